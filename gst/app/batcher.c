@@ -3,9 +3,9 @@
 #include "gst/app/fence.h"
 #include "gst/app/line.h"
 #include "gst/app/padding.h"
-#include "gst/base/memory.h"
 #include "gst/base/pads.h"
 #include "gst/base/tracker.h"
+#include "gst/engine/memory.h"
 #include "kernels/cuda/cuda.h"
 
 #define WAIT_US (50 * G_TIME_SPAN_MILLISECOND)

@@ -2,9 +2,9 @@
  * anyone sees it, so the consumer's stream matters only when the memory comes back. */
 #include "gst/app/fence.h"
 #include "gst/app/python.h"
-#include "gst/base/memory.h"
 #include "gst/base/messages.h"
-#include "gst/base/pool.h"
+#include "gst/engine/memory.h"
+#include "gst/system/pool.h"
 
 #define DEVICE_CUDA 2
 #define TYPE_FLOAT 2

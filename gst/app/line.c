@@ -1,6 +1,6 @@
 #include "gst/app/line.h"
 
-#include "gst/base/pool.h"
+#include "gst/system/pool.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfLine, speechfeat_private_line_free)
 

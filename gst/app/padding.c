@@ -1,8 +1,8 @@
 #include "gst/app/padding.h"
 
-#include "gst/base/chain.h"
-#include "gst/base/memory.h"
 #include "gst/base/messages.h"
+#include "gst/engine/memory.h"
+#include "gst/engine/pass.h"
 #include "kernels/context.h"
 
 typedef struct {

@@ -1,9 +1,9 @@
 /* The pull interface: a launch line with a bounded appsink at its end. */
 #include "gst/app/speechfeat.h"
 
-#include "gst/base/format.h"
 #include "gst/base/pads.h"
-#include "gst/base/pool.h"
+#include "gst/engine/dataformat.h"
+#include "gst/system/pool.h"
 
 #include <gst/app/gstappsink.h>
 

@@ -1,7 +1,7 @@
 #include "gst/app/plugin.h"
 
-#include "gst/base/utterance.h"
 #include "gst/elements/elements.h"
+#include "gst/engine/utterance.h"
 
 const char *speechfeat_version(void)
 {

@@ -1,8 +1,8 @@
 /* Archives, scp files and transcripts for the Python package, through the elements' own readers. */
 #include "gst/app/python.h"
 
+#include "gst/corpus/catalogue.h"
 #include "gst/formats/arkread.h"
-#include "gst/formats/list.h"
 
 struct SpfTable {
     char *path;

@@ -1,6 +1,6 @@
 #include "gst/base/decodebin.h"
 
-#include "gst/base/format.h"
+#include "gst/engine/dataformat.h"
 
 #define POLL_NS (50 * GST_MSECOND)
 /* Integers of any width keep their values in floats, as far as features can tell. */

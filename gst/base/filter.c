@@ -1,7 +1,7 @@
 #include "gst/base/filterprivate.h"
 
-#include "gst/base/pool.h"
 #include "gst/base/queries.h"
+#include "gst/system/pool.h"
 #include "kernels/random.h"
 
 GST_DEBUG_CATEGORY(spf_filter_debug);

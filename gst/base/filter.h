@@ -4,7 +4,7 @@
 #pragma once
 
 #include "gst/base/messages.h"
-#include "gst/base/runner.h"
+#include "gst/engine/runner.h"
 
 G_BEGIN_DECLS
 

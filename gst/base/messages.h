@@ -1,7 +1,7 @@
 /* What the elements say on the bus. The library itself prints nothing. */
 #pragma once
 
-#include "gst/formats/error.h"
+#include "gst/system/error.h"
 #include "kernels/kernel.h"
 
 #include <gst/gst.h>

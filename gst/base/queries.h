@@ -1,7 +1,7 @@
 /* The questions that our elements put to each other. Other elements pass them on. */
 #pragma once
 
-#include "gst/base/options.h"
+#include "gst/engine/options.h"
 
 /* One of our elements upstream. */
 typedef struct {

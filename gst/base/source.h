@@ -2,11 +2,11 @@
  * This class owns the order, the workers, the utterance protocol, resuming and progress. */
 #pragma once
 
-#include "gst/base/options.h"
 #include "gst/base/pads.h"
-#include "gst/base/schedule.h"
-#include "gst/base/utterance.h"
-#include "gst/formats/command.h"
+#include "gst/corpus/schedule.h"
+#include "gst/engine/options.h"
+#include "gst/engine/utterance.h"
+#include "gst/system/command.h"
 
 G_BEGIN_DECLS
 

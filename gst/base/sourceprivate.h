@@ -2,9 +2,9 @@
  * sourcestream.c what it sends. */
 #pragma once
 
-#include "gst/base/pool.h"
 #include "gst/base/source.h"
 #include "gst/base/tracker.h"
+#include "gst/system/pool.h"
 
 typedef struct {
     GstPad *pad;

@@ -1,7 +1,7 @@
 /* Follows the utterance protocol on a sink pad, and turns events and buffers into three calls. */
 #pragma once
 
-#include "gst/base/utterance.h"
+#include "gst/engine/utterance.h"
 
 typedef struct {
     /* An utterance begins, in the tracker's `current`. `first` is its first buffer, or NULL if it

@@ -1,7 +1,7 @@
 #include "gst/base/writerprivate.h"
 
 #include "gst/base/queries.h"
-#include "gst/formats/folder.h"
+#include "gst/corpus/folder.h"
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(SpfWriter, spf_writer, GST_TYPE_BASE_SINK)
 

@@ -3,8 +3,8 @@
  * nothing gets its final name unless it is complete. */
 #pragma once
 
-#include "gst/base/journal.h"
-#include "gst/base/options.h"
+#include "gst/engine/options.h"
+#include "gst/store/journal.h"
 
 #include <gst/base/gstbasesink.h>
 

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "gst/base/messages.h"
-#include "gst/base/output.h"
 #include "gst/base/pads.h"
-#include "gst/base/pool.h"
 #include "gst/base/tracker.h"
 #include "gst/base/writer.h"
+#include "gst/system/output.h"
+#include "gst/system/pool.h"
 
 typedef enum {
     SPF_WRITER_OPEN, /* nothing on disk has been changed */

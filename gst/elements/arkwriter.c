@@ -3,10 +3,10 @@
  *   gst-launch-1.0 corpussrc location=data ! fbank ! arkwriter location=feats.ark scp=feats.scp
  *
  * When the output is complete it posts a progress message with the code "summary". */
-#include "gst/base/output.h"
 #include "gst/base/writer.h"
 #include "gst/formats/arkwrite.h"
 #include "gst/formats/compress.h"
+#include "gst/system/output.h"
 
 G_DECLARE_FINAL_TYPE(GstArkWriter, spf_ark_writer, SPF, ARK_WRITER, SpfWriter)
 struct _GstArkWriter {

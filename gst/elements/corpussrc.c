@@ -5,9 +5,9 @@
  * It posts progress messages with the codes "corpus" and "resume", and a warning for each utterance
  * that it skips. */
 #include "gst/base/decodebin.h"
-#include "gst/base/memory.h"
 #include "gst/base/source.h"
-#include "gst/formats/recordings.h"
+#include "gst/corpus/recordings.h"
+#include "gst/engine/memory.h"
 
 /* Longer utterances are sent in pieces, and never held whole. */
 #define MAX_WHOLE_BYTES (16 << 20)

@@ -1,6 +1,6 @@
 #include "gst/elements/elements.h"
 
-#include "gst/base/utterance.h"
+#include "gst/engine/utterance.h"
 
 #define DECLARE(name, stem) GType spf_##stem##_get_type(void);
 SPF_ELEMENTS(DECLARE)

@@ -4,12 +4,12 @@
  *   gst-launch-1.0 filesrc location=a.wav ! decodebin ! fbank ! featscope mode=utterance \
  *     ! video/x-raw,width=1200,height=320 ! pngenc ! filesink location=a.png
  */
-#include "gst/base/heatmap.h"
-#include "gst/base/memory.h"
 #include "gst/base/messages.h"
-#include "gst/base/options.h"
 #include "gst/base/pads.h"
 #include "gst/base/tracker.h"
+#include "gst/elements/heatmap.h"
+#include "gst/engine/memory.h"
+#include "gst/engine/options.h"
 
 #define DEFAULT_WIDTH 800
 #define DEFAULT_HEIGHT 240

@@ -4,10 +4,10 @@
  *
  * The files gather in a folder of their own until all are complete. When they are, it posts a
  * progress message with the code "summary". */
-#include "gst/base/output.h"
 #include "gst/base/writer.h"
-#include "gst/formats/file.h"
 #include "gst/formats/npy.h"
+#include "gst/system/file.h"
+#include "gst/system/output.h"
 
 #include <errno.h>
 #include <fcntl.h>

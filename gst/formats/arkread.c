@@ -1,8 +1,8 @@
 #include "gst/formats/arkread.h"
 
+#include "gst/corpus/catalogue.h"
 #include "gst/formats/compress.h"
 #include "gst/formats/limits.h"
-#include "gst/formats/list.h"
 
 #define PIPE_STEP (1 << 20)
 #define ROW_OVERSHOOT 3 /* how far Kaldi lets a range pass the last row */

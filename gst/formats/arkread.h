@@ -1,7 +1,7 @@
 /* Reading Kaldi archives and matrices: FM, DM, CM, CM2, CM3 and text. */
 #pragma once
 
-#include "gst/formats/command.h"
+#include "gst/system/command.h"
 
 typedef struct {
     FILE *stream;

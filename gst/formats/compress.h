@@ -1,7 +1,7 @@
 /* Kaldi's compressed matrices, byte for byte. */
 #pragma once
 
-#include "gst/formats/error.h"
+#include "gst/system/error.h"
 
 typedef enum {
     SPF_CM = 1, /* a byte a value, by columns, between four quantiles of each column */

@@ -1,7 +1,7 @@
 /* Kaldi's conf files: one --name=value a line. */
 #pragma once
 
-#include "gst/formats/error.h"
+#include "gst/system/error.h"
 
 /* `name` is in lower case with hyphens. `value` is NULL for a bare --name. */
 typedef gboolean (*SpfConfFunc)(const char *name, const char *value, gpointer data, GError **error);

@@ -1,7 +1,7 @@
 #include "gst/formats/lines.h"
 
-#include "gst/formats/file.h"
 #include "gst/formats/limits.h"
+#include "gst/system/file.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
  * lines, tabs, spaces at either end and a missing final newline. */
 #pragma once
 
-#include "gst/formats/error.h"
+#include "gst/system/error.h"
 
 /* The text is cut up in place, so lines and fields live as long as this does. */
 typedef struct {

@@ -2,7 +2,7 @@
  * accounts for them, so only the end of a file can be torn. */
 #pragma once
 
-#include "gst/formats/error.h"
+#include "gst/system/error.h"
 
 /* Cuts an archive, or each .npy file of a folder, back to its last whole row. Where that would cost
  * more than a torn write explains, the file is left alone and `sound` is set to FALSE. */

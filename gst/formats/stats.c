@@ -1,8 +1,8 @@
 #include "gst/formats/stats.h"
 
+#include "gst/corpus/catalogue.h"
 #include "gst/formats/arkread.h"
 #include "gst/formats/limits.h"
-#include "gst/formats/list.h"
 
 #include <json-glib/json-glib.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Files of CMVN statistics: one Kaldi matrix, an archive or scp of them, or WeNet's JSON. */
 #pragma once
 
-#include "gst/formats/error.h"
+#include "gst/system/error.h"
 
 /* Each matrix is double[2][dim + 1]. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "gst/formats/wav.h"
 
-#include "gst/formats/file.h"
 #include "gst/formats/limits.h"
+#include "gst/system/file.h"
 
 #define EXTENSIBLE 0xfffe
 #define MAX_CHUNKS 1000

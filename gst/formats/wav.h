@@ -1,7 +1,7 @@
 /* The header of a RIFF, RIFX or RF64 wave file. */
 #pragma once
 
-#include "gst/formats/error.h"
+#include "gst/system/error.h"
 
 typedef enum {
     SPF_WAV_INTEGER = 1,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gst/app/speechfeat.h"
-#include "gst/base/utterance.h"
+#include "gst/engine/utterance.h"
 
 #include <gst/check/gstcheck.h>
 #include <gst/check/gstharness.h>

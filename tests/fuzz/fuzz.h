@@ -1,7 +1,7 @@
 /* What the libFuzzer targets share. */
 #pragma once
 
-#include "gst/formats/file.h"
+#include "gst/system/file.h"
 
 #include <stdint.h>
 #include <sys/mman.h>

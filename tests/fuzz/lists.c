@@ -1,8 +1,8 @@
 /* A data directory must be refused, or give a list that agrees with itself. The input is wav.scp,
  * utt2spk, spk2utt and segments, parted by a byte of 1; an empty part is a missing file. No
  * location is ever opened. */
-#include "gst/formats/audio.h"
-#include "gst/formats/list.h"
+#include "gst/corpus/audio.h"
+#include "gst/corpus/catalogue.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char *const names[] = {"wav.scp", "utt2spk", "spk2utt", "segments"};

@@ -1,6 +1,6 @@
 /* A WAV header must be refused, or describe samples that can all be read. */
 #include "gst/formats/wav.h"
-#include "gst/formats/audio.h"
+#include "gst/corpus/audio.h"
 #include "gst/formats/limits.h"
 #include "tests/fuzz/fuzz.h"
 

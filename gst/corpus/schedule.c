@@ -1,0 +1,160 @@
+#include "gst/corpus/schedule.h"
+
+#include "gst/system/output.h"
+#include "kernels/random.h"
+
+#define MAX_SHARDS 1000000
+
+typedef struct {
+    double rank;
+    guint number;
+} Ranked;
+
+static int compare_ranks(gconstpointer a, gconstpointer b)
+{
+    const double x = ((const Ranked *)a)->rank, y = ((const Ranked *)b)->rank;
+    return (x > y) - (x < y);
+}
+
+gboolean spf_parse_shard(const char *text, guint *shard, guint *shards, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", -1);
+    guint64 i, n;
+    if (g_strv_length(parts) != 2 ||
+        !g_ascii_string_to_unsigned(parts[1], 10, 1, MAX_SHARDS, &n, NULL) ||
+        !g_ascii_string_to_unsigned(parts[0], 10, 1, n, &i, NULL))
+        return spf_throw(error, SPF_ERROR_SETTINGS, "shard=%s must be I/N, with I from 1 to N",
+                         text);
+    *shard = (guint)i - 1;
+    *shards = (guint)n;
+    return TRUE;
+}
+
+/* Restores a heap of shards, lightest first, after the top one has grown. */
+static void sift_down(Ranked *heap, guint count)
+{
+    for (guint i = 0, child; (child = 2 * i + 1) < count; i = child) {
+        child += child + 1 < count && heap[child + 1].rank < heap[child].rank;
+        if (heap[i].rank <= heap[child].rank)
+            break;
+        const Ranked parent = heap[i];
+        heap[i] = heap[child];
+        heap[child] = parent;
+    }
+}
+
+/* For each speaker, whether it falls to the shard. */
+static guint8 *deal_speakers(const SpfList *list, guint shard, guint shards)
+{
+    const guint count = spf_list_speaker_count(list);
+    g_autoptr(GArray) speakers = g_array_sized_new(FALSE, TRUE, sizeof(Ranked), count);
+    g_array_set_size(speakers, count);
+    for (guint i = 0; i < list->entries->len; i++) {
+        Ranked *speaker = &g_array_index(speakers, Ranked, spf_list_entry(list, i)->speaker);
+        *speaker = (Ranked){speaker->rank - 1, spf_list_entry(list, i)->speaker};
+    }
+    g_array_sort(speakers, compare_ranks);
+
+    g_autofree Ranked *heap = g_new0(Ranked, shards);
+    guint8 *mine = g_malloc0(count + 1);
+    for (guint i = 0; i < shards; i++)
+        heap[i] = (Ranked){0, i};
+    for (guint i = 0; i < count; i++) {
+        const Ranked *speaker = &g_array_index(speakers, Ranked, i);
+        mine[speaker->number] = heap->number == shard;
+        heap->rank -= speaker->rank;
+        sift_down(heap, shards);
+    }
+    return mine;
+}
+
+GArray *spf_schedule_shard(const SpfList *list, guint shard, guint shards)
+{
+    g_autofree guint8 *mine = shards > 1 ? deal_speakers(list, shard, shards) : NULL;
+    GArray *schedule = g_array_sized_new(FALSE, FALSE, sizeof(guint), list->entries->len / shards);
+    for (guint i = 0; i < list->entries->len; i++)
+        if (!mine || mine[spf_list_entry(list, i)->speaker])
+            g_array_append_val(schedule, i);
+    return schedule;
+}
+
+GArray *spf_schedule_keys(const SpfList *list, const char *const *keys, GError **error)
+{
+    g_autoptr(GArray) schedule = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (; *keys; keys++) {
+        const gint64 found = spf_list_find(list, *keys);
+        const guint number = (guint)found;
+        if (found < 0) {
+            g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS, "keys: %s is not in %s", *keys,
+                        list->path);
+            return NULL;
+        }
+        g_array_append_val(schedule, number);
+    }
+    return g_steal_pointer(&schedule);
+}
+
+void spf_schedule_sort(GArray *schedule, const double *ranks)
+{
+    g_autoptr(GArray) ranked = g_array_sized_new(FALSE, FALSE, sizeof(Ranked), schedule->len);
+    for (guint i = 0; i < schedule->len; i++) {
+        const guint number = g_array_index(schedule, guint, i);
+        g_array_append_vals(ranked, &(Ranked){ranks[number], number}, 1);
+    }
+    g_array_sort(ranked, compare_ranks);
+    for (guint i = 0; i < schedule->len; i++)
+        g_array_index(schedule, guint, i) = g_array_index(ranked, Ranked, i).number;
+}
+
+double spf_shuffled_rank(const char *key, guint64 seed, guint64 epoch)
+{
+    seed = spf_random_mix(spf_random_mix(0, seed), epoch);
+    return spf_random_uniform(spf_random_mix_string(seed, key), 0);
+}
+
+gboolean spf_schedule_write(const GArray *schedule, const SpfList *list, const double *ranks,
+                            const char *location, GError **error)
+{
+    SpfOutput *output = spf_output_open(location, error);
+    if (!output)
+        return FALSE;
+    gboolean ok = spf_output_truncate(output, 0, error);
+    for (guint i = 0; ok && i < schedule->len; i++) {
+        const guint number = g_array_index(schedule, guint, i);
+        char rank[G_ASCII_DTOSTR_BUF_SIZE];
+        ok = spf_output_printf(output, error, "%s %s %u\n", spf_list_entry(list, number)->key,
+                               g_ascii_dtostr(rank, sizeof(rank), ranks ? ranks[number] : 0),
+                               number + 1);
+    }
+    ok = ok && spf_output_sync(output, error) && spf_output_commit(output, error);
+    spf_output_close(output, FALSE);
+    return ok;
+}
+
+static guint64 mix_bytes(guint64 digest, const void *data, gsize size)
+{
+    for (gsize done = 0; done < size; done += sizeof(guint64)) {
+        guint64 word = 0;
+        memcpy(&word, (const char *)data + done, MIN(sizeof(word), size - done));
+        digest = spf_random_mix(digest, word);
+    }
+    return spf_random_mix(digest, size);
+}
+
+char *spf_schedule_digest(const GArray *schedule, const SpfList *list)
+{
+    guint64 digest = 0;
+    for (guint i = 0; i < (schedule ? schedule : list->entries)->len; i++) {
+        const SpfEntry *entry =
+            spf_list_entry(list, schedule ? g_array_index(schedule, guint, i) : i);
+        const char *speaker = list->speakers ? list->speakers->pdata[entry->speaker] : "";
+        digest = mix_bytes(digest, entry->key, strlen(entry->key));
+        digest = mix_bytes(digest, entry->location, strlen(entry->location));
+        digest = mix_bytes(digest, speaker, strlen(speaker));
+        if (list->segments) {
+            const SpfSegment *s = &g_array_index(list->segments, SpfSegment, entry->segment);
+            digest = mix_bytes(digest, (double[]){s->start, s->end, s->channel}, sizeof(double[3]));
+        }
+    }
+    return g_strdup_printf("%016" G_GINT64_MODIFIER "x", digest);
+}

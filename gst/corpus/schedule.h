@@ -1,0 +1,32 @@
+/* Which entries of a list are read, and in which order. A schedule is an array of entry numbers. */
+#pragma once
+
+#include "gst/corpus/catalogue.h"
+
+typedef enum {
+    SPF_ORDER_LIST,
+    SPF_ORDER_SHORTEST,
+    SPF_ORDER_LONGEST,
+    SPF_ORDER_SHUFFLE,
+} SpfOrder;
+
+/* Parses "I/N". */
+gboolean spf_parse_shard(const char *text, guint *shard, guint *shards, GError **error);
+
+/* The entries of shard `shard` (from 0) of `shards`, in list order. Speakers stay whole: the one
+ * with most utterances goes first, each to the shard that has fewest so far. */
+GArray *spf_schedule_shard(const SpfList *list, guint shard, guint shards);
+/* The entries with these keys, in this order. */
+GArray *spf_schedule_keys(const SpfList *list, const char *const *keys, GError **error);
+
+/* Sorts by a number that is given for each entry of the list. Equal ones keep their order. */
+void spf_schedule_sort(GArray *schedule, const double *ranks);
+double spf_shuffled_rank(const char *key, guint64 seed, guint64 epoch);
+/* Writes "key rank number" lines. Sorting those of all shards by the two numbers gives the order of
+ * a single run. `ranks` may be NULL. */
+gboolean spf_schedule_write(const GArray *schedule, const SpfList *list, const double *ranks,
+                            const char *location, GError **error);
+
+/* Changes with anything about the scheduled entries, but not with what their files hold. Without a
+ * schedule it covers the whole list. */
+char *spf_schedule_digest(const GArray *schedule, const SpfList *list);

@@ -1,0 +1,73 @@
+/* fbank turns audio into log-mel filter bank features, with the options and the numbers of Kaldi's
+ * compute-fbank-feats.
+ *
+ *   gst-launch-1.0 filesrc location=a.flac ! decodebin ! fbank num-mel-bins=80 \
+ *     ! npywriter location=out
+ *
+ * Like every computing element, it may post a progress message with the code "backend", and posts a
+ * warning for each utterance that it skips. */
+#include "gst/operations/frontend.h"
+
+G_DECLARE_FINAL_TYPE(GstFbank, spf_fbank, SPF, FBANK, SpfFrontEnd)
+struct _GstFbank {
+    SpfFrontEnd parent;
+};
+G_DEFINE_FINAL_TYPE(GstFbank, spf_fbank, SPF_TYPE_FRONT_END)
+
+static void spf_fbank_init(GstFbank *self)
+{
+}
+
+enum {
+    KALDI,
+    ICEFALL,
+    WENET,
+    FUNASR,
+    WHISPER
+};
+
+static const SpfChoices preset_names =
+    SPF_CHOICES("SpfFbankPreset", {KALDI, "Kaldi's defaults", "kaldi"},
+                {ICEFALL, "icefall, lhotse and sherpa-onnx", "icefall"}, {WENET, "WeNet", "wenet"},
+                {FUNASR, "FunASR", "funasr"},
+                {WHISPER, "Whisper; set num-mel-bins=128 for large-v3", "whisper"});
+
+static const char *const presets[] = {
+    [KALDI] = "",
+    [ICEFALL] = "num-mel-bins=80 sample-scale=1 dither=0 snip-edges=false high-freq=-400",
+    [WENET] = "num-mel-bins=80 dither=0",
+    [FUNASR] = "num-mel-bins=80 window-type=hamming",
+    [WHISPER] =
+        "num-mel-bins=80 sample-scale=1 dither=0 remove-dc-offset=false "
+        "preemphasis-coefficient=0 window-type=periodic-hann round-to-power-of-two=false "
+        "center=true mel-style=slaney low-freq=0 log10=true log-floor=1e-10 dynamic-range=8 "
+        "output-offset=4 output-scale=0.25",
+};
+
+#define SPF_SETTINGS SpfFrontEndSettings
+static const SpfOption options[] = {
+    {SPF_ENUM("preset", preset, KALDI), "Sets other properties to those of a model's front end",
+     .choices = &preset_names, .neutral = TRUE},
+    {SPF_BOOL("use-energy", spectral.use_energy, FALSE), "Add a column with the log energy"},
+    {SPF_BOOL("use-power", spectral.use_power, TRUE),
+     "Filter the power spectrum, not the magnitudes"},
+    {SPF_BOOL("use-log-fbank", spectral.use_log_fbank, TRUE),
+     "Take the logarithm of the filters' outputs"},
+    {SPF_DOUBLE("log-floor", spectral.log_floor, SPF_EPSILON, 1e-30, 1e30),
+     "Least filter output, before the logarithm"},
+    {SPF_BOOL("log10", spectral.log10, FALSE), "Take that logarithm to base 10"},
+    {SPF_DOUBLE("dynamic-range", dynamic_range, 0, 0, 1e6),
+     "Raise values to at most this far below the utterance's greatest; 0 for no limit"},
+    {SPF_DOUBLE("output-offset", output_offset, 0, -1e6, 1e6),
+     "Added to every value, after dynamic-range"},
+    {SPF_DOUBLE("output-scale", output_scale, 1, -1e6, 1e6),
+     "Multiplies every value, after output-offset"},
+    {0},
+};
+
+static void spf_fbank_class_init(GstFbankClass *class)
+{
+    static const SpfOptionSet set = SPF_FRONT_END_OPTIONS(options, presets);
+    spf_filter_class_describe(class, SPF_AUDIO_TO_FEATURES, &set, "Mel filter bank",
+                              "Computes log-mel filter bank features as Kaldi does");
+}

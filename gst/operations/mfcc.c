@@ -1,0 +1,49 @@
+/* mfcc turns audio into mel cepstra, with the options and the numbers of Kaldi's
+ * compute-mfcc-feats.
+ *
+ *   gst-launch-1.0 corpussrc location=data/train ! mfcc config=conf/mfcc.conf \
+ *     ! arkwriter location=mfcc.ark
+ */
+#include "gst/operations/frontend.h"
+
+G_DECLARE_FINAL_TYPE(GstMfcc, spf_mfcc, SPF, MFCC, SpfFrontEnd)
+struct _GstMfcc {
+    SpfFrontEnd parent;
+};
+G_DEFINE_FINAL_TYPE(GstMfcc, spf_mfcc, SPF_TYPE_FRONT_END)
+
+static void spf_mfcc_init(GstMfcc *self)
+{
+}
+
+enum {
+    KALDI,
+    HIRES
+};
+
+static const SpfChoices preset_names =
+    SPF_CHOICES("SpfMfccPreset", {KALDI, "Kaldi's defaults", "kaldi"},
+                {HIRES, "The high-resolution MFCC of Kaldi's neural recipes", "hires"});
+
+static const char *const presets[] = {
+    [KALDI] = "",
+    [HIRES] = "num-mel-bins=40 num-ceps=40 use-energy=false low-freq=20 high-freq=-400",
+};
+
+#define SPF_SETTINGS SpfFrontEndSettings
+static const SpfOption options[] = {
+    {SPF_ENUM("preset", preset, KALDI), "Sets other properties to those of a model's front end",
+     .choices = &preset_names, .neutral = TRUE},
+    {SPF_INT("num-ceps", spectral.num_ceps, 13, 1, 4096), "Number of cepstra, with C0"},
+    {SPF_DOUBLE("cepstral-lifter", spectral.cepstral_lifter, 22, 0, 1e6),
+     "Constant that scales the cepstra; 0 for none"},
+    {SPF_BOOL("use-energy", spectral.use_energy, TRUE), "Put the log energy in the place of C0"},
+    {0},
+};
+
+static void spf_mfcc_class_init(GstMfccClass *class)
+{
+    static const SpfOptionSet set = SPF_FRONT_END_OPTIONS(options, presets);
+    spf_filter_class_describe(class, SPF_AUDIO_TO_FEATURES, &set, "MFCC",
+                              "Computes mel cepstra as Kaldi does");
+}

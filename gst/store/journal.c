@@ -1,0 +1,277 @@
+#include "gst/store/journal.h"
+
+#include "gst/system/file.h"
+#include "gst/system/output.h"
+
+#define MAGIC "speechfeat-journal"
+#define VERSION "1"
+#define BLOCK_BYTES (64 << 10)
+#define MAX_FIELDS 7
+
+static const char *const kinds[] = {"none", "corpus", "stream", "live"};
+
+struct SpfJournal {
+    char *path;
+    int fd;
+    gint64 size;
+    GString *pending;
+};
+
+/* Reads lines of tab-separated fields. A line that was not finished counts as the end. */
+typedef struct {
+    SpfJournal *journal;
+    GString *text;
+    gsize next;
+    gint64 offset; /* in the file, just past the line last read */
+    char *fields[MAX_FIELDS];
+    int count;
+} Cursor;
+
+static void clear_cursor(Cursor *cursor)
+{
+    if (cursor->text)
+        g_string_free(cursor->text, TRUE);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cursor, clear_cursor)
+
+static gboolean next_line(Cursor *c)
+{
+    char *end;
+    if (!c->text)
+        c->text = g_string_new(NULL);
+    while (!(end = memchr(c->text->str + c->next, '\n', c->text->len - c->next))) {
+        const gsize held = g_string_erase(c->text, 0, (gssize)c->next)->len;
+        c->next = 0;
+        g_string_set_size(c->text, held + BLOCK_BYTES);
+        const gssize count =
+            spf_read_at(c->journal->fd, c->text->str + held, BLOCK_BYTES, c->offset + (gint64)held);
+        g_string_truncate(c->text, held + MAX(count, 0));
+        if (count <= 0)
+            return FALSE;
+    }
+
+    char *line = c->text->str + c->next;
+    /* After a power cut, a block that never reached the disk reads as zeros. */
+    if (memchr(line, '\0', end - line))
+        return FALSE;
+    *end = '\0';
+    c->next += end + 1 - line;
+    c->offset += end + 1 - line;
+    for (c->count = 0; line && c->count < MAX_FIELDS;)
+        c->fields[c->count++] = strsep(&line, "\t");
+    return TRUE;
+}
+
+static gboolean is(const Cursor *c, const char *tag, int count)
+{
+    return c->count == count && g_str_equal(c->fields[0], tag);
+}
+
+static gint64 integer(const Cursor *c, int field)
+{
+    return g_ascii_strtoll(c->fields[field], NULL, 10);
+}
+
+/* Passes the line on if it is a record. */
+static gboolean visit(const Cursor *c, SpfRecordFunc func, gpointer data, GError **error)
+{
+    if (is(c, "skipped", 3)) {
+        g_autofree char *reason = g_strcompress(c->fields[2]);
+        return func(&(SpfRecord){c->fields[1], reason}, data, error);
+    }
+    return !is(c, "written", 7) ||
+           func(&(SpfRecord){c->fields[1], NULL, c->fields[2], integer(c, 3), integer(c, 4),
+                             integer(c, 5), g_ascii_strtod(c->fields[6], NULL)},
+                data, error);
+}
+
+/* Writes that were never synced survive as long as the kernel that took them runs. */
+static char *boot_id(void)
+{
+    char *id = NULL;
+    return g_file_get_contents("/proc/sys/kernel/random/boot_id", &id, NULL, NULL)
+               ? g_strchomp(id)
+               : g_uuid_string_random();
+}
+
+/* A later format may stand for a capture or for days of work, so it is never overwritten. */
+static gboolean check_version(SpfJournal *self, GError **error)
+{
+    g_auto(Cursor) c = {self};
+    if (!next_line(&c) || c.count < 2 || !g_str_equal(c.fields[0], MAGIC) ||
+        g_str_equal(c.fields[1], VERSION))
+        return TRUE;
+    return spf_throw(error, SPF_ERROR_SETTINGS,
+                     "'%s' was written by a later speechfeat (format %.20s, not " VERSION
+                     "); go on with that one, or remove the file to start afresh",
+                     self->path, c.fields[1]);
+}
+
+SpfJournal *spf_journal_open(const char *path, GError **error)
+{
+    const int fd = path ? spf_open_locked(path, error) : spf_open_temporary(error);
+    if (fd < 0)
+        return NULL;
+    SpfJournal *self = g_new(SpfJournal, 1);
+    *self = (SpfJournal){g_strdup(path), fd, lseek(fd, 0, SEEK_END), g_string_new(NULL)};
+    if (check_version(self, error))
+        return self;
+    spf_journal_close(self, TRUE);
+    return NULL;
+}
+
+void spf_journal_close(SpfJournal *self, gboolean keep)
+{
+    if (self->path && !keep)
+        unlink(self->path);
+    close(self->fd);
+    g_string_free(self->pending, TRUE);
+    g_free(self->path);
+    g_free(self);
+}
+
+SpfRunKind spf_journal_kind(SpfJournal *self)
+{
+    g_auto(Cursor) c = {self};
+    if (next_line(&c) && is(&c, MAGIC, 3))
+        for (guint kind = 0; kind < G_N_ELEMENTS(kinds); kind++)
+            if (g_str_equal(c.fields[2], kinds[kind]))
+                return kind;
+    return SPF_RUN_NONE;
+}
+
+gboolean spf_journal_matches(SpfJournal *self, const char *pinned, GError **error)
+{
+    g_auto(Cursor) c = {self};
+    g_auto(GStrv) now = g_strsplit(pinned, "\n", -1);
+    next_line(&c); /* the format */
+
+    /* A journal that ends within its settings has nothing to resume, or to contradict. */
+    for (char **line = now; next_line(&c); line++) {
+        const char *before = is(&c, "set", 2) ? c.fields[1] : "";
+        const char *after = *line ? *line : "";
+        if (strstr(before, ".list-digest=") && !g_str_equal(before, after) &&
+            strstr(after, ".list-digest="))
+            return spf_throw(error, SPF_ERROR_SETTINGS, "the list has changed");
+        if (!g_str_equal(before, after))
+            return spf_throw(error, SPF_ERROR_SETTINGS, "the settings have changed, from %s to %s",
+                             *before ? before : "nothing", *after ? after : "nothing");
+        if (!*before)
+            break;
+    }
+    return TRUE;
+}
+
+gint64 spf_journal_last_checkpoint(SpfJournal *self, SpfRecordFunc intact, gpointer data)
+{
+    g_auto(Cursor) c = {self};
+    g_autofree char *boot = boot_id();
+    gint64 synced = 0, trusted = 0;
+    gboolean same_boot = FALSE;
+
+    while (next_line(&c) && visit(&c, intact, data, NULL)) {
+        if (is(&c, "boot", 2)) {
+            same_boot = g_str_equal(c.fields[1], boot);
+        } else if (is(&c, "checkpoint", 3)) {
+            synced = integer(&c, 2) ? integer(&c, 1) : synced;
+            trusted = same_boot ? integer(&c, 1) : synced;
+        }
+    }
+    return trusted;
+}
+
+static gboolean throw_write(const SpfJournal *self, GError **error)
+{
+    return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot write '%s'",
+                           self->path ? self->path : "a temporary file in TMPDIR");
+}
+
+static gboolean flush(SpfJournal *self, GError **error)
+{
+    if (!spf_write_at(self->fd, self->pending->str, self->pending->len, self->size))
+        return throw_write(self, error);
+    self->size += (gint64)self->pending->len;
+    g_string_truncate(self->pending, 0);
+    return TRUE;
+}
+
+/* The cut is synced before any data is overwritten, so that after a power cut no old checkpoint can
+ * vouch for new data. */
+static gboolean cut(SpfJournal *self, gint64 size, GError **error)
+{
+    if (size < self->size && (ftruncate(self->fd, size) != 0 || fdatasync(self->fd) != 0))
+        return throw_write(self, error);
+    self->size = size;
+    return TRUE;
+}
+
+static gboolean note_boot(SpfJournal *self, GError **error)
+{
+    g_autofree char *boot = boot_id();
+    g_string_append_printf(self->pending, "boot\t%s\n", boot);
+    return flush(self, error);
+}
+
+gboolean spf_journal_restart(SpfJournal *self, SpfRunKind kind, const char *pinned, GError **error)
+{
+    g_auto(GStrv) lines = g_strsplit(pinned, "\n", -1);
+    g_string_printf(self->pending, MAGIC "\t" VERSION "\t%s\n", kinds[kind]);
+    for (char **line = lines; *line && **line; line++)
+        g_string_append_printf(self->pending, "set\t%s\n", *line);
+    return cut(self, 0, error) && note_boot(self, error);
+}
+
+gboolean spf_journal_rewind(SpfJournal *self, gint64 checkpoint, GError **error)
+{
+    g_auto(Cursor) c = {self};
+    while (next_line(&c))
+        if (is(&c, "checkpoint", 3) && integer(&c, 1) == checkpoint)
+            return cut(self, c.offset, error) && note_boot(self, error);
+    return spf_throw(error, SPF_ERROR_FORMAT, "'%s' lacks the point to resume from", self->path);
+}
+
+gboolean spf_journal_add(SpfJournal *self, const SpfRecord *r, GError **error)
+{
+    char duration[G_ASCII_DTOSTR_BUF_SIZE];
+    if (r->skipped) {
+        g_autofree char *reason = g_strescape(r->skipped, NULL);
+        g_string_append_printf(self->pending, "skipped\t%s\t%s\n", r->key, reason);
+    } else {
+        g_string_append_printf(self->pending,
+                               "written\t%s\t%s\t%" G_GINT64_FORMAT "\t%" G_GINT64_FORMAT
+                               "\t%" G_GINT64_FORMAT "\t%s\n",
+                               r->key, r->speaker, r->offset, r->end, r->rows,
+                               g_ascii_dtostr(duration, sizeof(duration), r->duration));
+    }
+    return self->pending->len < BLOCK_BYTES || flush(self, error);
+}
+
+gboolean spf_journal_checkpoint(SpfJournal *self, gint64 position, gboolean synced, GError **error)
+{
+    g_string_append_printf(self->pending, "checkpoint\t%" G_GINT64_FORMAT "\t%d\n", position,
+                           synced);
+    return flush(self, error) && (!synced || fdatasync(self->fd) == 0 || throw_write(self, error));
+}
+
+void spf_journal_distrust(SpfJournal *self)
+{
+    g_auto(Cursor) c = {self};
+    gint64 safe = 0;
+    while (next_line(&c))
+        if (is(&c, "checkpoint", 3) && integer(&c, 2))
+            safe = c.offset;
+    g_string_truncate(self->pending, 0);
+    cut(self, safe, NULL);
+}
+
+gboolean spf_journal_replay(SpfJournal *self, SpfRecordFunc func, gpointer data, GError **error)
+{
+    g_auto(Cursor) c = {self};
+    if (!flush(self, error))
+        return FALSE;
+    while (next_line(&c))
+        if (!visit(&c, func, data, error))
+            return FALSE;
+    return c.offset == self->size || spf_throw(error, SPF_ERROR_READ, "cannot read back '%s'",
+                                               self->path ? self->path : "the journal");
+}

@@ -1,0 +1,53 @@
+/* A writer's record of its work. It is what a run resumes from, and what the side files are made
+ * from, so that memory does not grow with them. docs/corpora.md has the format. */
+#pragma once
+
+#include "gst/system/error.h"
+
+#define SPF_JOURNAL_SUFFIX ".journal"
+
+/* What became of one key. */
+typedef struct {
+    const char *key;
+    const char *skipped; /* the reason, or NULL if the rest holds */
+    const char *speaker;
+    gint64 offset, end; /* of its matrix, in its file */
+    gint64 rows;
+    double duration;
+} SpfRecord;
+
+typedef gboolean (*SpfRecordFunc)(const SpfRecord *record, gpointer data, GError **error);
+
+typedef struct SpfJournal SpfJournal;
+
+/* Opens and locks a journal, leaving what it holds. Without a path it is a temporary one. */
+SpfJournal *spf_journal_open(const char *path, GError **error);
+void spf_journal_close(SpfJournal *journal, gboolean keep);
+
+typedef enum {
+    SPF_RUN_NONE,
+    SPF_RUN_CORPUS,
+    SPF_RUN_STREAM,
+    SPF_RUN_LIVE,
+} SpfRunKind;
+
+/* The kind of run that it was written by. */
+SpfRunKind spf_journal_kind(SpfJournal *journal);
+/* Fails, naming the difference, if the run was made with other "name=value" lines than `pinned`. */
+gboolean spf_journal_matches(SpfJournal *journal, const char *pinned, GError **error);
+/* The last checkpoint whose data can be trusted, and for whose records `intact` holds; or 0. */
+gint64 spf_journal_last_checkpoint(SpfJournal *journal, SpfRecordFunc intact, gpointer data);
+
+gboolean spf_journal_restart(SpfJournal *journal, SpfRunKind kind, const char *pinned,
+                             GError **error);
+/* Forgets everything after a checkpoint. */
+gboolean spf_journal_rewind(SpfJournal *journal, gint64 checkpoint, GError **error);
+
+gboolean spf_journal_add(SpfJournal *journal, const SpfRecord *record, GError **error);
+/* To be called when all the data so far has been written and, if `synced`, has reached the disk. */
+gboolean spf_journal_checkpoint(SpfJournal *journal, gint64 position, gboolean synced,
+                                GError **error);
+/* After a failed sync: only synced checkpoints can be trusted from now on. */
+void spf_journal_distrust(SpfJournal *journal);
+
+gboolean spf_journal_replay(SpfJournal *journal, SpfRecordFunc func, gpointer data, GError **error);

@@ -1,0 +1,134 @@
+#include "gst/store/statistics.h"
+
+#include "gst/formats/arkwrite.h"
+#include "gst/system/file.h"
+#include "kernels/cmvn.h"
+#include "kernels/exactsum.h"
+
+struct SpfStatsSum {
+    int dim;
+    double *values;
+    SpfExactSum *exact; /* from the second term on */
+};
+
+SpfStatsSum *spf_stats_sum_new(void)
+{
+    return g_new0(SpfStatsSum, 1);
+}
+
+void spf_stats_sum_free(SpfStatsSum *self)
+{
+    g_free(self->values);
+    g_free(self->exact);
+    g_free(self);
+}
+
+static void add_exactly(SpfStatsSum *self, const double *stats)
+{
+    for (gsize i = 0; i < spf_stats_count(self->dim); i++)
+        spf_exact_sum_add(&self->exact[i], stats[i]);
+}
+
+gboolean spf_stats_sum_add(SpfStatsSum *self, int dim, const double *stats, GError **error)
+{
+    if (!self->values) {
+        self->dim = dim;
+        self->values = g_memdup2(stats, spf_stats_count(dim) * sizeof(double));
+        return TRUE;
+    }
+    if (dim != self->dim)
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "it has %d columns, but those that it is normalised with have %d", dim,
+                         self->dim);
+    if (!self->exact) {
+        self->exact = g_new0(SpfExactSum, spf_stats_count(dim));
+        add_exactly(self, self->values);
+    }
+    add_exactly(self, stats);
+    return TRUE;
+}
+
+const double *spf_stats_sum_get(SpfStatsSum *self, int *dim)
+{
+    for (gsize i = 0; self->exact && i < spf_stats_count(self->dim); i++)
+        self->values[i] = spf_exact_sum_value(&self->exact[i]);
+    *dim = self->dim;
+    return self->values;
+}
+
+/* Statistics that wait in the temporary file. */
+typedef struct {
+    const char *key;
+    gint64 offset;
+    int dim;
+} Waiting;
+
+struct SpfStatsWriter {
+    SpfOutput *output;
+    GArray *waiting;
+    GStringChunk *keys;
+    int fd;
+    gint64 size;
+};
+
+SpfStatsWriter *spf_stats_writer_new(const char *location, GError **error)
+{
+    SpfOutput *output = spf_output_open(location, error);
+    if (!output)
+        return NULL;
+    const SpfStatsWriter writer = {output, g_array_new(FALSE, FALSE, sizeof(Waiting)),
+                                   g_string_chunk_new(1 << 12), .fd = -1};
+    return g_memdup2(&writer, sizeof(writer));
+}
+
+void spf_stats_writer_free(SpfStatsWriter *self)
+{
+    spf_output_close(self->output, FALSE);
+    g_array_unref(self->waiting);
+    g_string_chunk_free(self->keys);
+    if (self->fd >= 0)
+        close(self->fd);
+    g_free(self);
+}
+
+gboolean spf_stats_writer_add(SpfStatsWriter *self, const char *key, int dim, const double *stats,
+                              GError **error)
+{
+    const gsize size = spf_stats_count(dim) * sizeof(double);
+    const Waiting entry = {key ? g_string_chunk_insert(self->keys, key) : NULL, self->size, dim};
+    if ((self->fd < 0 && (self->fd = spf_open_temporary(error)) < 0) ||
+        !spf_write_temporary(self->fd, stats, size, self->size, error))
+        return FALSE;
+    g_array_append_val(self->waiting, entry);
+    self->size += (gint64)size;
+    return TRUE;
+}
+
+static int compare_keys(gconstpointer a, gconstpointer b)
+{
+    return g_strcmp0(((const Waiting *)a)->key, ((const Waiting *)b)->key);
+}
+
+static gboolean write_entry(SpfStatsWriter *self, const Waiting *entry, GError **error)
+{
+    const gsize size = spf_stats_count(entry->dim) * sizeof(double);
+    g_autofree double *stats = g_malloc(size);
+    guint8 header[SPF_ARK_HEADER_BYTES];
+    if (spf_read_at(self->fd, stats, size, entry->offset) != (gssize)size)
+        return spf_throw_errno(error, SPF_ERROR_FAILED, "cannot read a temporary file in TMPDIR");
+    spf_ark_header(header, TRUE, 2, entry->dim + 1);
+    return (!entry->key || spf_output_printf(self->output, error, "%s ", entry->key)) &&
+           spf_output_write(self->output, header, sizeof(header), error) &&
+           spf_output_write(self->output, stats, size, error);
+}
+
+gboolean spf_stats_writer_finish(SpfStatsWriter *self, GError **error)
+{
+    g_array_sort(self->waiting, compare_keys);
+    if (!spf_output_truncate(self->output, 0, error))
+        return FALSE;
+    for (guint i = 0; i < self->waiting->len; i++)
+        if (!write_entry(self, &g_array_index(self->waiting, Waiting, i), error))
+            return FALSE;
+    return spf_output_sync(self->output, error) && spf_output_commit(self->output, error);
+}

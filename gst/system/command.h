@@ -1,0 +1,20 @@
+/* The "command |" entries of an scp file. */
+#pragma once
+
+#include "gst/system/file.h"
+
+/* What a reader of locations is allowed, and how it is stopped. */
+typedef struct {
+    gboolean allow_commands;
+    const SpfCancel *cancel;
+} SpfAccess;
+
+/* Runs a command in the shell and returns a temporary file with its output, or -1. A command that
+ * exits with any status but 0 is an error, which quotes the end of its standard error. */
+int spf_command_capture(const char *command, const SpfAccess *access, gint64 *size, GError **error);
+
+/* Copies a pipe into a temporary file, which it returns, or -1. */
+int spf_pipe_capture(int fd, const SpfCancel *cancel, gint64 *size, GError **error);
+
+/* If a command only decodes one FLAC file to its output, the path of that file; otherwise NULL. */
+char *spf_command_flac_file(const char *command);

@@ -1,0 +1,18 @@
+#include "gst/system/error.h"
+
+#include <errno.h>
+
+GQuark spf_error_quark(void)
+{
+    return g_quark_from_static_string("speechfeat-internal-error");
+}
+
+void spf_set_errno_error(GError **error, SpfErrorCode code, const char *format, ...)
+{
+    const int cause = errno;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *what = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_set_error(error, SPF_ERROR, code, "%s: %s", what, g_strerror(cause));
+}
