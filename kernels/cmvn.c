@@ -5,7 +5,7 @@
 #define VARIANCE_FLOOR 1e-20
 #define SLIDING_VARIANCE_FLOOR 1e-10
 
-SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfError *error)
+SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfKernelError *error)
 {
     const SpfStatsPlan draft = {
         .base = {.geometry = &spf_pointwise,
@@ -18,7 +18,7 @@ SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfError *error)
     return spf_plan_allocate(&draft.base, sizeof(draft), error);
 }
 
-SpfPlan *spf_affine_plan(int dim, float floor, float shift, float scale, SpfError *error)
+SpfPlan *spf_affine_plan(int dim, float floor, float shift, float scale, SpfKernelError *error)
 {
     SpfAffinePlan draft = {
         .base = {.geometry = &spf_pointwise,
@@ -48,7 +48,7 @@ static bool normalises(const SpfCmvnOptions *options, int column)
 }
 
 SpfPlan *spf_cmvn_plan(const SpfCmvnOptions *options, int dim, const double *stats,
-                       int *constant_column, SpfError *error)
+                       int *constant_column, SpfKernelError *error)
 {
     const double count = stats[dim];
     if (!(count >= 1)) {
@@ -94,7 +94,7 @@ static int64_t sliding_needs(const SpfPlan *base, int64_t row)
 }
 
 static SpfSlidingPlan *windowed(const SpfCmvnOptions *options, int dim, bool online,
-                                SpfError *error)
+                                SpfKernelError *error)
 {
     static const SpfGeometry geometry = {sliding_length, sliding_ready, sliding_needs};
     const bool center = !online && options->center;
@@ -133,13 +133,13 @@ static SpfSlidingPlan *windowed(const SpfCmvnOptions *options, int dim, bool onl
     return plan;
 }
 
-SpfPlan *spf_sliding_plan(const SpfCmvnOptions *options, int dim, SpfError *error)
+SpfPlan *spf_sliding_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error)
 {
     return (SpfPlan *)windowed(options, dim, false, error);
 }
 
 SpfPlan *spf_online_plan(const SpfCmvnOptions *options, int dim, const double *global,
-                         const double *speaker, SpfError *error)
+                         const double *speaker, SpfKernelError *error)
 {
     const size_t bytes = spf_stats_count(dim) * sizeof(double);
     if (!(global[dim] > 0)) {

@@ -25,7 +25,7 @@ typedef struct {
     bool find_peak;
 } SpfStatsPlan;
 
-SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfError *error);
+SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfKernelError *error);
 
 /* y = (max(x, floor) + shift) scale, by column. The output may be the input. */
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
     size_t shift, scale; /* float[dim] */
 } SpfAffinePlan;
 
-SpfPlan *spf_affine_plan(int dim, float floor, float shift, float scale, SpfError *error);
+SpfPlan *spf_affine_plan(int dim, float floor, float shift, float scale, SpfKernelError *error);
 
 typedef struct {
     int norm_means, norm_vars, reverse;
@@ -47,7 +47,7 @@ typedef struct {
 /* An affine plan from statistics. Under norm_vars a constant column is only centred, and the first
  * such is reported in `constant_column`, which is otherwise left alone. */
 SpfPlan *spf_cmvn_plan(const SpfCmvnOptions *options, int dim, const double *stats,
-                       int *constant_column, SpfError *error);
+                       int *constant_column, SpfKernelError *error);
 
 /* Normalises each row by the statistics of a window of rows, in double precision. An online window
  * that is not full is topped up from the speaker's statistics, and then from global ones. */
@@ -74,10 +74,10 @@ typedef struct {
      * previous, over the block before head's. */
 } SpfSlidingState;
 
-SpfPlan *spf_sliding_plan(const SpfCmvnOptions *options, int dim, SpfError *error);
+SpfPlan *spf_sliding_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error);
 /* `speaker` may be NULL. */
 SpfPlan *spf_online_plan(const SpfCmvnOptions *options, int dim, const double *global,
-                         const double *speaker, SpfError *error);
+                         const double *speaker, SpfKernelError *error);
 
 /* The window [first, end) of row t. */
 SPF_INLINE void spf_sliding_window(const SpfSlidingPlan *plan, int64_t t, int64_t total,

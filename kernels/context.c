@@ -2,7 +2,7 @@
 
 #define MAX_DELTA_REACH 10000
 
-static bool check_width(int64_t columns, SpfError *error)
+static bool check_width(int64_t columns, SpfKernelError *error)
 {
     return columns <= SPF_MAX_DIM ||
            spf_fail(error, "the output would have %lld columns, but the limit is %d",
@@ -24,7 +24,7 @@ static int64_t deltas_needs(const SpfPlan *plan, int64_t row)
     return row - plan->delay;
 }
 
-SpfPlan *spf_deltas_plan(int dim, int order, int window, int truncate, SpfError *error)
+SpfPlan *spf_deltas_plan(int dim, int order, int window, int truncate, SpfKernelError *error)
 {
     static const SpfGeometry geometry = {deltas_length, deltas_ready, deltas_needs};
     const int columns = truncate ? truncate : dim, reach = order * window;
@@ -90,7 +90,7 @@ static int64_t splice_needs(const SpfPlan *base, int64_t row)
     return row * plan->stride - plan->left;
 }
 
-SpfPlan *spf_splice_plan(int dim, int left, int right, int stride, SpfError *error)
+SpfPlan *spf_splice_plan(int dim, int left, int right, int stride, SpfKernelError *error)
 {
     static const SpfGeometry geometry = {splice_length, splice_ready, splice_needs};
     if (!check_width((int64_t)dim * (left + 1 + right), error))

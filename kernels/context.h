@@ -14,7 +14,7 @@ typedef struct {
 } SpfDeltasPlan;
 
 /* `truncate`, if not 0, is the number of leading columns to keep. */
-SpfPlan *spf_deltas_plan(int dim, int order, int window, int truncate, SpfError *error);
+SpfPlan *spf_deltas_plan(int dim, int order, int window, int truncate, SpfKernelError *error);
 
 /* The taps of block n, to be indexed by j. */
 SPF_INLINE const float *spf_deltas_taps(const SpfDeltasPlan *plan, int n)
@@ -29,6 +29,6 @@ typedef struct {
     int left, right, stride;
 } SpfSplicePlan;
 
-SpfPlan *spf_splice_plan(int dim, int left, int right, int stride, SpfError *error);
+SpfPlan *spf_splice_plan(int dim, int left, int right, int stride, SpfKernelError *error);
 
 SPF_END_DECLS

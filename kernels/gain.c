@@ -2,7 +2,7 @@
 
 #include "kernels/pcm.h"
 
-SpfPlan *spf_gain_plan(double gain, int channels, SpfError *error)
+SpfPlan *spf_gain_plan(double gain, int channels, SpfKernelError *error)
 {
     const SpfGainPlan draft = {
         .base = {.geometry = &spf_pointwise,

@@ -10,6 +10,6 @@ typedef struct {
     float scale; /* the gain, with the step from the 16-bit scale to +-1 */
 } SpfGainPlan;
 
-SpfPlan *spf_gain_plan(double gain, int channels, SpfError *error);
+SpfPlan *spf_gain_plan(double gain, int channels, SpfKernelError *error);
 
 SPF_END_DECLS

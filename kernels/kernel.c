@@ -7,7 +7,7 @@
 
 #define TABLE_ALIGNMENT 64
 
-bool spf_fail(SpfError *error, const char *format, ...)
+bool spf_fail(SpfKernelError *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -23,7 +23,7 @@ size_t spf_plan_reserve(SpfPlan *draft, size_t bytes)
     return offset;
 }
 
-void *spf_plan_allocate(const SpfPlan *draft, size_t head, SpfError *error)
+void *spf_plan_allocate(const SpfPlan *draft, size_t head, SpfKernelError *error)
 {
     char *plan = aligned_alloc(TABLE_ALIGNMENT, spf_round_up(draft->size, TABLE_ALIGNMENT));
     if (!plan) {

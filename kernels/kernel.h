@@ -48,10 +48,10 @@ typedef enum {
 
 typedef struct {
     char message[512];
-} SpfError;
+} SpfKernelError;
 
 /* Fills in the message and returns false. */
-bool spf_fail(SpfError *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool spf_fail(SpfKernelError *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 typedef struct SpfPlan SpfPlan;
 
@@ -84,7 +84,7 @@ struct SpfPlan {
 /* Makes room for a table in a plan that is being drafted, and returns its offset. */
 size_t spf_plan_reserve(SpfPlan *draft, size_t bytes);
 /* Copies the first `head` bytes of the draft into a new plan with zeroed tables. */
-void *spf_plan_allocate(const SpfPlan *draft, size_t head, SpfError *error);
+void *spf_plan_allocate(const SpfPlan *draft, size_t head, SpfKernelError *error);
 
 /* For kernels whose output t depends on input t alone. */
 extern const SpfGeometry spf_pointwise;
@@ -126,14 +126,14 @@ struct SpfBackend {
     const char *name;   /* "cpu (avx2)" */
     size_t batch_bytes; /* how much input is worth gathering for one call of run() */
     /* Runs spans of one kind of kernel, each with its own plan, and returns when they are done. */
-    bool (*run)(SpfBackend *backend, SpfSpan *spans, size_t count, SpfError *error);
+    bool (*run)(SpfBackend *backend, SpfSpan *spans, size_t count, SpfKernelError *error);
 
     /* Device memory. These are NULL where the back end computes in host memory. allocate()
      * returns NULL when there is no room, and the caller then uses host memory. */
     void *(*allocate)(SpfBackend *backend, size_t bytes);
     void (*release)(SpfBackend *backend, void *memory);
     bool (*download)(SpfBackend *backend, void *host, const void *memory, size_t bytes,
-                     SpfError *error);
+                     SpfKernelError *error);
 };
 
 SPF_INLINE int64_t spf_min(int64_t a, int64_t b)

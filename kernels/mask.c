@@ -10,7 +10,7 @@ static SpfMask draw(uint64_t seed, int64_t widest, int64_t size)
 }
 
 SpfPlan *spf_mask_plan(const SpfMaskOptions *options, int dim, int64_t rows, float fill,
-                       uint64_t seed, SpfError *error)
+                       uint64_t seed, SpfKernelError *error)
 {
     SpfMaskPlan draft = {
         .base = {.geometry = &spf_pointwise,

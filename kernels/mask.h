@@ -24,6 +24,6 @@ typedef struct {
 
 /* Draws the masks of one utterance of `rows` rows. */
 SpfPlan *spf_mask_plan(const SpfMaskOptions *options, int dim, int64_t rows, float fill,
-                       uint64_t seed, SpfError *error);
+                       uint64_t seed, SpfKernelError *error);
 
 SPF_END_DECLS

@@ -67,7 +67,7 @@ static double weight(const Bank *bank, int filter, int bin)
     return peak * fmax(0, fmin((x[3] - x[0]) / (x[1] - x[0]), (x[2] - x[3]) / (x[2] - x[1])));
 }
 
-static bool check(const Bank *bank, SpfError *error)
+static bool check(const Bank *bank, SpfKernelError *error)
 {
     const SpfSpectralOptions *o = bank->options;
     const double nyquist = o->sample_frequency / 2;
@@ -90,7 +90,7 @@ static bool check(const Bank *bank, SpfError *error)
 }
 
 size_t spf_mel_design(const SpfSpectralOptions *options, int fft_size, SpfMelFilter *filters,
-                      float *weights, SpfError *error)
+                      float *weights, SpfKernelError *error)
 {
     const double nyquist = options->sample_frequency / 2;
     const Bank bank = {

@@ -80,7 +80,7 @@ static void fill_table(SpfResamplePlan *plan, double cutoff, int zero_crossings)
 }
 
 static SpfPlan *design(double ratio, double factor, int zero_crossings, int channels,
-                       SpfError *error)
+                       SpfKernelError *error)
 {
     const double cutoff = 0.99 * SPF_PI * fmin(1, 1 / ratio);
     const int half = (int)ceil(zero_crossings * SPF_PI / cutoff);
@@ -106,7 +106,7 @@ static SpfPlan *design(double ratio, double factor, int zero_crossings, int chan
     return (SpfPlan *)plan;
 }
 
-SpfPlan *spf_resample_plan(int from_rate, int to_rate, SpfError *error)
+SpfPlan *spf_resample_plan(int from_rate, int to_rate, SpfKernelError *error)
 {
     const double ratio = (double)from_rate / to_rate;
     if (ratio > MAX_RATIO || ratio * MAX_RATIO < 1) {
@@ -117,7 +117,7 @@ SpfPlan *spf_resample_plan(int from_rate, int to_rate, SpfError *error)
     return design(ratio, 0, SPF_KALDI_ZERO_CROSSINGS, 1, error);
 }
 
-SpfPlan *spf_speed_plan(double factor, int zero_crossings, int channels, SpfError *error)
+SpfPlan *spf_speed_plan(double factor, int zero_crossings, int channels, SpfKernelError *error)
 {
     return design(factor, factor, zero_crossings, channels, error);
 }

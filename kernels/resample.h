@@ -22,9 +22,9 @@ typedef struct {
 } SpfResamplePlan;
 
 /* Converts one channel from one rate to another. */
-SpfPlan *spf_resample_plan(int from_rate, int to_rate, SpfError *error);
+SpfPlan *spf_resample_plan(int from_rate, int to_rate, SpfKernelError *error);
 /* Plays all channels `factor` times as fast. */
-SpfPlan *spf_speed_plan(double factor, int zero_crossings, int channels, SpfError *error);
+SpfPlan *spf_speed_plan(double factor, int zero_crossings, int channels, SpfKernelError *error);
 
 /* The table row for a position's fraction `remainder` / denominator, and the next row's share. */
 SPF_INLINE int spf_resample_phase(const SpfResamplePlan *plan, int64_t remainder, float *share)

@@ -77,7 +77,7 @@ static double to_samples(double rate, double milliseconds)
     return floor((float)rate * 0.001 * (float)milliseconds);
 }
 
-static bool draft_framing(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfError *error)
+static bool draft_framing(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfKernelError *error)
 {
     const double frame = to_samples(o->sample_frequency, o->frame_length);
     const double shift = to_samples(o->sample_frequency, o->frame_shift);
@@ -110,7 +110,7 @@ static bool draft_framing(SpfSpectralPlan *plan, const SpfSpectralOptions *o, Sp
     return true;
 }
 
-static bool draft_columns(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfError *error)
+static bool draft_columns(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfKernelError *error)
 {
     if (o->num_mel_bins < 3)
         return spf_fail(error, "num-mel-bins=%d must be at least 3", o->num_mel_bins);
@@ -208,7 +208,7 @@ static void fill_fft(SpfSpectralPlan *plan)
     }
 }
 
-SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfError *error)
+SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfKernelError *error)
 {
     const double scale = o->sample_scale / SPF_FULL_SCALE;
     SpfSpectralPlan draft = {

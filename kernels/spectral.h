@@ -91,7 +91,7 @@ typedef struct {
 
 /* Kaldi's defaults for a filter bank. */
 SpfSpectralOptions spf_spectral_defaults(void);
-SpfPlan *spf_spectral_plan(const SpfSpectralOptions *options, SpfError *error);
+SpfPlan *spf_spectral_plan(const SpfSpectralOptions *options, SpfKernelError *error);
 
 /* The sample that position `index` reads in audio of `total` samples. A result at or past `total`
  * lies in the padding and reads as zero. */

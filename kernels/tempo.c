@@ -39,7 +39,7 @@ static int64_t needs(const SpfPlan *base, int64_t output)
 static const SpfGeometry geometry = {length, ready, needs};
 
 SpfPlan *spf_tempo_plan(double factor, SpfTempoProfile profile, int rate, int channels,
-                        SpfError *error)
+                        SpfKernelError *error)
 {
     static const struct {
         double segment_ms, exponent, per_search, per_overlap;

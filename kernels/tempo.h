@@ -29,7 +29,7 @@ typedef struct {
 } SpfTempoPlan;
 
 SpfPlan *spf_tempo_plan(double factor, SpfTempoProfile profile, int rate, int channels,
-                        SpfError *error);
+                        SpfKernelError *error);
 
 SPF_INLINE int64_t spf_tempo_candidate(const SpfTempoPlan *plan, int64_t segment)
 {

@@ -295,7 +295,7 @@ static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, gpointer sin
 static gboolean open_device(SpfBatchSink *sink, GError **error)
 {
     g_autofree char *number = g_strdup_printf("%d", sink->plan.device);
-    SpfError cause;
+    SpfKernelError cause;
     return sink->plan.device < 0 ||
            spf_cuda_open(number, sink->plan.max_device_memory, &sink->device, 1, &cause) ||
            spf_throw(error, SPF_ERROR_SETTINGS, "backend=cuda: %s", cause.message);

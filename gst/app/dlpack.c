@@ -35,7 +35,7 @@ gboolean speechfeat_private_batch_download(GstBuffer *buffer, float *values, GEr
 {
     gpointer address;
     SpfBackend *backend = spf_buffer_device(buffer, &address);
-    SpfError cause;
+    SpfKernelError cause;
     return backend->download(backend, values, address, gst_buffer_get_size(buffer), &cause) ||
            spf_throw_kernel(error, SPF_ERROR_FAILED, &cause);
 }

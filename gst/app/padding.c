@@ -98,7 +98,7 @@ gboolean spf_pad_batch(const SpfBatch *batch, SpfBackend *device, const GArray *
         return add_pieces(&(Packer){NULL, dim, pad_value}, batch, pieces, error);
 
     /* A splice without context is a copy. */
-    SpfError cause;
+    SpfKernelError cause;
     g_autoptr(GBytes) copy =
         spf_plan_share(spf_splice_plan((int)dim, 0, 0, 1, &cause), &cause, error);
     g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(SpfSpan));

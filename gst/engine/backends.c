@@ -29,7 +29,7 @@ const SpfOption spf_compute_options[] = {
 
 static gboolean open_cpu(SpfBackends *backends, GError **error)
 {
-    SpfError cause;
+    SpfKernelError cause;
     *backends = (SpfBackends){.all = {spf_cpu_backend(&cause)}, .count = 1};
     if (!backends->all[0])
         return spf_throw_kernel(error, SPF_ERROR_SETTINGS, &cause);
@@ -39,7 +39,7 @@ static gboolean open_cpu(SpfBackends *backends, GError **error)
 
 static gboolean open_cuda(SpfBackends *backends, const char *device, gint64 memory, GError **error)
 {
-    SpfError cause;
+    SpfKernelError cause;
     *backends = (SpfBackends){.on_gpu = TRUE};
     backends->count = spf_cuda_open(device, memory, backends->all, SPF_MAX_BACKENDS, &cause);
     if (!backends->count)

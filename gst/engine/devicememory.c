@@ -27,7 +27,7 @@ static gpointer map(GstMemory *memory, gsize size, GstMapFlags flags)
 {
     DeviceMemory *self = root_of(memory);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-    SpfError error;
+    SpfKernelError error;
     if (!self->host) {
         self->host = g_malloc(memory->maxsize);
         if (!self->backend->download(self->backend, self->host, self->address, memory->maxsize,

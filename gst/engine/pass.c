@@ -39,7 +39,7 @@ typedef struct {
     GstBuffer *output;
 } Step;
 
-SpfSharedPlan *spf_plan_share(SpfPlan *plan, const SpfError *cause, GError **error)
+SpfSharedPlan *spf_plan_share(SpfPlan *plan, const SpfKernelError *cause, GError **error)
 {
     if (plan)
         return g_bytes_new_with_free_func(plan, plan->size, free, plan);
@@ -94,7 +94,7 @@ void spf_chain_add(SpfChain *chain, SpfSharedPlan *shared)
         chain->dim = plan->output_dim;
 }
 
-gboolean spf_chain_take(SpfChain *chain, SpfPlan *plan, const SpfError *cause, GError **error)
+gboolean spf_chain_take(SpfChain *chain, SpfPlan *plan, const SpfKernelError *cause, GError **error)
 {
     g_autoptr(GBytes) shared = spf_plan_share(plan, cause, error);
     if (shared)
@@ -203,7 +203,7 @@ static gboolean begin_step(Step *step, SpfBackend *backend, gboolean last, SpfSp
     if (stage->derive && feed->ends && arrived) {
         const SpfWholeInput input = {stage->settings, feed->chain->stats, stage->dim, arrived,
                                      feed->chain->seed};
-        SpfError cause;
+        SpfKernelError cause;
         if (!(stage->plan = spf_plan_share(stage->derive(&input, &cause), &cause, error)))
             return FALSE;
     }
@@ -269,7 +269,7 @@ static gboolean run_spans(SpfBackend *backend, SpfSpan *spans, Step **owners, gu
     for (guint first = 0, end; first < count; first = end) {
         for (end = first + 1; end < count && spans[end].plan->kernel == spans[first].plan->kernel;)
             end++;
-        SpfError cause;
+        SpfKernelError cause;
         if (!backend->run(backend, spans + first, end - first, &cause))
             return spf_throw(error, SPF_ERROR_FAILED, "%s: %s", backend->name, cause.message);
     }

@@ -8,7 +8,7 @@
 typedef GBytes SpfSharedPlan;
 
 /* Takes over a plan. For NULL, it sets a settings error from `cause` and returns NULL. */
-SpfSharedPlan *spf_plan_share(SpfPlan *plan, const SpfError *cause, GError **error);
+SpfSharedPlan *spf_plan_share(SpfPlan *plan, const SpfKernelError *cause, GError **error);
 #define spf_plan_of(shared) ((const SpfPlan *)g_bytes_get_data(shared, NULL))
 
 /* What a plan that depends on the whole utterance is made from. */
@@ -21,7 +21,7 @@ typedef struct {
 } SpfWholeInput;
 
 /* Runs on any thread. The plan must give one row of the same width for each input row. */
-typedef SpfPlan *(*SpfDeriveFunc)(const SpfWholeInput *input, SpfError *error);
+typedef SpfPlan *(*SpfDeriveFunc)(const SpfWholeInput *input, SpfKernelError *error);
 
 typedef struct SpfChain SpfChain;
 
@@ -34,7 +34,8 @@ void spf_chain_set_channel(SpfChain *chain, int channel);
 /* A statistics kernel passes its input on. */
 void spf_chain_add(SpfChain *chain, SpfSharedPlan *plan);
 /* The same for a new plan, which may be NULL, as for spf_plan_share(). */
-gboolean spf_chain_take(SpfChain *chain, SpfPlan *plan, const SpfError *cause, GError **error);
+gboolean spf_chain_take(SpfChain *chain, SpfPlan *plan, const SpfKernelError *cause,
+                        GError **error);
 /* Adds a stage that waits for the utterance's end. `settings` must outlive the chain. */
 void spf_chain_add_derived(SpfChain *chain, SpfDeriveFunc derive, gconstpointer settings);
 

@@ -158,7 +158,7 @@ static SpfSharedPlan *plan_from(GstCmvn *self, const char *name, int dim, const 
 {
     const Settings *settings = spf_filter_settings(SPF_FILTER(self));
     int constant = -1;
-    SpfError cause;
+    SpfKernelError cause;
     SpfSharedPlan *plan = spf_plan_share(
         spf_cmvn_plan(&settings->cmvn, dim, stats, &constant, &cause), &cause, error);
     if (constant >= 0 && !self->warned) {
@@ -205,7 +205,7 @@ static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
     const SpfUtterance *utterance = request->utterance;
     const int dim = request->input->dim;
     SpfChain *chain = request->chain;
-    SpfError cause;
+    SpfKernelError cause;
 
     if (gathers(settings)) {
         const gboolean alone =

@@ -30,7 +30,7 @@ static const SpfOption options[] = {
     {0},
 };
 
-static SpfPlan *make_plan(const Settings *settings, int dim, SpfError *error)
+static SpfPlan *make_plan(const Settings *settings, int dim, SpfKernelError *error)
 {
     return spf_deltas_plan(dim, settings->order, settings->window, settings->truncate, error);
 }
@@ -38,7 +38,7 @@ static SpfPlan *make_plan(const Settings *settings, int dim, SpfError *error)
 static gboolean transform(gconstpointer settings, const SpfFormat *input, SpfFormat *output,
                           GError **error)
 {
-    SpfError cause;
+    SpfKernelError cause;
     g_autoptr(GBytes) plan = spf_plan_share(make_plan(settings, input->dim, &cause), &cause, error);
     if (plan)
         *output = spf_feature_format(spf_plan_of(plan)->output_dim, input->rate_n, input->rate_d,
@@ -48,7 +48,7 @@ static gboolean transform(gconstpointer settings, const SpfFormat *input, SpfFor
 
 static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
 {
-    SpfError cause;
+    SpfKernelError cause;
     return spf_chain_take(request->chain, make_plan(request->settings, request->input->dim, &cause),
                           &cause, error);
 }

@@ -90,7 +90,7 @@ const char *const spf_front_end_ignored[] = {
 
 static SpfSharedPlan *make_plan(SpfSpectralOptions options, double warp, GError **error)
 {
-    SpfError cause;
+    SpfKernelError cause;
     options.vtln_warp = warp;
     return spf_plan_share(spf_spectral_plan(&options, &cause), &cause, error);
 }
@@ -176,7 +176,7 @@ static gboolean add_resampler(SpfFrontEndPrivate *priv, SpfRequest *request, GEr
                          "allow-%ssample=true",
                          rate, wanted, rate, rate > wanted ? "down" : "up");
 
-    SpfError cause;
+    SpfKernelError cause;
     SpfSharedPlan *plan = g_hash_table_lookup(priv->resamplers, &(double){rate});
     if (!plan)
         plan = remember(priv->resamplers, rate,
@@ -206,7 +206,7 @@ static SpfSharedPlan *spectral_plan(SpfFrontEndPrivate *priv, const SpfRequest *
     return plan ? plan : remember(priv->warped, *warp, make_plan(settings->spectral, *warp, error));
 }
 
-static SpfPlan *derive_range(const SpfWholeInput *input, SpfError *error)
+static SpfPlan *derive_range(const SpfWholeInput *input, SpfKernelError *error)
 {
     const SpfFrontEndSettings *settings = input->settings;
     const float peak = (float)input->stats[spf_stats_count(input->dim)];
@@ -214,7 +214,7 @@ static SpfPlan *derive_range(const SpfWholeInput *input, SpfError *error)
                            (float)settings->output_offset, (float)settings->output_scale, error);
 }
 
-static SpfPlan *derive_mean(const SpfWholeInput *input, SpfError *error)
+static SpfPlan *derive_mean(const SpfWholeInput *input, SpfKernelError *error)
 {
     return spf_cmvn_plan(&(SpfCmvnOptions){.norm_means = TRUE}, input->dim, input->stats, &(int){0},
                          error);
@@ -225,7 +225,7 @@ static gboolean add_whole_stage(SpfRequest *request, SpfDeriveFunc derive, const
 {
     const SpfFrontEndSettings *settings = request->settings;
     const int dim = spf_plan_of(settings->plan)->output_dim;
-    SpfError cause;
+    SpfKernelError cause;
     if (!spf_chain_take(request->chain, spf_stats_plan(dim, derive == derive_range, &cause), &cause,
                         error))
         return FALSE;
@@ -240,7 +240,7 @@ static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
     const SpfFrontEndSettings *settings = request->settings;
     const gint64 length = spf_utterance_length_in(request->utterance, request->input);
     const int channels = request->input->pcm.channels;
-    SpfError cause;
+    SpfKernelError cause;
 
     if (settings->channel >= channels)
         return spf_throw(error, SPF_ERROR_FORMAT, "the audio has no channel %d, only 0 to %d",

@@ -53,7 +53,7 @@ static gboolean finish_settings(gpointer data, GError **error)
     return TRUE;
 }
 
-static SpfPlan *derive(const SpfWholeInput *input, SpfError *error)
+static SpfPlan *derive(const SpfWholeInput *input, SpfKernelError *error)
 {
     const Settings *settings = input->settings;
     double sum = 0;
@@ -66,7 +66,7 @@ static SpfPlan *derive(const SpfWholeInput *input, SpfError *error)
 static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
 {
     const Settings *settings = request->settings;
-    SpfError cause;
+    SpfKernelError cause;
     if (!spf_augment_applies(request, settings->probability))
         return TRUE;
     if (settings->fill_mean &&

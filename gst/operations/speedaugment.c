@@ -41,7 +41,7 @@ static gboolean finish_settings(gpointer settings, GError **error)
 }
 
 static SpfPlan *make_plan(gconstpointer settings, double factor, const SpfFormat *input,
-                          SpfError *error)
+                          SpfKernelError *error)
 {
     return spf_speed_plan(factor, ((const Settings *)settings)->zero_crossings, input->pcm.channels,
                           error);

@@ -30,7 +30,7 @@ static const SpfOption options[] = {
     {0},
 };
 
-static SpfPlan *make_plan(const Settings *settings, int dim, SpfError *error)
+static SpfPlan *make_plan(const Settings *settings, int dim, SpfKernelError *error)
 {
     return spf_splice_plan(dim, settings->left, settings->right, settings->stride, error);
 }
@@ -39,7 +39,7 @@ static gboolean transform(gconstpointer data, const SpfFormat *input, SpfFormat 
                           GError **error)
 {
     const Settings *settings = data;
-    SpfError cause;
+    SpfKernelError cause;
     g_autoptr(GBytes) plan = spf_plan_share(make_plan(settings, input->dim, &cause), &cause, error);
     if (plan)
         *output = spf_feature_format(spf_plan_of(plan)->output_dim, input->rate_n,
@@ -49,7 +49,7 @@ static gboolean transform(gconstpointer data, const SpfFormat *input, SpfFormat 
 
 static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
 {
-    SpfError cause;
+    SpfKernelError cause;
     return spf_chain_take(request->chain, make_plan(request->settings, request->input->dim, &cause),
                           &cause, error);
 }

@@ -127,7 +127,7 @@ static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
         g_ptr_array_set_size(priv->plans, settings->factors ? (int)settings->factors->len : 0);
     }
     g_autoptr(GBytes) plan = index >= 0 ? g_steal_pointer(&priv->plans->pdata[index]) : NULL;
-    SpfError cause;
+    SpfKernelError cause;
     if (!plan)
         plan =
             spf_plan_share(factor == 1 ? spf_gain_plan(1, request->input->pcm.channels, &cause)

@@ -10,7 +10,7 @@ struct _SpfStretchClass {
     SpfFilterClass parent;
     /* The plan for a factor other than 1. */
     SpfPlan *(*make_plan)(gconstpointer settings, double factor, const SpfFormat *input,
-                          SpfError *error);
+                          SpfKernelError *error);
     /* The member of SpfUtterance that the factor is noted in. */
     gsize draw_offset;
 };

@@ -48,7 +48,7 @@ static gboolean finish_settings(gpointer settings, GError **error)
 }
 
 static SpfPlan *make_plan(gconstpointer settings, double factor, const SpfFormat *input,
-                          SpfError *error)
+                          SpfKernelError *error)
 {
     return spf_tempo_plan(factor, ((const Settings *)settings)->profile, input->rate_n,
                           input->pcm.channels, error);

@@ -46,7 +46,7 @@ static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
     const double drawn = settings->min_gain + spf_random_uniform(request->seed, 1) *
                                                   (settings->max_gain - settings->min_gain);
     const double gain = spf_augment_applies(request, settings->probability) ? drawn : 1;
-    SpfError cause;
+    SpfKernelError cause;
     request->utterance->gain *= gain;
     return spf_chain_take(request->chain, spf_gain_plan(gain, request->input->pcm.channels, &cause),
                           &cause, error);

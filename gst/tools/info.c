@@ -9,7 +9,7 @@
 
 static void print_cpu(void)
 {
-    SpfError error;
+    SpfKernelError error;
     const SpfBackend *backend = spf_cpu_backend(&error);
     g_print("CPU:     %s\n", backend ? backend->name : error.message);
 }
@@ -18,7 +18,7 @@ static void print_card(int index)
 {
     SpfCudaCard card;
     SpfBackend *backend;
-    SpfError error;
+    SpfKernelError error;
     if (!spf_cuda_card(index, &card, &error)) {
         g_print("GPU %d:   not usable: %s\n", index, error.message);
         return;

@@ -23,7 +23,7 @@ static bool run_span(const SpfCpu *cpu, SpfSpan *span)
     return cpu->kernels[span->plan->kernel](cpu, span);
 }
 
-static bool run(SpfBackend *backend, SpfSpan *spans, size_t count, SpfError *error)
+static bool run(SpfBackend *backend, SpfSpan *spans, size_t count, SpfKernelError *error)
 {
     const SpfCpu *cpu = (const SpfCpu *)backend;
     for (size_t i = 0; i < count; i++)
@@ -100,7 +100,7 @@ SpfBackend *spf_cpu_level(int index)
     return index < level_count ? &levels[index].backend : NULL;
 }
 
-SpfBackend *spf_cpu_backend(SpfError *error)
+SpfBackend *spf_cpu_backend(SpfKernelError *error)
 {
     const char *cap = getenv("SPEECHFEAT_CPU");
     const int highest = cap && *cap ? rank_of(cap) : MAX_LEVELS;

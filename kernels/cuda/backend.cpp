@@ -30,20 +30,20 @@ Backend &self(SpfBackend *backend)
     return *static_cast<Backend *>(backend);
 }
 
-bool name_card(const Backend &backend, SpfError *error)
+bool name_card(const Backend &backend, SpfKernelError *error)
 {
-    const SpfError cause = *error;
+    const SpfKernelError cause = *error;
     return spf_fail(error, "%s: %s", backend.name, cause.message);
 }
 
 /* A kernel that touches another card's memory would ruin the context for the whole process. */
-bool check_own(Backend &backend, const void *memory, size_t bytes, SpfError *error)
+bool check_own(Backend &backend, const void *memory, size_t bytes, SpfKernelError *error)
 {
     return !bytes || backend.memory.holds(memory, bytes) ||
            spf_fail(error, "was given device memory that is not its own");
 }
 
-bool run(SpfBackend *base, SpfSpan *spans, size_t count, SpfError *error)
+bool run(SpfBackend *base, SpfSpan *spans, size_t count, SpfKernelError *error)
 {
     Backend &backend = self(base);
     for (size_t i = 0; i < count; i++) {
@@ -71,7 +71,7 @@ void release(SpfBackend *backend, void *memory)
 
 /* On the calling thread's own stream, so that it waits for no other work. */
 bool copy(Backend &backend, void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
-          SpfError *error)
+          SpfKernelError *error)
 {
     if (!bytes)
         return true;
@@ -82,12 +82,14 @@ bool copy(Backend &backend, void *to, const void *from, size_t bytes, cudaMemcpy
            name_card(backend, error);
 }
 
-bool download(SpfBackend *backend, void *host, const void *memory, size_t bytes, SpfError *error)
+bool download(SpfBackend *backend, void *host, const void *memory, size_t bytes,
+              SpfKernelError *error)
 {
     return copy(self(backend), host, memory, bytes, cudaMemcpyDeviceToHost, error);
 }
 
-bool upload(SpfBackend *backend, void *memory, const void *host, size_t bytes, SpfError *error)
+bool upload(SpfBackend *backend, void *memory, const void *host, size_t bytes,
+            SpfKernelError *error)
 {
     return copy(self(backend), memory, host, bytes, cudaMemcpyHostToDevice, error);
 }
@@ -98,12 +100,12 @@ void describe_system(SpfCudaInfo *info)
     open_cufft(info);
 }
 
-bool describe_card(int index, SpfCudaCard *card, SpfError *error)
+bool describe_card(int index, SpfCudaCard *card, SpfKernelError *error)
 {
     return Context().open(index, card, error);
 }
 
-SpfBackend *open_backend(int index, size_t memory_cap, SpfError *error)
+SpfBackend *open_backend(int index, size_t memory_cap, SpfKernelError *error)
 {
     auto *backend = new Backend(memory_cap);
     SpfCudaCard card;

@@ -8,7 +8,7 @@
 
 typedef struct {
     SpfBackend *backend;
-    SpfError refusal; /* a card that has computed wrongly gets no second chance */
+    SpfKernelError refusal; /* a card that has computed wrongly gets no second chance */
 } Card;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -16,7 +16,7 @@ static Card cards[SPF_CUDA_MAX_CARDS];
 static int automatic = -1;
 
 /* The number of cards, or 0 with the reason. */
-static int count_cards(SpfError *error)
+static int count_cards(SpfKernelError *error)
 {
     SpfCudaInfo info;
     spf_cuda_info(&info);
@@ -25,7 +25,7 @@ static int count_cards(SpfError *error)
     return (int)spf_min(info.card_count, SPF_CUDA_MAX_CARDS);
 }
 
-static bool check_index(long index, int count, SpfError *error)
+static bool check_index(long index, int count, SpfKernelError *error)
 {
     return (index >= 0 && index < count) ||
            spf_fail(error,
@@ -34,14 +34,14 @@ static bool check_index(long index, int count, SpfError *error)
                     index, count - 1);
 }
 
-bool spf_cuda_card(int index, SpfCudaCard *card, SpfError *error)
+bool spf_cuda_card(int index, SpfCudaCard *card, SpfKernelError *error)
 {
     *card = (SpfCudaCard){0};
     const int count = count_cards(error);
     return count && check_index(index, count, error) && spf_cuda_module()->card(index, card, error);
 }
 
-static SpfBackend *open_card(int index, size_t memory_cap, SpfError *error)
+static SpfBackend *open_card(int index, size_t memory_cap, SpfKernelError *error)
 {
     const SpfCudaModule *module = spf_cuda_module();
     Card *card = &cards[index];
@@ -67,9 +67,9 @@ static SpfBackend *open_card(int index, size_t memory_cap, SpfError *error)
     return card->backend;
 }
 
-static int none_usable(int count, SpfError *error)
+static int none_usable(int count, SpfKernelError *error)
 {
-    const SpfError last = *error;
+    const SpfKernelError last = *error;
     if (count > 1)
         spf_fail(error, "none of the %d cards can be used: %s", count, last.message);
     return 0;
@@ -77,7 +77,7 @@ static int none_usable(int count, SpfError *error)
 
 /* Another process may take an exclusive card between the survey and the opening, so the cards are
  * tried in turn. A survey makes a context, which takes time that a single card is spared. */
-static int open_best(int count, size_t memory_cap, SpfBackend **backend, SpfError *error)
+static int open_best(int count, size_t memory_cap, SpfBackend **backend, SpfKernelError *error)
 {
     if (automatic >= 0 || count == 1) {
         *backend = open_card((int)spf_max(automatic, 0), memory_cap, error);
@@ -106,7 +106,7 @@ static int open_best(int count, size_t memory_cap, SpfBackend **backend, SpfErro
 }
 
 static int open_all(int count, size_t memory_cap, SpfBackend **backends, int capacity,
-                    SpfError *error)
+                    SpfKernelError *error)
 {
     int opened = 0;
     for (int i = 0; i < count && opened < capacity; i++) {
@@ -118,7 +118,7 @@ static int open_all(int count, size_t memory_cap, SpfBackend **backends, int cap
 }
 
 int spf_cuda_open(const char *device, size_t memory_cap, SpfBackend **backends, int capacity,
-                  SpfError *error)
+                  SpfKernelError *error)
 {
     const bool best = !strcmp(device, "auto"), all = !strcmp(device, "all");
     if (!best && !all && (!*device || device[strspn(device, "0123456789")]))

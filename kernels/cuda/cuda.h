@@ -29,7 +29,7 @@ void spf_cuda_info(SpfCudaInfo *info);
 
 /* Fails if the card cannot be used, but then still fills in what is known of it. Leaves no context
  * behind. Cards are numbered as CUDA_VISIBLE_DEVICES lists them. */
-bool spf_cuda_card(int index, SpfCudaCard *card, SpfError *error);
+bool spf_cuda_card(int index, SpfCudaCard *card, SpfKernelError *error);
 
 /* `device` is a number, "all" for every usable card, or "auto" for the usable one with most free
  * memory, which is then the same on every call. Fills `backends` and returns how many, or 0.
@@ -39,13 +39,13 @@ bool spf_cuda_card(int index, SpfCudaCard *card, SpfError *error);
  * the largest cap asked for holds. A span may only name device memory of the back end that runs it.
  */
 int spf_cuda_open(const char *device, size_t memory_cap, SpfBackend **backends, int capacity,
-                  SpfError *error);
+                  SpfKernelError *error);
 
 /* The rest takes a back end from spf_cuda_open(). */
 
 /* The reverse of download(). */
 bool spf_cuda_upload(SpfBackend *backend, void *memory, const void *host, size_t bytes,
-                     SpfError *error);
+                     SpfKernelError *error);
 
 /* Host memory that every card reads and writes directly, which saves run() a copy. It is slow to
  * get and to free, so keep it. Returns NULL if there is none. */

@@ -30,7 +30,7 @@ bool find_driver()
            find_function(library, "cuMemGetInfo_v2", &driver.memory);
 }
 
-bool count_cards(SpfCudaInfo *info, SpfError *error)
+bool count_cards(SpfCudaInfo *info, SpfKernelError *error)
 {
     if (cudaDriverGetVersion(&info->driver_version) != cudaSuccess || !info->driver_version)
         return spf_fail(error, "there is no NVIDIA driver (libcuda.so.1); install one, or start "
@@ -55,7 +55,7 @@ bool count_cards(SpfCudaInfo *info, SpfError *error)
 
 void open_driver(SpfCudaInfo *info)
 {
-    SpfError error;
+    SpfKernelError error;
     info->runtime_version = CUDART_VERSION;
     if (!count_cards(info, &error)) {
         info->card_count = 0;
@@ -63,7 +63,7 @@ void open_driver(SpfCudaInfo *info)
     }
 }
 
-bool Context::open(int index, SpfCudaCard *card, SpfError *error)
+bool Context::open(int index, SpfCudaCard *card, SpfKernelError *error)
 {
     cudaDeviceProp properties;
     *card = {};
@@ -117,7 +117,7 @@ Context::Use::~Use()
         driver.pop(&popped);
 }
 
-bool check(cudaError_t status, const char *action, SpfError *error)
+bool check(cudaError_t status, const char *action, SpfKernelError *error)
 {
     return status == cudaSuccess ||
            spf_fail(error, "CUDA failed to %s: %s; check nvidia-smi, or use backend=cpu", action,

@@ -31,7 +31,7 @@ class Context
     ~Context();
 
     /* Describes the card as far as it can, even if it fails. */
-    bool open(int index, SpfCudaCard *card, SpfError *error);
+    bool open(int index, SpfCudaCard *card, SpfKernelError *error);
 
     /* Makes the context current for a while. */
     class Use
@@ -51,6 +51,6 @@ class Context
 };
 
 /* Whether a call succeeded. `action` continues "failed to". */
-bool check(cudaError_t status, const char *action, SpfError *error);
+bool check(cudaError_t status, const char *action, SpfKernelError *error);
 
 } // namespace spf

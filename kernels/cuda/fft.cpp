@@ -49,7 +49,7 @@ bool find_functions(void *library)
            find_function(library, "cufftExecR2C", &cufft.execute);
 }
 
-bool check_cufft(cufftResult status, int size, SpfError *error)
+bool check_cufft(cufftResult status, int size, SpfKernelError *error)
 {
     if (status == CUFFT_ALLOC_FAILED)
         return spf_fail(error,
@@ -87,7 +87,7 @@ Transform::~Transform()
 }
 
 /* The transform is in place, and its work area is ours, so that it counts towards the cap. */
-bool Transform::prepare(cudaStream_t stream, SpfError *error)
+bool Transform::prepare(cudaStream_t stream, SpfKernelError *error)
 {
     if (prepared)
         return true;
@@ -115,7 +115,8 @@ size_t Transform::scratch_bytes() const
     return rows_bytes() + work_bytes;
 }
 
-bool Transform::enqueue(Batch batch, char *scratch, cudaStream_t stream, SpfError *error) const
+bool Transform::enqueue(Batch batch, char *scratch, cudaStream_t stream,
+                        SpfKernelError *error) const
 {
     float *data = (float *)scratch;
     bool ok = !work_bytes ||

@@ -22,10 +22,10 @@ class Transform
     ~Transform();
 
     /* Does nothing the second time. */
-    bool prepare(cudaStream_t stream, SpfError *error);
+    bool prepare(cudaStream_t stream, SpfKernelError *error);
     /* The device memory that enqueue() needs, once prepared. */
     size_t scratch_bytes() const;
-    bool enqueue(Batch batch, char *scratch, cudaStream_t stream, SpfError *error) const;
+    bool enqueue(Batch batch, char *scratch, cudaStream_t stream, SpfKernelError *error) const;
 
     /* Scratch memory starts at a multiple of this, as memory from cudaMalloc() does. */
     static constexpr size_t ALIGNMENT = 256;

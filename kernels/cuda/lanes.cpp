@@ -17,7 +17,7 @@ size_t grown_size(size_t bytes, size_t usual)
 
 } // namespace
 
-bool Lane::start(SpfError *error)
+bool Lane::start(SpfKernelError *error)
 {
     cudaStream_t made = stream;
     if (!made &&
@@ -27,7 +27,7 @@ bool Lane::start(SpfError *error)
     return true;
 }
 
-const Transform *Lane::transform(int fft_size, SpfError *error)
+const Transform *Lane::transform(int fft_size, SpfKernelError *error)
 {
     if (transforms.size() >= MAX_TRANSFORMS && !transforms.count(fft_size))
         transforms.clear();
@@ -36,7 +36,7 @@ const Transform *Lane::transform(int fft_size, SpfError *error)
 }
 
 bool Lane::reserve(Memory &memory, size_t device_bytes, size_t pinned_bytes, size_t usual,
-                   SpfError *error)
+                   SpfKernelError *error)
 {
     if (device_bytes > device_size) {
         const size_t size = grown_size(device_bytes, usual);

@@ -17,12 +17,12 @@ class Lane
 {
   public:
     /* Makes the stream on first use. */
-    bool start(SpfError *error);
+    bool start(SpfKernelError *error);
     /* Null on failure. */
-    const Transform *transform(int fft_size, SpfError *error);
+    const Transform *transform(int fft_size, SpfKernelError *error);
     /* Grows the buffers, which loses what they hold. They double as far as `usual` bytes. */
     bool reserve(Memory &memory, size_t device_bytes, size_t pinned_bytes, size_t usual,
-                 SpfError *error);
+                 SpfKernelError *error);
     /* Frees everything. */
     void clear(Memory &memory);
 

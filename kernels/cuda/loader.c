@@ -29,7 +29,7 @@ static bool is_at(char path[PATH_MAX], const char *folder, const char *place)
            access(path, F_OK) == 0;
 }
 
-static bool find(char path[PATH_MAX], SpfError *error)
+static bool find(char path[PATH_MAX], SpfKernelError *error)
 {
     char folder[PATH_MAX];
     if (!SPF_CUDA_BUILT)
@@ -50,7 +50,7 @@ static bool find(char path[PATH_MAX], SpfError *error)
                     folder);
 }
 
-static bool open_module(const char *path, SpfError *error)
+static bool open_module(const char *path, SpfKernelError *error)
 {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
@@ -72,7 +72,7 @@ static void load(void)
 {
     const char *chosen = secure_getenv("SPEECHFEAT_CUDA_MODULE");
     char path[PATH_MAX];
-    SpfError error;
+    SpfKernelError error;
     if (chosen && *chosen ? open_module(chosen, &error)
                           : find(path, &error) && open_module(path, &error))
         module->info(&known);
@@ -95,7 +95,7 @@ void spf_cuda_info(SpfCudaInfo *info)
 }
 
 bool spf_cuda_upload(SpfBackend *backend, void *memory, const void *host, size_t bytes,
-                     SpfError *error)
+                     SpfKernelError *error)
 {
     return spf_cuda_module()->upload(backend, memory, host, bytes, error);
 }

@@ -12,12 +12,12 @@ typedef struct {
     const char *version; /* of speechfeat: plans and spans cross over as they lie in memory */
     void (*info)(SpfCudaInfo *info);
     /* The rest needs an info() without problems, and an index below its count. */
-    bool (*card)(int index, SpfCudaCard *card, SpfError *error);
-    SpfBackend *(*open)(int index, size_t memory_cap, SpfError *error);
+    bool (*card)(int index, SpfCudaCard *card, SpfKernelError *error);
+    SpfBackend *(*open)(int index, size_t memory_cap, SpfKernelError *error);
     void (*close)(SpfBackend *backend);
     void (*raise_cap)(SpfBackend *backend, size_t memory_cap);
     bool (*upload)(SpfBackend *backend, void *memory, const void *host, size_t bytes,
-                   SpfError *error);
+                   SpfKernelError *error);
     void *(*pinned_allocate)(SpfBackend *backend, size_t bytes);
     void (*pinned_free)(SpfBackend *backend, void *host);
 } SpfCudaModule;

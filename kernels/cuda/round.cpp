@@ -122,12 +122,12 @@ void Round::stage()
 }
 
 bool Round::copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
-                 SpfError *error) const
+                 SpfKernelError *error) const
 {
     return check(cudaMemcpyAsync(to, from, bytes, kind, lane->stream), "start a copy", error);
 }
 
-bool Round::submit(SpfError *error)
+bool Round::submit(SpfKernelError *error)
 {
     char *const host = lane->pinned, *const device = lane->device;
     mark_unused(device, lane->device_size);
@@ -151,7 +151,7 @@ bool Round::submit(SpfError *error)
            copy(host + spans, device + spans, down_end - spans, cudaMemcpyDeviceToHost, error);
 }
 
-bool Round::finish(SpfError *error)
+bool Round::finish(SpfKernelError *error)
 {
     if (!check(cudaStreamSynchronize(lane->stream), "run a kernel", error))
         return false;

@@ -24,9 +24,9 @@ class Round
     size_t pinned_bytes() const;
 
     /* Enqueues the work. The lane's buffers must be large enough. */
-    bool submit(SpfError *error);
+    bool submit(SpfKernelError *error);
     /* Waits, and hands the results to the caller's spans. */
-    bool finish(SpfError *error);
+    bool finish(SpfKernelError *error);
 
     const std::vector<Piece> pieces;
     Lane *const lane;
@@ -51,7 +51,8 @@ class Round
     size_t place(size_t bytes, size_t alignment = 64);
     size_t place_direct(std::vector<Transfer> &transfers, const void *host, size_t bytes);
     void stage();
-    bool copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, SpfError *error) const;
+    bool copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+              SpfKernelError *error) const;
 
     const Transform *const transform;
     std::vector<Place> places;

@@ -33,7 +33,7 @@ class Run
         give_back_lanes();
     }
 
-    bool complete(SpfError *error)
+    bool complete(SpfKernelError *error)
     {
         while (!cutter.at_end()) {
             if ((cutter.needs_state() && !land_all(error)) || !find_lane(error))
@@ -45,7 +45,7 @@ class Run
     }
 
   private:
-    bool land_oldest(SpfError *error)
+    bool land_oldest(SpfKernelError *error)
     {
         const bool ok = flying.front().finish(error);
         spare.push_back(flying.front().lane);
@@ -53,7 +53,7 @@ class Run
         return ok;
     }
 
-    bool land_all(SpfError *error)
+    bool land_all(SpfKernelError *error)
     {
         while (!flying.empty())
             if (!land_oldest(error))
@@ -69,7 +69,7 @@ class Run
     }
 
     /* Sees to it that there is a spare lane. */
-    bool find_lane(SpfError *error)
+    bool find_lane(SpfKernelError *error)
     {
         if (!spare.empty())
             return true;
@@ -83,7 +83,7 @@ class Run
     }
 
     /* Moves a spare lane to a new round, if it can get the memory. */
-    bool prepare(SpfError *error)
+    bool prepare(SpfKernelError *error)
     {
         /* Where context fills most of a round, it would go up again for every few outputs. */
         const size_t wanted = shrunk ? room : std::max(room, 2 * cutter.least_room());
@@ -104,7 +104,7 @@ class Run
         return true;
     }
 
-    bool submit(SpfError *error)
+    bool submit(SpfKernelError *error)
     {
         cutter.advance(flying.back().pieces);
         return flying.back().submit(error);
@@ -112,7 +112,7 @@ class Run
 
     /* First claims the memory of all other lanes, and then halves the rounds. When nothing is left
      * to try, the error is that of prepare(). */
-    bool make_room(SpfError *error)
+    bool make_room(SpfKernelError *error)
     {
         if (!alone) {
             if (!land_all(error))
@@ -140,7 +140,7 @@ class Run
 
 } // namespace
 
-bool run_spans(Lanes &lanes, Memory &memory, SpfSpan *spans, size_t count, SpfError *error)
+bool run_spans(Lanes &lanes, Memory &memory, SpfSpan *spans, size_t count, SpfKernelError *error)
 {
     return Run(lanes, memory, spans, count).complete(error);
 }

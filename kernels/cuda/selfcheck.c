@@ -79,7 +79,7 @@ static SpfSpan make_span(const SpfPlan *plan, const Signal *signal)
 }
 
 static SpfVerdict judge(SpfBackend *backend, const Trial *trial, const Signal *signal,
-                        SpfError *error)
+                        SpfKernelError *error)
 {
     SpfBackend *plain = spf_cpu_level(0);
     SpfSpan expected = make_span(trial->plan, signal), got = make_span(trial->plan, signal);
@@ -101,7 +101,7 @@ static SpfVerdict judge(SpfBackend *backend, const Trial *trial, const Signal *s
     return verdict;
 }
 
-SpfVerdict spf_self_check(SpfBackend *backend, SpfError *error)
+SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error)
 {
     const SpfCmvnOptions cmvn = {.norm_means = true, .cmn_window = 16, .min_cmn_window = 8};
     const SpfMaskOptions masks = {2, 2, 10, 4, 0};

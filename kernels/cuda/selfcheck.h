@@ -9,4 +9,4 @@ typedef enum {
     SPF_COULD_NOT_RUN,
 } SpfVerdict;
 
-SpfVerdict spf_self_check(SpfBackend *backend, SpfError *error);
+SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error);

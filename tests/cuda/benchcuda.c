@@ -52,20 +52,20 @@ static double median_seconds(Bench *bench, void (*work)(Bench *))
 
 static void run_batch(Bench *bench)
 {
-    SpfError error;
+    SpfKernelError error;
     EXPECT_OK(bench->backend->run(bench->backend, bench->spans, bench->count, &error));
 }
 
 static void copy_up(Bench *bench)
 {
-    SpfError error;
+    SpfKernelError error;
     EXPECT_OK(spf_cuda_upload(bench->backend, bench->device_in, bench->pinned_in, bench->in_bytes,
                               &error));
 }
 
 static void copy_down(Bench *bench)
 {
-    SpfError error;
+    SpfKernelError error;
     EXPECT_OK(bench->backend->download(bench->backend, bench->pinned_out, bench->device_out,
                                        bench->out_bytes, &error));
 }

@@ -46,7 +46,7 @@ static void test_shapes(void)
     SpfBackend *backend = open_backend("auto", SPF_CUDA_DEFAULT_MEMORY);
     const SpfCmvnOptions cmvn = {true, true, .cmn_window = 20, .min_cmn_window = 10};
     const SpfPcm mono = {SPF_S16, 1, 0};
-    SpfError error;
+    SpfKernelError error;
     expect_agreement(backend, recast(spf_stats_plan(700, true, &error), mono, 50));
     expect_agreement(backend, recast(spf_sliding_plan(&cmvn, 700, &error), mono, 50));
     expect_agreement(backend, recast(spf_affine_plan(5000, 3, 1, 2, &error), mono, 5));
@@ -107,7 +107,7 @@ static void free_arena(const Arena *arena)
 static void *put(const Arena *arena, size_t *used, const void *data, size_t bytes)
 {
     char *place = arena->start + *used;
-    SpfError error;
+    SpfKernelError error;
     *used += bytes;
     if (arena->memory == DEVICE)
         EXPECT_OK(spf_cuda_upload(arena->backend, place, data, bytes, &error));
@@ -118,7 +118,7 @@ static void *put(const Arena *arena, size_t *used, const void *data, size_t byte
 
 static void get(const Arena *arena, void *data, const void *place, size_t bytes)
 {
-    SpfError error;
+    SpfKernelError error;
     if (arena->memory == DEVICE)
         EXPECT_OK(arena->backend->download(arena->backend, data, place, bytes, &error));
     else
@@ -149,7 +149,7 @@ static void expect_same_between(SpfBackend *backend, const SpfSpan *expected, in
         span->input_on_device = from == DEVICE;
         span->output_on_device = to == DEVICE;
     }
-    SpfError error;
+    SpfKernelError error;
     EXPECT_OK(backend->run(backend, placed, count, &error));
     for (int i = 0; i < count; i++) {
         get(&outputs, results[i].output, placed[i].output, output_bytes(&placed[i]));
@@ -246,7 +246,7 @@ static void test_threads(void)
     SpfBackend *backend = open_backend("auto", 12 * MIB);
     Random random = {4, 0}, draws[THREADS];
     SpfSpectralOptions narrow = spf_spectral_defaults();
-    SpfError error;
+    SpfKernelError error;
     narrow.sample_frequency = 8000;
     for (SpfKernel kernel = 0; kernel < SPF_KERNEL_COUNT; kernel++) {
         const SpfSpan second =
@@ -281,7 +281,7 @@ static void test_blocks(void)
     Random random = {5, 0};
     char *blocks[SLOTS] = {0}, *data = malloc(LARGEST), *seen = malloc(LARGEST);
     size_t sizes[SLOTS];
-    SpfError error;
+    SpfKernelError error;
     for (int n = 0; n < 600 + SLOTS; n++) {
         const int i = n < 600 ? (int)random_between(&random, 0, SLOTS - 1) : n - 600;
         memset(data, i, LARGEST);

@@ -31,7 +31,7 @@ static StandinCounts counts(int card)
 static void expect_refusal(const char *device, size_t cap, const char *reason)
 {
     SpfBackend *backend;
-    SpfError error;
+    SpfKernelError error;
     EXPECT(spf_cuda_open(device, cap, &backend, 1, &error) == 0);
     EXPECT_TEXT(error.message, reason);
 }
@@ -40,7 +40,7 @@ static void expect_problem(const char *reason)
 {
     SpfCudaInfo info;
     SpfCudaCard card;
-    SpfError error;
+    SpfKernelError error;
     spf_cuda_info(&info);
     EXPECT(info.card_count == 0 && !spf_cuda_card(0, &card, &error));
     EXPECT_TEXT(info.problem, reason);
@@ -50,7 +50,7 @@ static void expect_problem(const char *reason)
 
 static void expect_failed_run(SpfBackend *backend, SpfSpan span, const char *reason)
 {
-    SpfError error;
+    SpfKernelError error;
     span = with_output(span);
     EXPECT(!backend->run(backend, &span, 1, &error));
     EXPECT_TEXT(error.message, backend->name);
@@ -137,7 +137,7 @@ static void test_choice(void)
     /* The choice holds when another card has come to have more room. */
     void *block = backend->allocate(backend, 20 * MIB);
     SpfCudaCard card;
-    SpfError error;
+    SpfKernelError error;
     EXPECT_OK(spf_cuda_card(4, &card, &error));
     EXPECT(card.free_memory < 990 * MIB && card.total_memory == 1000 * MIB && card.major == 9);
     EXPECT(open_backend("auto", CAP) == backend && open_backend("4", CAP) == backend);
@@ -165,7 +165,7 @@ static void test_visible(void)
 static void test_all(void)
 {
     SpfBackend *backends[4];
-    SpfError error;
+    SpfKernelError error;
     pretend("100,100:busy,100");
     EXPECT_OK(spf_cuda_open("all", CAP, backends, 1, &error) == 1 && !counts(2).contexts);
     EXPECT_OK(spf_cuda_open("all", CAP, backends, 4, &error) == 2);
@@ -204,7 +204,7 @@ static void test_batching(void)
 {
     SpfBackend *backend = open_backend("auto", 32 * MIB);
     SpfSpan spans[20], large = long_gain();
-    SpfError error;
+    SpfKernelError error;
     for (SpfKernel kernel = 0; kernel < SPF_KERNEL_COUNT; kernel++) {
         SpfSpan small = typical_case(kernel);
         small = resized(small, small.input_count / 100);
@@ -238,7 +238,7 @@ static void expect_room_to_work(SpfBackend *backend, size_t least, size_t most)
 
     SpfSpan large = long_gain(), audio = resized(typical_case(SPF_KERNEL_SPECTRAL), 8000);
     SpfSpectralOptions options = spf_spectral_defaults();
-    SpfError error;
+    SpfKernelError error;
     expect_good_run(backend, large);
     expect_good_run(backend, audio);
     options.round_to_power_of_two = false;
@@ -274,7 +274,7 @@ static void test_tiny_card(void)
 
     const SpfCmvnOptions options = {.norm_means = true, .cmn_window = 4000, .center = true};
     SpfSpan span = resized(typical_case(SPF_KERNEL_SLIDING), 5000);
-    SpfError error;
+    SpfKernelError error;
     const int dim = span.plan->input_dim;
     free((void *)span.plan);
     span.plan = spf_sliding_plan(&options, dim, &error);

@@ -33,7 +33,7 @@ int run_named_test(const Test *tests, size_t count, int argc, char **argv)
 SpfBackend *open_backend(const char *device, size_t memory_cap)
 {
     SpfBackend *backend;
-    SpfError error;
+    SpfKernelError error;
     EXPECT_OK(spf_cuda_open(device, memory_cap, &backend, 1, &error) == 1);
     return backend;
 }
@@ -82,7 +82,7 @@ void free_output(SpfSpan *span)
 
 SpfSpan computed(SpfBackend *backend, SpfSpan span)
 {
-    SpfError error;
+    SpfKernelError error;
     span = with_output(span);
     EXPECT_OK(backend->run(backend, &span, 1, &error));
     return span;

@@ -9,7 +9,7 @@
 
 /* Ends the program unless the condition holds. */
 #define EXPECT(condition) expect(condition, __FILE__, __LINE__, #condition)
-/* The same for a call that explains its failure in an SpfError named `error`. */
+/* The same for a call that explains its failure in an SpfKernelError named `error`. */
 #define EXPECT_OK(call) expect(call, __FILE__, __LINE__, error.message)
 #define EXPECT_TEXT(text, part) expect(strstr(text, part) != NULL, __FILE__, __LINE__, text)
 void expect(bool condition, const char *file, int line, const char *message);

@@ -69,7 +69,7 @@ static void *make_rows(Random *random, int dim, int64_t rows, bool damage)
     return values;
 }
 
-static SpfPlan *random_spectral(Random *random, SpfError *error)
+static SpfPlan *random_spectral(Random *random, SpfKernelError *error)
 {
     SpfSpectralOptions o = spf_spectral_defaults();
     if (one_in(random, 2)) {
@@ -102,7 +102,7 @@ static SpfPlan *random_spectral(Random *random, SpfError *error)
     return spf_spectral_plan(&o, error);
 }
 
-static SpfPlan *random_cmvn(Random *random, SpfKernel kernel, int dim, SpfError *error)
+static SpfPlan *random_cmvn(Random *random, SpfKernel kernel, int dim, SpfKernelError *error)
 {
     bool *skip = calloc(dim, sizeof(bool));
     double *stats = calloc(spf_stats_count(dim), sizeof(double));
@@ -143,7 +143,7 @@ static SpfPlan *random_plan(Random *random, SpfKernel kernel, int channels, int6
     const int rate = (int)PICK(random, 8000, 11025, 16000, 16001, 44100, 48000);
     const int dim = (int)PICK(random, 1, 3, 13, 16, 23, 80, 83);
     const int a = (int)random_between(random, 0, 3), b = (int)random_between(random, 1, 3);
-    SpfError error;
+    SpfKernelError error;
 
     switch (kernel) {
     case SPF_KERNEL_SPECTRAL:
@@ -201,7 +201,7 @@ SpfSpan typical_case(SpfKernel kernel)
     const SpfCmvnOptions cmvn = {.norm_means = true, .cmn_window = 600, .min_cmn_window = 100};
     SpfSpectralOptions fbank = spf_spectral_defaults();
     fbank.num_mel_bins = 80;
-    SpfError error;
+    SpfKernelError error;
     SpfPlan *plans[] = {
         spf_spectral_plan(&fbank, &error),
         spf_speed_plan(1.1, SPF_KALDI_ZERO_CROSSINGS, 1, &error),

@@ -34,7 +34,7 @@ static void free_output(SpfSpan *span)
     free(span->state);
 }
 
-static bool close_to(const SpfSpan *expected, const SpfSpan *got, SpfError *error)
+static bool close_to(const SpfSpan *expected, const SpfSpan *got, SpfKernelError *error)
 {
     const SpfPlan *plan = expected->plan;
     const int dim = plan->output_dim;
@@ -54,7 +54,7 @@ static bool close_to(const SpfSpan *expected, const SpfSpan *got, SpfError *erro
 
 /* Feeds the input in random pieces, giving each span only what the geometry asks for. */
 static bool same_in_pieces(SpfBackend *backend, Random *random, const SpfSpan *whole,
-                           SpfError *error)
+                           SpfKernelError *error)
 {
     const SpfPlan *plan = whole->plan;
     const size_t unit = spf_span_unit_size(whole);
@@ -89,7 +89,7 @@ static bool same_in_pieces(SpfBackend *backend, Random *random, const SpfSpan *w
     return ok;
 }
 
-static bool check_batch(SpfBackend *backend, SpfKernel kernel, uint64_t seed, SpfError *error)
+static bool check_batch(SpfBackend *backend, SpfKernel kernel, uint64_t seed, SpfKernelError *error)
 {
     SpfBackend *plain = spf_cpu_level(0);
     Random random = {seed, 0};
@@ -116,7 +116,7 @@ int check_backend(SpfBackend *backend, uint64_t seed, int rounds)
     int failures = 0;
     for (SpfKernel kernel = 0; kernel < SPF_KERNEL_COUNT; kernel++)
         for (uint64_t round = seed; round < seed + rounds; round++) {
-            SpfError error;
+            SpfKernelError error;
             if (check_batch(backend, kernel, round, &error))
                 continue;
             printf("FAIL %s, %s, seed %llu: %s\n", backend->name, kernel_names[kernel],
@@ -139,7 +139,7 @@ void time_backend(SpfBackend *backend)
     printf("%s, least microseconds for 10 s:", backend->name);
     for (SpfKernel kernel = 0; kernel < SPF_KERNEL_COUNT; kernel++) {
         SpfSpan span = with_output(typical_case(kernel));
-        SpfError error;
+        SpfKernelError error;
         double least = INFINITY;
         for (const double end = microseconds() + 2e5; microseconds() < end;) {
             const double start = microseconds();
