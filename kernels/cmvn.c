@@ -10,6 +10,7 @@ SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfKernelError *error)
     const SpfStatsPlan draft = {
         .base = {.geometry = &spf_pointwise,
                  .kernel = SPF_KERNEL_STATS,
+                 .output_kind = SPF_OUTPUT_STATE,
                  .input_dim = dim,
                  .state_size = (spf_stats_count(dim) + 1) * sizeof(double),
                  .size = sizeof(draft)},

@@ -55,6 +55,12 @@ bool spf_fail(SpfKernelError *error, const char *format, ...) __attribute__((for
 
 typedef struct SpfPlan SpfPlan;
 
+typedef enum {
+    SPF_OUTPUT_FEATURES, /* rows of output_dim floats */
+    SPF_OUTPUT_AUDIO,    /* sample frames of output_dim floats, from -1 to 1 */
+    SPF_OUTPUT_STATE,    /* nothing but the span's state; the next kernel gets the same input */
+} SpfOutputKind;
+
 /* Which inputs the outputs depend on. */
 typedef struct {
     /* The number of outputs of a finished input. */
@@ -71,8 +77,10 @@ typedef struct {
 struct SpfPlan {
     const SpfGeometry *geometry;
     SpfKernel kernel;
+    SpfOutputKind output_kind;
     int input_dim;     /* floats in an input row; 0 for audio, which the span describes */
-    int output_dim;    /* floats in an output unit; 0 if the result is the state alone */
+    int output_dim;    /* floats in an output unit */
+    int side_dim;      /* floats in a unit of the span's side input; 0 if it takes none */
     int64_t delay;     /* inputs that an output waits for, beyond its own position */
     size_t state_size; /* bytes that carry over from one span to the next */
     size_t size;
@@ -115,6 +123,9 @@ typedef struct {
     float *output;       /* receives units [output_first, output_first + output_count) */
     int64_t output_first, output_count;
     bool input_on_device, output_on_device;
+    /* A second input, such as a noise clip. It is in host memory, and every span has all of it. */
+    const float *side;
+    int64_t side_count;
     void *state; /* host memory. Read if output_first > 0, and always written */
     uint64_t seed;
     bool saw_non_finite; /* set by the kernel if it read NaN, infinity or an absurd value as 0 */
@@ -127,6 +138,8 @@ struct SpfBackend {
     size_t batch_bytes; /* how much input is worth gathering for one call of run() */
     /* Runs spans of one kind of kernel, each with its own plan, and returns when they are done. */
     bool (*run)(SpfBackend *backend, SpfSpan *spans, size_t count, SpfKernelError *error);
+    /* Whether run() takes this plan. NULL where it takes every plan, as the CPU does. */
+    bool (*supports)(const SpfBackend *backend, const SpfPlan *plan);
 
     /* Device memory. These are NULL where the back end computes in host memory. allocate()
      * returns NULL when there is no room, and the caller then uses host memory. */

@@ -87,6 +87,7 @@ static SpfPlan *design(double ratio, double factor, int zero_crossings, int chan
     SpfResamplePlan draft = {
         .base = {.geometry = &geometry,
                  .kernel = SPF_KERNEL_RESAMPLE,
+                 .output_kind = SPF_OUTPUT_AUDIO,
                  .output_dim = channels,
                  .delay = half,
                  .size = sizeof(draft)},

@@ -64,6 +64,7 @@ SpfPlan *spf_tempo_plan(double factor, SpfTempoProfile profile, int rate, int ch
     SpfTempoPlan draft = {
         .base = {.geometry = &geometry,
                  .kernel = SPF_KERNEL_TEMPO,
+                 .output_kind = SPF_OUTPUT_AUDIO,
                  .output_dim = channels,
                  .state_size = sizeof(int64_t),
                  .size = sizeof(draft)},

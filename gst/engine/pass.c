@@ -88,7 +88,7 @@ void spf_chain_add(SpfChain *chain, SpfSharedPlan *shared)
     Stage *stage = add_stage(chain);
     stage->plan = g_bytes_ref(shared);
     stage->state = g_malloc0(plan->state_size);
-    if (!plan->input_dim && plan->kernel != SPF_KERNEL_SPECTRAL)
+    if (plan->output_kind == SPF_OUTPUT_AUDIO)
         chain->pcm = (SpfPcm){SPF_F32, plan->output_dim, 0};
     else if (plan->output_dim)
         chain->dim = plan->output_dim;
