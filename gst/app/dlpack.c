@@ -1,11 +1,12 @@
-/* Hands a batch on a device to another library, as a DLPack tensor. The batch is complete before
+/* Hands a batch to another library, as a DLPack tensor. The batch is complete before
  * anyone sees it, so the consumer's stream matters only when the memory comes back. */
+#include "gst/app/batch.h"
 #include "gst/app/fence.h"
-#include "gst/app/python.h"
-#include "gst/base/messages.h"
-#include "gst/engine/memory.h"
-#include "gst/system/pool.h"
+#include "gst/system/fork.h"
 
+#include <dlfcn.h>
+
+#define DEVICE_CPU 1
 #define DEVICE_CUDA 2
 #define TYPE_FLOAT 2
 #define CAPSULE_NAME "dltensor"
@@ -28,34 +29,26 @@ struct Tensor {
     gint64 sizes[3], steps[3];
 };
 
-static int (*capsule_is_valid)(gpointer capsule, const char *name);
-static gpointer (*capsule_get_pointer)(gpointer capsule, const char *name);
-
-gboolean speechfeat_private_batch_download(GstBuffer *buffer, float *values, GError **error)
-{
-    gpointer address;
-    SpfBackend *backend = spf_buffer_device(buffer, &address);
-    SpfKernelError cause;
-    return backend->download(backend, values, address, gst_buffer_get_size(buffer), &cause) ||
-           spf_throw_kernel(error, SPF_ERROR_FAILED, &cause);
-}
-
 static void delete_tensor(Tensor *self)
 {
-    /* CUDA does not survive a fork. */
-    if (spf_check_process(NULL))
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    if (self->device_type == DEVICE_CUDA && spf_cuda_check_process(NULL))
         spf_fence_release(self->buffer, self->device, self->stream);
+    else
+        gst_buffer_unref(self->buffer);
     g_free(self);
 }
 
-gpointer speechfeat_private_dlpack_new(const SpfBatch *batch, int device, gintptr stream)
+gpointer speechfeat_batch_to_dlpack(const SpeechfeatBatch *batch, gintptr stream)
 {
+    if (!batch->buffer)
+        return NULL;
     const gint64 *shape = batch->shape;
     Tensor *self = g_new(Tensor, 1);
     *self = (Tensor){
         .data = batch->data,
-        .device_type = DEVICE_CUDA,
-        .device = device,
+        .device_type = batch->device >= 0 ? DEVICE_CUDA : DEVICE_CPU,
+        .device = MAX(batch->device, 0),
         .dimensions = 3,
         .type = TYPE_FLOAT,
         .bits = 32,
@@ -72,17 +65,14 @@ gpointer speechfeat_private_dlpack_new(const SpfBatch *batch, int device, gintpt
     return self;
 }
 
-/* A consumer renames the capsule, and then calls the deleter itself. This is in C because a capsule
- * may be destroyed while an exception is pending, when no Python code may run. */
-static void destroy_capsule(gpointer capsule)
+/* Python's functions are looked up, so that one build serves every version and needs none. */
+void speechfeat_dlpack_capsule_free(gpointer capsule)
 {
-    if (capsule_is_valid(capsule, CAPSULE_NAME))
-        delete_tensor(capsule_get_pointer(capsule, CAPSULE_NAME));
-}
-
-gpointer speechfeat_private_dlpack_destructor(gpointer is_valid, gpointer get_pointer)
-{
-    *(gpointer *)&capsule_is_valid = is_valid;
-    *(gpointer *)&capsule_get_pointer = get_pointer;
-    return destroy_capsule;
+    int (*is_valid)(gpointer capsule, const char *name);
+    gpointer (*get_pointer)(gpointer capsule, const char *name);
+    *(gpointer *)&is_valid = dlsym(RTLD_DEFAULT, "PyCapsule_IsValid");
+    *(gpointer *)&get_pointer = dlsym(RTLD_DEFAULT, "PyCapsule_GetPointer");
+    /* A consumer renames the capsule, and then calls the deleter itself. */
+    if (is_valid && get_pointer && is_valid(capsule, CAPSULE_NAME))
+        delete_tensor(get_pointer(capsule, CAPSULE_NAME));
 }

@@ -1,186 +1,233 @@
 #include "gst/app/line.h"
 
-#include "gst/system/pool.h"
+#include "gst/app/call.h"
+#include "gst/app/description.h"
+#include "gst/base/filter.h"
+#include "gst/base/properties.h"
+#include "gst/operations/operations.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfLine, speechfeat_private_line_free)
+/* One of our elements, while its options are put together. */
+typedef struct {
+    const SpfOperation *operation;
+    const char *name;
+    SpfValues *values, *defaults;
+} Draft;
 
-gboolean speechfeat_private_init(GError **error)
+static void clear_draft(gpointer data)
 {
-    return spf_check_process(error) && speechfeat_init(error);
+    Draft *draft = data;
+    g_hash_table_unref(draft->values);
+    g_hash_table_unref(draft->defaults);
 }
 
-static const char *kind_of(gpointer element)
+static gboolean has_default_properties(GObject *element)
 {
-    GstElementFactory *factory = gst_element_get_factory(element);
-    return factory ? GST_OBJECT_NAME(factory) : "bin";
-}
-
-static gboolean list_elements(SpfLine *line, GError **error)
-{
-    GstBin *bin = GST_BIN(line->bin);
-    g_autoptr(GstPad) pad = gst_bin_find_unlinked_pad(bin, GST_PAD_SINK);
-    while (pad && line->elements->len < (guint)bin->numchildren) {
-        GstElement *element = GST_PAD_PARENT(pad);
-        if (element->numsinkpads != 1 || element->numsrcpads != 1)
-            break;
-        g_ptr_array_add(line->elements, element);
-        if (SPF_IS_FILTER(element))
-            g_ptr_array_add(line->filters, element);
-        gst_object_unref(pad);
-        pad = gst_pad_get_peer(element->srcpads->data);
-    }
-    return (!pad && line->elements->len && line->elements->len == (guint)bin->numchildren) ||
-           spf_throw(error, SPF_ERROR_SETTINGS,
-                     "the line must be one row of elements without a source, a sink or a branch, "
-                     "such as 'tempo-augment ! fbank'");
-}
-
-static gboolean apply_setting(SpfLine *line, const char *const setting[3], GError **error)
-{
-    gboolean found = FALSE;
-    for (guint i = 0; i < line->filters->len; i++) {
-        gpointer filter = line->filters->pdata[i];
-        if (!g_str_equal(setting[0], GST_OBJECT_NAME(filter)) &&
-            !g_str_equal(setting[0], kind_of(filter)))
+    guint count;
+    g_autofree GParamSpec **specs =
+        g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count);
+    for (guint i = 0; i < count; i++) {
+        g_auto(GValue) value = G_VALUE_INIT;
+        if (specs[i]->owner_type == GST_TYPE_OBJECT ||
+            (specs[i]->flags & G_PARAM_READWRITE) != G_PARAM_READWRITE)
             continue;
-        if (!spf_option_set(filter, setting[1], setting[2], error))
+        g_object_get_property(element, specs[i]->name, &value);
+        if (!g_param_value_defaults(specs[i], &value))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void note_foreign(SpeechfeatLine *self, gpointer element)
+{
+    const char *kind = spf_element_kind(element);
+    const gboolean passes_on = g_str_equal(kind, "queue") || g_str_equal(kind, "identity");
+    if (passes_on && has_default_properties(element)) {
+        spf_info(SPF_LOG_APP, "%s changes nothing, and is left out", kind);
+        return;
+    }
+    spf_info(SPF_LOG_APP, "%s is another project's, so the line runs in a pipeline", kind);
+    self->needs_pipeline = TRUE;
+    if (!self->foreign && !passes_on && !g_str_equal(kind, "capsfilter"))
+        self->foreign = g_intern_string(kind);
+}
+
+static gboolean is_any_option(const char *name)
+{
+    for (const SpfOperation *const *operation = spf_operations; *operation; operation++)
+        if (spf_option_find(&(*operation)->options, name))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean set_default(GArray *drafts, const char *name, const char *value, GError **error)
+{
+    if (!is_any_option(name))
+        return spf_throw(error, SPF_ERROR_SETTINGS, "no element has an option '%.80s'", name);
+    for (guint i = 0; i < drafts->len; i++) {
+        const Draft *draft = &g_array_index(drafts, Draft, i);
+        const SpfOptionSet *set = &draft->operation->options;
+        if (spf_option_find(set, name) &&
+            !spf_values_parse(draft->defaults, set, name, value, error))
+            return spf_rethrow(error, "%s: ", set->name);
+    }
+    return TRUE;
+}
+
+static gboolean set_option(GArray *drafts, const char *option, GError **error)
+{
+    const char *value;
+    g_autofree char *element = spf_split_option(option, &value, error);
+    if (!element)
+        return FALSE;
+    char *name = strrchr(element, '.');
+    if (!name)
+        return set_default(drafts, element, value, error);
+
+    *name++ = '\0';
+    gboolean found = FALSE;
+    for (guint i = 0; i < drafts->len; i++) {
+        const Draft *draft = &g_array_index(drafts, Draft, i);
+        const SpfOptionSet *set = &draft->operation->options;
+        if (!g_str_equal(element, draft->name) && !g_str_equal(element, set->name))
+            continue;
+        if (!spf_values_parse(draft->values, set, name, value, error))
             return FALSE;
         found = TRUE;
     }
-    return found || spf_throw(error, SPF_ERROR_SETTINGS,
-                              "the line has no speechfeat element called '%s'", setting[0]);
+    if (!found)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "the line has no speechfeat element called '%s'", element);
+    return TRUE;
 }
 
-static gboolean apply_defaults(gpointer filter, const char *const *defaults, GError **error)
+static gboolean add_step(SpeechfeatLine *self, const Draft *draft, GError **error)
 {
-    g_autoptr(SpfSettings) settings = spf_settings_get(filter, error);
-    if (!settings)
+    g_autoptr(SpfSettings) settings =
+        spf_settings_new(&draft->operation->options, draft->defaults, draft->values, error);
+    if (!settings || !spf_line_append(self->steps, draft->operation, settings, error))
         return FALSE;
-    if (spf_settings_given(settings, "write-stats"))
+
+    const SpfTraits *traits = &self->steps->steps[self->steps->count - 1].traits;
+    if (traits->stats_location)
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "write-stats needs one pass over a whole corpus; use gst-launch-1.0");
-    for (; *defaults; defaults += 2)
-        if (gst_structure_has_field(settings->values, defaults[0]) &&
-            !spf_settings_given(settings, defaults[0]) &&
-            !spf_option_set(filter, defaults[0], defaults[1], error))
-            return FALSE;
-    return TRUE;
-}
-
-SpfLine *speechfeat_private_line_new(const char *description, const char *const *settings,
-                                     const char *const *defaults, GError **error)
-{
-    GstElement *bin = gst_parse_bin_from_description_full(description, FALSE, NULL,
-                                                          GST_PARSE_FLAG_FATAL_ERRORS, error);
-    if (!bin)
-        return NULL;
-    g_autoptr(SpfLine) line = g_new0(SpfLine, 1);
-    line->bin = gst_object_ref_sink(bin);
-    line->elements = g_ptr_array_new();
-    line->filters = g_ptr_array_new();
-    g_mutex_init(&line->lock);
-    if (!list_elements(line, error))
-        return NULL;
-
-    for (; *settings; settings += 3)
-        if (!apply_setting(line, settings, error))
-            return NULL;
-    for (guint i = 0; i < line->filters->len; i++)
-        if (!apply_defaults(line->filters->pdata[i], defaults, error)) {
-            g_prefix_error(error, "%s: ", kind_of(line->filters->pdata[i]));
-            return NULL;
-        }
-    return g_steal_pointer(&line);
-}
-
-void speechfeat_private_line_free(SpfLine *line)
-{
-    while (line->started)
-        spf_filter_stop(line->filters->pdata[--line->started]);
-    g_ptr_array_unref(line->filters);
-    g_ptr_array_unref(line->elements);
-    gst_object_unref(line->bin);
-    g_mutex_clear(&line->lock);
-    g_free(line);
-}
-
-gboolean speechfeat_private_line_start(SpfLine *line, GError **error)
-{
-    while (line->started < line->filters->len) {
-        SpfFilter *filter = line->filters->pdata[line->started];
-        if (!spf_filter_start(filter, error))
-            return spf_rethrow(error, "%s: ", kind_of(filter));
-        line->started++;
-        if (spf_filter_variants(filter) > 1)
-            return spf_throw(error, SPF_ERROR_SETTINGS,
-                             "%s: expand is for writing a larger corpus; leave it out, and each "
-                             "epoch draws from the factors",
-                             kind_of(filter));
+    if (traits->variants > 1)
+        return spf_throw(
+            error, SPF_ERROR_SETTINGS,
+            "expand is for writing a larger corpus; leave it out, and each epoch draws "
+            "from the factors");
+    if (traits->dependence && !self->dependence) {
+        self->dependence = g_strjoin(" ", settings->set->name, traits->dependence, NULL);
+        self->remedy = traits->remedy;
     }
     return TRUE;
 }
 
-static gboolean carries_audio(GstPad *pad)
+static gboolean build(SpeechfeatLine *self, const char *const *options, GError **error)
 {
-    g_autoptr(GstCaps) caps = gst_pad_get_pad_template_caps(pad);
-    return gst_structure_has_name(gst_caps_get_structure(caps, 0), "audio/x-raw");
-}
-
-gboolean speechfeat_private_line_takes_audio(SpfLine *line)
-{
-    const GPtrArray *filters = line->filters;
-    return filters->len && carries_audio(GST_ELEMENT(filters->pdata[0])->sinkpads->data);
-}
-
-gboolean speechfeat_private_line_gives_features(SpfLine *line)
-{
-    const GPtrArray *filters = line->filters;
-    return filters->len &&
-           !carries_audio(GST_ELEMENT(filters->pdata[filters->len - 1])->srcpads->data);
-}
-
-const char *speechfeat_private_line_foreign(SpfLine *line)
-{
-    static const char *const harmless[] = {"capsfilter", "identity", "queue", NULL};
-    for (guint i = 0; i < line->elements->len; i++) {
-        gpointer element = line->elements->pdata[i];
-        if (!SPF_IS_FILTER(element) && !g_strv_contains(harmless, kind_of(element)))
-            return kind_of(element);
-    }
-    return NULL;
-}
-
-const char *speechfeat_private_line_shared_cmvn(SpfLine *line)
-{
-    for (guint i = 0; i < line->filters->len; i++) {
-        gpointer filter = line->filters->pdata[i];
-        if (!g_str_equal(kind_of(filter), "cmvn"))
+    g_auto(SpfDescription) description;
+    if (!spf_description_parse(&description, self->description, error))
+        return FALSE;
+    g_autoptr(GArray) drafts = g_array_new(FALSE, FALSE, sizeof(Draft));
+    g_array_set_clear_func(drafts, clear_draft);
+    for (guint i = 0; i < description.elements->len; i++) {
+        gpointer element = description.elements->pdata[i];
+        Draft draft = {.operation = spf_filter_get_operation(element),
+                       .name = GST_OBJECT_NAME(element)};
+        if (!draft.operation) {
+            note_foreign(self, element);
             continue;
-        g_autofree char *stats = NULL;
-        int mode, speaker_frames;
-        gboolean norm_means;
-        g_object_get(filter, "mode", &mode, "stats", &stats, "norm-means", &norm_means,
-                     "speaker-frames", &speaker_frames, NULL);
-        const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(filter), "mode");
-        const char *name = g_enum_get_value(G_PARAM_SPEC_ENUM(spec)->enum_class, mode)->value_nick;
-        const gboolean gathers = g_str_equal(name, "speaker") || g_str_equal(name, "global");
-        if (norm_means && (gathers ? !stats : g_str_equal(name, "online") && speaker_frames))
-            return name;
+        }
+        draft.values = spf_properties_get_values(element);
+        draft.defaults = spf_values_new();
+        g_array_append_val(drafts, draft);
     }
-    return NULL;
+
+    for (; options && *options; options++)
+        if (!set_option(drafts, *options, error))
+            return FALSE;
+    for (guint i = 0; i < drafts->len; i++) {
+        const Draft *draft = &g_array_index(drafts, Draft, i);
+        if (!add_step(self, draft, error))
+            return spf_rethrow(error, "%s: ", draft->operation->options.name);
+    }
+    g_autoptr(GArray) provenance = spf_provenance_new();
+    return spf_line_place(self->steps, &(SpfPlacement){0}, provenance, NULL, error);
 }
 
-GstElement *spf_line_make_source(const char *kind, const char *const *options, GError **error)
+SpeechfeatLine *speechfeat_line_new(const char *description, const char *const *options,
+                                    GError **error)
 {
-    g_autoptr(GstElement) source = gst_object_ref_sink(gst_element_factory_make(kind, NULL));
-    for (; *options; options += 2)
-        if (!spf_option_set(source, options[0], options[1], error))
-            return NULL;
-    return g_steal_pointer(&source);
+    g_return_val_if_fail(description, NULL);
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    if (!speechfeat_init(error))
+        return NULL;
+    spf_info(SPF_LOG_APP, "making the line '%s'", description);
+    g_autoptr(SpeechfeatLine) self = g_atomic_rc_box_new0(SpeechfeatLine);
+    self->steps = spf_line_new();
+    self->description = g_strdup(description);
+    GError *cause = NULL;
+    return build(self, options, &cause) ? g_steal_pointer(&self) : spf_return_error(error, cause);
 }
 
-void spf_note_skipped(GString *lines, const char *key, const char *reason)
+SpeechfeatLine *spf_app_line_ref(SpeechfeatLine *self)
 {
-    g_autofree char *flat = g_strdelimit(g_strdup(reason), "\n", ' ');
-    g_string_append_printf(lines, "%s %s\n", key, flat);
+    return g_atomic_rc_box_acquire(self);
+}
+
+static void clear_line(gpointer data)
+{
+    SpeechfeatLine *self = data;
+    spf_line_unref(self->steps);
+    g_free(self->description);
+    g_free(self->dependence);
+}
+
+void speechfeat_line_free(SpeechfeatLine *self)
+{
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    if (self)
+        g_atomic_rc_box_release_full(self, clear_line);
+}
+
+static SpeechfeatMedia public_media(SpfMedia media)
+{
+    return media == SPF_AUDIO ? SPEECHFEAT_MEDIA_AUDIO : SPEECHFEAT_MEDIA_FEATURES;
+}
+
+SpeechfeatMedia speechfeat_line_get_input(const SpeechfeatLine *self)
+{
+    const SpfLine *line = self->steps;
+    return line->count ? public_media(line->steps[0].operation->input) : SPEECHFEAT_MEDIA_ANY;
+}
+
+SpeechfeatMedia speechfeat_line_get_output(const SpeechfeatLine *self)
+{
+    const SpfLine *line = self->steps;
+    if (!line->count)
+        return SPEECHFEAT_MEDIA_ANY;
+    return public_media(line->steps[line->count - 1].operation->output);
+}
+
+const char *speechfeat_line_get_foreign(const SpeechfeatLine *self)
+{
+    return self->foreign;
+}
+
+const char *speechfeat_line_get_dependence(const SpeechfeatLine *self)
+{
+    return self->dependence;
+}
+
+const char *speechfeat_line_get_remedy(const SpeechfeatLine *self)
+{
+    return self->remedy;
+}
+
+gboolean spf_app_line_check_independent(const SpeechfeatLine *self, GError **error)
+{
+    if (self->dependence)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "%s depends on other utterances; %s",
+                         self->dependence, self->remedy);
+    return TRUE;
 }

@@ -1,19 +1,20 @@
-/* A line of elements as the Python package gives it, and the sources that it puts in front. */
+/* A line as speechfeat.h offers it: the engine's line, and what it takes to run other projects'
+ * elements with it. */
 #pragma once
 
-#include "gst/app/python.h"
-#include "gst/base/filter.h"
+#include "gst/app/speechfeat.h"
+#include "gst/engine/line.h"
 
-struct SpfLine {
-    GstElement *bin;
-    GPtrArray *elements; /* the bin's, from first to last */
-    GPtrArray *filters;  /* those that are an SpfFilter */
-    guint started;       /* the number of filters that need stopping */
-    GMutex lock;         /* for spf_filter_predict(), which fills an element's caches */
+struct SpeechfeatLine {
+    SpfLine *steps; /* our own elements, placed */
+    char *description;
+    gboolean needs_pipeline; /* it names another project's element that does something */
+    const char *foreign;     /* the first of those that may change the data; interned */
+    char *dependence;        /* "cmvn mode=speaker" */
+    const char *remedy;
 };
 
-/* One of our sources, with these pairs of an option and a value. */
-GstElement *spf_line_make_source(const char *kind, const char *const *options, GError **error);
+SpeechfeatLine *spf_app_line_ref(SpeechfeatLine *line);
 
-/* Appends a "key reason" line. */
-void spf_note_skipped(GString *lines, const char *key, const char *reason);
+/* Fails, with the remedy, if an utterance's output depends on others. */
+gboolean spf_app_line_check_independent(const SpeechfeatLine *line, GError **error);

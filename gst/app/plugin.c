@@ -1,9 +1,9 @@
 /* The plugin is a shim over libspeechfeat, so that it shares its types with an application that
  * links the library. */
-#include "gst/app/plugin.h"
+#include "gst/app/speechfeat.h"
 
 #define PACKAGE "speechfeat"
 
-GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, speechfeat, SPF_PLUGIN_DESCRIPTION,
-                  speechfeat_private_plugin_init, SPF_VERSION, SPF_PLUGIN_LICENSE, PACKAGE,
-                  SPF_PLUGIN_ORIGIN)
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, speechfeat,
+                  "Speech features and augmentation with Kaldi's numbers", speechfeat_register,
+                  SPF_VERSION, "MIT/X11", PACKAGE, "Unknown package origin")

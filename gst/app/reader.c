@@ -1,9 +1,8 @@
 /* The pull interface: a launch line with a bounded appsink at its end. */
-#include "gst/app/speechfeat.h"
-
+#include "gst/app/block.h"
+#include "gst/base/messages.h"
 #include "gst/base/pads.h"
-#include "gst/engine/dataformat.h"
-#include "gst/system/pool.h"
+#include "gst/base/threads.h"
 
 #include <gst/app/gstappsink.h>
 
@@ -22,31 +21,6 @@ struct SpeechfeatReader {
     GError *error;
     GQueue warnings;
 };
-
-struct SpeechfeatBlock {
-    GstBuffer *buffer;
-    GstMapInfo map;
-    int dim;
-    double frame_rate;
-};
-
-/* GStreamer's own elements say "Resource not found." and keep the cause for the last line of the
- * debug text. */
-static GError *parse_message(GstMessage *message)
-{
-    g_autoptr(GError) error = NULL;
-    g_autofree char *debug = NULL;
-    (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR
-         ? gst_message_parse_error
-         : gst_message_parse_warning)(message, &error, &debug);
-    const char *cause = debug ? strrchr(g_strchomp(debug), '\n') : NULL;
-    if (cause)
-        return g_error_new(error->domain, error->code, "%s: %s (%s)", GST_MESSAGE_SRC_NAME(message),
-                           error->message, cause + 1);
-    if (debug)
-        g_prefix_error(&error, "%s: ", GST_MESSAGE_SRC_NAME(message));
-    return g_steal_pointer(&error);
-}
 
 /* Takes the error. The first one is the cause, and any others follow from it. */
 static void fail(SpeechfeatReader *self, GError *error)
@@ -74,9 +48,9 @@ static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, gpointer dat
     gst_bus_sync_signal_handler(bus, message, NULL);
 
     if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
-        fail(self, parse_message(message));
+        fail(self, spf_message_to_error(message));
     if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING) {
-        g_autoptr(GError) warning = parse_message(message);
+        g_autoptr(GError) warning = spf_message_to_error(message);
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
         g_queue_push_tail(&self->warnings, g_strdup(warning->message));
         if (self->warnings.length > MAX_WARNINGS)
@@ -136,23 +110,29 @@ GstElement *speechfeat_reader_get_pipeline(SpeechfeatReader *self)
     return self->pipeline;
 }
 
+static gboolean check_sample(GstSample *sample, SpfFormat *format, GError **error)
+{
+    const GstCaps *caps = gst_sample_get_caps(sample);
+    if (!caps || !spf_format_from_structure(format, gst_caps_get_structure(caps, 0)) ||
+        !format->dim)
+        return spf_throw(error, SPF_ERROR_FORMAT, "the line gave something but features");
+    if (gst_buffer_get_size(gst_sample_get_buffer(sample)) % spf_format_unit_size(format))
+        return spf_throw(error, SPF_ERROR_FORMAT, "the line gave a buffer that ends within a row");
+    return TRUE;
+}
+
 static SpeechfeatBlock *make_block(SpeechfeatReader *self, GstSample *sample)
 {
-    g_autofree SpeechfeatBlock *block = g_new0(SpeechfeatBlock, 1);
-    GstBuffer *buffer = gst_sample_get_buffer(sample);
-    const char *fault =
-        !speechfeat_caps_parse(gst_sample_get_caps(sample), &block->dim, &block->frame_rate)
-            ? "the line gave something but features"
-        : gst_buffer_get_size(buffer) % (block->dim * sizeof(float))
-            ? "the line gave a buffer that ends within a row"
-        : !gst_buffer_map(buffer, &block->map, GST_MAP_READ) ? "cannot map a buffer"
-                                                             : NULL;
-    if (fault) {
-        fail(self, g_error_new_literal(GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, fault));
-        return NULL;
+    SpeechfeatBlock *block = NULL;
+    SpfFormat format;
+    GError *error = NULL;
+    if (check_sample(sample, &format, &error))
+        block = spf_block_wrap(gst_buffer_ref(gst_sample_get_buffer(sample)), &format, &error);
+    if (!block) {
+        spf_error_publish(error);
+        fail(self, error);
     }
-    block->buffer = gst_buffer_ref(buffer);
-    return g_steal_pointer(&block);
+    return block;
 }
 
 /* What was computed before a failure is handed out first. But a live source may run on for ever
@@ -208,32 +188,4 @@ void speechfeat_reader_close(SpeechfeatReader *self)
     g_clear_error(&self->error);
     g_mutex_clear(&self->lock);
     g_free(self);
-}
-
-const float *speechfeat_block_get_data(const SpeechfeatBlock *block, gint64 *rows, int *dim)
-{
-    if (rows)
-        *rows = (gint64)(block->map.size / (block->dim * sizeof(float)));
-    if (dim)
-        *dim = block->dim;
-    return (const float *)block->map.data;
-}
-
-double speechfeat_block_get_frame_rate(const SpeechfeatBlock *block)
-{
-    return block->frame_rate;
-}
-
-GstBuffer *speechfeat_block_get_buffer(const SpeechfeatBlock *block)
-{
-    return block->buffer;
-}
-
-void speechfeat_block_release(SpeechfeatBlock *block)
-{
-    if (!block)
-        return;
-    gst_buffer_unmap(block->buffer, &block->map);
-    gst_buffer_unref(block->buffer);
-    g_free(block);
 }

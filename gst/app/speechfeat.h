@@ -1,8 +1,14 @@
 /* speechfeat in your own program. docs/embedding.md has examples.
  *
- * Errors are GErrors in GStreamer's domains. The library prints nothing and never exits. Unless it
- * says otherwise, a function does not take over its arguments, and a string that it returns belongs
- * to the object it came from. */
+ * Errors are GErrors in GStreamer's domains. The library prints nothing and never exits.
+ *
+ * Ownership: what a function called _new, _open, _run, _push or _next returns is yours, and you end
+ * it with the _free, _close or _release of its type, which accept NULL. What a function called _get
+ * returns belongs to the object it came from. No function takes over its arguments, and objects may
+ * be freed in any order: each keeps alive what it needs of the others.
+ *
+ * Lists of options end with NULL, and may be NULL. Each is "NAME=VALUE", where the value is taken
+ * as it stands, without any quoting. */
 #pragma once
 
 #include <gst/gst.h>
@@ -16,6 +22,12 @@ SPEECHFEAT_API const char *speechfeat_version(void);
 /* Initialises GStreamer if need be, and makes the elements available without GST_PLUGIN_PATH. It
  * may be called any number of times, from any thread, and also where the plugin is installed. */
 SPEECHFEAT_API gboolean speechfeat_init(GError **error);
+/* Registers the elements with a plugin of your own. speechfeat_init() does it with none. */
+SPEECHFEAT_API gboolean speechfeat_register(GstPlugin *plugin);
+
+/*
+ * Buffers, for those who use the elements in a pipeline.
+ */
 
 /* Reads the number of columns and the frames a second from caps; either may be NULL. FALSE for
  * anything but fixed feature caps. */
@@ -25,6 +37,8 @@ SPEECHFEAT_API gboolean speechfeat_caps_parse(const GstCaps *caps, int *dim, dou
  * without a speaker is its own. */
 SPEECHFEAT_API const char *speechfeat_buffer_get_key(GstBuffer *buffer);
 SPEECHFEAT_API const char *speechfeat_buffer_get_speaker(GstBuffer *buffer);
+/* Anything else that is known of the utterance, such as "text" or "skipped"; or NULL. */
+SPEECHFEAT_API const GValue *speechfeat_buffer_get_attribute(GstBuffer *buffer, const char *name);
 /* What the augmenters drew, or 1. A time t of the original lies at t / (tempo speed). Any may be
  * NULL. */
 SPEECHFEAT_API void speechfeat_buffer_get_factors(GstBuffer *buffer, double *tempo, double *speed,
@@ -38,11 +52,231 @@ SPEECHFEAT_API void speechfeat_buffer_set_utterance(GstBuffer *buffer, const cha
                                                     const char *speaker, gint64 epoch,
                                                     gboolean ends);
 
-/* A running pipeline that features are pulled from. One thread may use it at a time. */
-typedef struct SpeechfeatReader SpeechfeatReader;
-/* Some rows of one utterance: all of them for a corpus, unless it is very long. It stays valid
- * until it is released, even after its reader is closed. */
+/*
+ * A block is some rows of one utterance: features, or audio as floats from -1 to 1 with a column
+ * for each channel. It stays valid until it is released, whatever became of its source.
+ */
 typedef struct SpeechfeatBlock SpeechfeatBlock;
+
+/* `rows` times `dim` floats, row after row. */
+SPEECHFEAT_API const float *speechfeat_block_get_data(const SpeechfeatBlock *block, gint64 *rows,
+                                                      int *dim);
+/* Rows a second. */
+SPEECHFEAT_API double speechfeat_block_get_frame_rate(const SpeechfeatBlock *block);
+/* For its times, and for the speechfeat_buffer functions. */
+SPEECHFEAT_API GstBuffer *speechfeat_block_get_buffer(const SpeechfeatBlock *block);
+/* The warnings of the call that made it, from index 0 on, and then NULL. */
+SPEECHFEAT_API const char *speechfeat_block_get_warning(const SpeechfeatBlock *block, int index);
+/* From any thread. */
+SPEECHFEAT_API void speechfeat_block_release(SpeechfeatBlock *block);
+
+/*
+ * A line is elements in a row, without a source or a sink, that is called like a function. It gives
+ * the bytes that a pipeline gives for the same key and epoch. Any number of threads may use one at
+ * once, and on the CPU so may a forked child.
+ */
+typedef struct SpeechfeatLine SpeechfeatLine;
+
+typedef enum {
+    SPEECHFEAT_MEDIA_ANY = 0,
+    SPEECHFEAT_MEDIA_AUDIO = 1,
+    SPEECHFEAT_MEDIA_FEATURES = 2,
+} SpeechfeatMedia;
+
+/* `description` is as for gst-launch-1.0, such as "fbank num-mel-bins=80 ! deltas"; an empty one
+ * only decodes. An option "ELEMENT.NAME=VALUE" sets a property of the elements with that name or of
+ * that kind. "NAME=VALUE" is a default for every element of ours that has such a property. Files
+ * that the properties name are read now. It calls speechfeat_init(). */
+SPEECHFEAT_API SpeechfeatLine *speechfeat_line_new(const char *description,
+                                                   const char *const *options, GError **error);
+SPEECHFEAT_API void speechfeat_line_free(SpeechfeatLine *line);
+
+/* What our first element takes, and what our last one gives; ANY if the line has none of ours. */
+SPEECHFEAT_API SpeechfeatMedia speechfeat_line_get_input(const SpeechfeatLine *line);
+SPEECHFEAT_API SpeechfeatMedia speechfeat_line_get_output(const SpeechfeatLine *line);
+/* The first element of another project that may change the data, or NULL. Such a line runs in a
+ * real pipeline. It takes no stream, and its lengths cannot be predicted. */
+SPEECHFEAT_API const char *speechfeat_line_get_foreign(const SpeechfeatLine *line);
+/* What makes an utterance's output depend on others, such as "cmvn mode=speaker", and how to avoid
+ * that; or NULL. Only a loader runs such a line. */
+SPEECHFEAT_API const char *speechfeat_line_get_dependence(const SpeechfeatLine *line);
+SPEECHFEAT_API const char *speechfeat_line_get_remedy(const SpeechfeatLine *line);
+
+/*
+ * A catalogue lists the utterances of a corpus, as entries from 0 on. Any number of threads may use
+ * one at once.
+ */
+typedef struct SpeechfeatCatalogue SpeechfeatCatalogue;
+
+/* Reads the lists at a location that corpussrc takes, or for FEATURES one that arkreader takes. The
+ * options are that element's, without those that choose an order or a part. "text=FILE" adds
+ * transcripts. It calls speechfeat_init(). */
+SPEECHFEAT_API SpeechfeatCatalogue *speechfeat_catalogue_open(const char *location,
+                                                              SpeechfeatMedia media,
+                                                              const char *const *options,
+                                                              GError **error);
+SPEECHFEAT_API void speechfeat_catalogue_free(SpeechfeatCatalogue *catalogue);
+SPEECHFEAT_API gint64 speechfeat_catalogue_get_count(const SpeechfeatCatalogue *catalogue);
+SPEECHFEAT_API const char *speechfeat_catalogue_get_key(const SpeechfeatCatalogue *catalogue,
+                                                        gint64 entry);
+/* "speaker" or "text"; NULL if the entry has none. */
+SPEECHFEAT_API const char *speechfeat_catalogue_get_field(const SpeechfeatCatalogue *catalogue,
+                                                          gint64 entry, const char *name);
+/* Fills in all the entries, in the order that order=shuffle gives. */
+SPEECHFEAT_API void speechfeat_catalogue_shuffle(const SpeechfeatCatalogue *catalogue, gint64 seed,
+                                                 gint64 epoch, gint64 *entries);
+
+/*
+ * An input says where one utterance is. Nothing is read or checked until it is run. It does not
+ * copy your memory, which must stay as it is while a call uses the input, and is never written to.
+ */
+typedef struct SpeechfeatInput SpeechfeatInput;
+
+/* Little-endian and interleaved. S24 takes three bytes, and F32 runs from -1 to 1. */
+typedef enum {
+    SPEECHFEAT_S16 = 0,
+    SPEECHFEAT_S24 = 1,
+    SPEECHFEAT_S32 = 2,
+    SPEECHFEAT_F32 = 3,
+} SpeechfeatSampleFormat;
+
+/* A frame is one sample of each channel. */
+SPEECHFEAT_API SpeechfeatInput *speechfeat_input_new_samples(const void *samples, gint64 frames,
+                                                             SpeechfeatSampleFormat format,
+                                                             int channels, int rate);
+/* For a line that takes features. They count as 100 rows a second. */
+SPEECHFEAT_API SpeechfeatInput *speechfeat_input_new_features(const float *values, gint64 rows,
+                                                              int dim);
+/* An audio file in any format that corpussrc reads, and the bytes of one. A path is never a
+ * command. */
+SPEECHFEAT_API SpeechfeatInput *speechfeat_input_new_file(const char *path);
+SPEECHFEAT_API SpeechfeatInput *speechfeat_input_new_encoded(const void *bytes, gsize size);
+/* It has the entry's key, speaker and text. */
+SPEECHFEAT_API SpeechfeatInput *speechfeat_input_new_entry(SpeechfeatCatalogue *catalogue,
+                                                           gint64 entry);
+/* Every random draw follows from the key and the epoch, so without them each call draws the same.
+ * The speaker finds stored statistics and warp factors. A name of NULL stays as it is. */
+SPEECHFEAT_API void speechfeat_input_set_utterance(SpeechfeatInput *input, const char *key,
+                                                   const char *speaker, gint64 epoch);
+SPEECHFEAT_API void speechfeat_input_free(SpeechfeatInput *input);
+
+/* Takes one input through the line, on this thread. One that is too short for a frame, or that a
+ * limit on durations leaves out, gives no rows, and its buffer has the attribute "skipped". */
+SPEECHFEAT_API SpeechfeatBlock *speechfeat_line_run(SpeechfeatLine *line,
+                                                    const SpeechfeatInput *input, GError **error);
+
+/*
+ * A stream takes one utterance through a line in pieces. Any cutting gives the same rows. One
+ * thread may use it at a time.
+ */
+typedef struct SpeechfeatStream SpeechfeatStream;
+
+/* `like` is an input of samples or features. It gives the format, key, speaker and epoch, and its
+ * data is not used. With `live`, a line that would hold everything until the end is refused. */
+SPEECHFEAT_API SpeechfeatStream *speechfeat_stream_new(SpeechfeatLine *line,
+                                                       const SpeechfeatInput *like, gboolean live,
+                                                       GError **error);
+/* Takes `count` more frames or rows, which may be 0, and returns the rows that they complete. After
+ * `ends` or an error, the stream takes nothing more. */
+SPEECHFEAT_API SpeechfeatBlock *speechfeat_stream_push(SpeechfeatStream *stream, const void *data,
+                                                       gint64 count, gboolean ends, GError **error);
+SPEECHFEAT_API void speechfeat_stream_free(SpeechfeatStream *stream);
+
+/*
+ * A batch is utterances side by side, padded to the longest. It stays valid until it is freed.
+ */
+typedef struct SpeechfeatBatch SpeechfeatBatch;
+
+/* Takes one or more inputs through the line, on as many threads as its first element's `threads`
+ * says. Each gets a place in the batch, even if it has no rows. A fault of any is an error. */
+SPEECHFEAT_API SpeechfeatBatch *speechfeat_line_run_batch(SpeechfeatLine *line,
+                                                          SpeechfeatInput *const *inputs,
+                                                          gint64 count, float pad_value,
+                                                          GError **error);
+/* Fills in three sizes: utterances, rows and columns. NULL if there are no values. The batch of a
+ * loader with a device is in that card's memory. */
+SPEECHFEAT_API const float *speechfeat_batch_get_data(const SpeechfeatBatch *batch, gint64 *shape);
+/* The rows of each input or key, and for one that has none, the reason or NULL. */
+SPEECHFEAT_API const gint64 *speechfeat_batch_get_lengths(const SpeechfeatBatch *batch,
+                                                          gint64 *count);
+SPEECHFEAT_API const char *speechfeat_batch_get_skipped(const SpeechfeatBatch *batch, gint64 index);
+/* As for a block. */
+SPEECHFEAT_API const char *speechfeat_batch_get_warning(const SpeechfeatBatch *batch, int index);
+SPEECHFEAT_API gboolean speechfeat_batch_copy_to_host(const SpeechfeatBatch *batch, float *values,
+                                                      GError **error);
+/* A DLManagedTensor that shares the values until its deleter is called; NULL if there are none. On
+ * a card, the memory is then held until the work that `stream` has been given is done. */
+SPEECHFEAT_API gpointer speechfeat_batch_to_dlpack(const SpeechfeatBatch *batch, gintptr stream);
+/* For a binding to Python: the destructor of a PyCapsule called "dltensor" with such a tensor. A
+ * capsule may be destroyed while an exception is pending, when no Python code may run. */
+SPEECHFEAT_API void speechfeat_dlpack_capsule_free(gpointer capsule);
+SPEECHFEAT_API void speechfeat_batch_free(SpeechfeatBatch *batch);
+
+/*
+ * A survey reads the headers of a catalogue once, and then tells what lengths a line will give in
+ * any epoch. Faults follow the catalogue's on-error. One thread may use it at a time.
+ */
+typedef struct SpeechfeatSurvey SpeechfeatSurvey;
+
+SPEECHFEAT_API SpeechfeatSurvey *speechfeat_survey_new(SpeechfeatCatalogue *catalogue);
+/* Call it once, first. It fills in each entry's seconds, or 0 where that is skipped, unless
+ * `seconds` is NULL. */
+SPEECHFEAT_API gboolean speechfeat_survey_read(SpeechfeatSurvey *survey, double *seconds,
+                                               GError **error);
+/* Fills in the rows that each entry will have, or 0 where it will be skipped. */
+SPEECHFEAT_API gboolean speechfeat_survey_predict(SpeechfeatSurvey *survey, SpeechfeatLine *line,
+                                                  gint64 epoch, gint64 *lengths, GError **error);
+/* Why the reading or the last prediction has skipped an entry, or NULL. */
+SPEECHFEAT_API const char *speechfeat_survey_get_skipped(const SpeechfeatSurvey *survey,
+                                                         gint64 entry);
+/* From any thread: makes the running call and every later one fail. */
+SPEECHFEAT_API void speechfeat_survey_cancel(SpeechfeatSurvey *survey);
+SPEECHFEAT_API void speechfeat_survey_free(SpeechfeatSurvey *survey);
+
+/*
+ * A loader computes planned batches of a catalogue on its own threads, ahead of their use. Faults
+ * follow the catalogue's on-error, and a key without rows gets no place in its batch. A forked
+ * child must make its own.
+ */
+typedef struct SpeechfeatLoader SpeechfeatLoader;
+
+/* `keys` ends with NULL. Each of the `count` sizes takes that many of them into a batch. A size of
+ * -N computes N, and gives a batch with only their lengths. The options are epoch; prefetch, the
+ * batches that wait ready (2); max-frames, beyond which a padded batch is an error; device, the
+ * number of a card to hold the batches; and max-device-memory. */
+SPEECHFEAT_API SpeechfeatLoader *speechfeat_loader_new(SpeechfeatLine *line,
+                                                       SpeechfeatCatalogue *catalogue,
+                                                       const char *const *keys, const gint64 *sizes,
+                                                       gint64 count, float pad_value,
+                                                       const char *const *options, GError **error);
+/* Waits for the next batch, for at most `timeout` microseconds unless that is -1. NULL after the
+ * last batch, when the time is up, or with `error` set. */
+SPEECHFEAT_API SpeechfeatBatch *speechfeat_loader_next(SpeechfeatLoader *loader, gint64 timeout,
+                                                       GError **error);
+/* Stops its threads, wherever they are. */
+SPEECHFEAT_API void speechfeat_loader_free(SpeechfeatLoader *loader);
+
+/*
+ * An archive gives the matrices of a Kaldi archive or scp file in turn, also from a pipe. One
+ * thread may use it at a time.
+ */
+typedef struct SpeechfeatArchive SpeechfeatArchive;
+
+SPEECHFEAT_API SpeechfeatArchive *speechfeat_archive_open(const char *location, gboolean doubles,
+                                                          gboolean allow_commands, GError **error);
+/* Reads the next matrix and returns its key. Both belong to the archive, and last until the next
+ * call. NULL at the end, or with `error` set. */
+SPEECHFEAT_API const char *speechfeat_archive_next(SpeechfeatArchive *archive, GError **error);
+/* Floats, or doubles if it was opened for them. */
+SPEECHFEAT_API const void *speechfeat_archive_get_data(const SpeechfeatArchive *archive,
+                                                       gint64 *rows, int *dim);
+SPEECHFEAT_API void speechfeat_archive_free(SpeechfeatArchive *archive);
+
+/*
+ * A reader is a running pipeline that features are pulled from. A block from a corpus is a whole
+ * utterance, unless that is very long. One thread may use it at a time.
+ */
+typedef struct SpeechfeatReader SpeechfeatReader;
 
 /* Builds a launch line that ends in features and has no sink. It starts with the first call of
  * speechfeat_reader_next(), so properties can be set until then. */
@@ -58,17 +292,15 @@ SPEECHFEAT_API char *speechfeat_reader_take_warning(SpeechfeatReader *reader);
 /* Stops the pipeline, wherever it is, and frees the reader, which may be NULL. */
 SPEECHFEAT_API void speechfeat_reader_close(SpeechfeatReader *reader);
 
-/* `rows` times `dim` floats, row after row. */
-SPEECHFEAT_API const float *speechfeat_block_get_data(const SpeechfeatBlock *block, gint64 *rows,
-                                                      int *dim);
-/* Rows a second. */
-SPEECHFEAT_API double speechfeat_block_get_frame_rate(const SpeechfeatBlock *block);
-/* For its times, and for the speechfeat_buffer functions. It belongs to the block. */
-SPEECHFEAT_API GstBuffer *speechfeat_block_get_buffer(const SpeechfeatBlock *block);
-/* From any thread. The block may be NULL. */
-SPEECHFEAT_API void speechfeat_block_release(SpeechfeatBlock *block);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatReader, speechfeat_reader_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatBlock, speechfeat_block_release)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatLine, speechfeat_line_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatInput, speechfeat_input_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatStream, speechfeat_stream_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatBatch, speechfeat_batch_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatCatalogue, speechfeat_catalogue_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatSurvey, speechfeat_survey_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatLoader, speechfeat_loader_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatArchive, speechfeat_archive_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatReader, speechfeat_reader_close)
 
 G_END_DECLS

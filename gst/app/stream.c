@@ -1,124 +1,122 @@
-/* Runs the kernels of a line's elements on samples in the caller's memory, without a pipeline. */
+/* Runs a line on one utterance that comes in pieces, on the caller's thread. */
+#include "gst/app/block.h"
+#include "gst/app/call.h"
+#include "gst/app/input.h"
 #include "gst/app/line.h"
+#include "gst/engine/memory.h"
+#include "gst/engine/piece.h"
 
-#include "gst/formats/limits.h"
+struct SpeechfeatStream {
+    SpeechfeatLine *line;
+    SpfFormat input;
+    SpfPrepared prepared;
+    gint64 produced;
+    gboolean ended;
 
-typedef struct {
-    SpfChain *chain;
-    SpfBackend *backend;
-} Stage;
-
-struct SpfStream {
-    GstBuffer *output;
-    SpfFormat format; /* of the output */
-    gint64 rows;      /* that it will have, or -1 */
-    gboolean left_out;
-    guint count;
-    Stage stages[];
+    SpfWarnings teller;
+    GPtrArray *warnings; /* for the next block */
 };
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfStream, speechfeat_private_stream_free)
-
-SpfStream *speechfeat_private_stream_new(SpfLine *line, int sample_format, int channels, int rate,
-                                         gint64 length, const char *key, gint64 epoch,
-                                         GError **error)
+static gboolean open_stream(SpeechfeatStream *self, const SpeechfeatInput *like, gboolean live,
+                            GError **error)
 {
-    if (rate < 1 || rate > SPF_MAX_RATE || channels < 1 || channels > SPF_MAX_CHANNELS) {
-        g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT,
-                    "audio must have 1 to %d Hz and 1 to %d channels, not %d Hz and %d",
-                    SPF_MAX_RATE, SPF_MAX_CHANNELS, rate, channels);
-        return NULL;
-    }
-    g_autoptr(SpfStream) self = g_malloc0(sizeof(SpfStream) + line->filters->len * sizeof(Stage));
-    g_autoptr(SpfUtterance) utterance = spf_utterance_new(key, NULL);
-    self->format = spf_audio_format(sample_format, channels, rate);
-    spf_utterance_set_length(utterance, &self->format, length);
-    utterance->epoch = epoch;
+    const SpeechfeatLine *line = self->line;
+    g_auto(SpfItem) item = {0};
+    if (line->foreign)
+        return spf_throw(
+            error, SPF_ERROR_SETTINGS,
+            "%s is not one of speechfeat's computing elements, so it cannot take pieces",
+            line->foreign);
+    if (!spf_input_describe(like, &item, error))
+        return FALSE;
+    self->input = item.format;
+    const SpfLineInput input = {.utterance = item.utterance, .format = &item.format, .live = live};
+    if (!spf_line_prepare(line->steps, input, &self->prepared, error))
+        return FALSE;
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&line->lock);
-    while (self->count < line->filters->len && !self->left_out) {
-        SpfFilter *filter = line->filters->pdata[self->count];
-        g_auto(SpfOutcome) outcome = {0};
-        g_autoptr(GError) fault = NULL;
-        if (!spf_filter_predict(filter, utterance, &self->format, 0, length < 0, &outcome,
-                                &fault) &&
-            !(self->left_out = fault->code == SPF_ERROR_LEFT_OUT)) {
-            g_propagate_error(error, g_steal_pointer(&fault));
-            return NULL;
-        }
-        self->stages[self->count++] =
-            (Stage){g_steal_pointer(&outcome.chain), spf_filter_backends(filter, NULL)->all[0]};
-        self->format = outcome.format;
-        spf_utterance_free(utterance);
-        utterance = g_steal_pointer(&outcome.utterance);
-    }
-    self->rows = self->left_out ? 0 : utterance->length;
+    /* An utterance without a speaker has no earlier ones, so it only lacks what a barrier gives. */
+    for (guint i = 0; i < line->steps->count; i++)
+        if (item.utterance->speaker || line->steps->steps[i].traits.gathering == SPF_GATHER_BARRIER)
+            return spf_app_line_check_independent(line, error);
+    return TRUE;
+}
+
+SpeechfeatStream *speechfeat_stream_new(SpeechfeatLine *line, const SpeechfeatInput *like,
+                                        gboolean live, GError **error)
+{
+    g_return_val_if_fail(line && like, NULL);
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    g_autoptr(SpeechfeatStream) self = g_new0(SpeechfeatStream, 1);
+    self->line = spf_app_line_ref(line);
+    self->teller = (SpfWarnings){.warn = spf_collect_warning, .owner = &self->warnings};
+    GError *cause = NULL;
+    if (!open_stream(self, like, live, &cause))
+        return spf_return_error(error, cause);
     return g_steal_pointer(&self);
 }
 
-void speechfeat_private_stream_free(SpfStream *self)
+void speechfeat_stream_free(SpeechfeatStream *self)
 {
-    for (guint i = 0; i < self->count; i++)
-        g_clear_pointer(&self->stages[i].chain, spf_chain_free);
-    gst_clear_buffer(&self->output);
+    if (!self)
+        return;
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    spf_prepared_clear(&self->prepared);
+    speechfeat_line_free(self->line);
+    g_clear_pointer(&self->warnings, g_ptr_array_unref);
     g_free(self);
 }
 
-void speechfeat_private_stream_shape(SpfStream *self, SpfYield *yield)
+/* Sets `output` to all that the buffer gives, or leaves it NULL. */
+static gboolean feed_buffer(SpfPass *pass, GstBuffer *buffer, gboolean ends, GstBuffer **output,
+                            GError **error)
 {
-    *yield =
-        (SpfYield){self->rows, self->format.dim ? self->format.dim : self->format.pcm.channels};
-}
-
-/* `feed` says whether the input ends, and where the last element writes. */
-static gboolean run(SpfStream *self, gconstpointer samples, gsize size, SpfFeed feed,
-                    SpfYield *yield, GError **error)
-{
-    float *destination = feed.destination;
-    speechfeat_private_stream_shape(self, yield);
-    gst_clear_buffer(&self->output);
-    if (self->left_out)
-        return TRUE;
-    if (size)
-        feed.buffer = gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, (gpointer)samples, size,
-                                                  0, size, NULL, NULL);
-
-    for (guint i = 0; i < self->count; i++) {
-        feed.chain = self->stages[i].chain;
-        feed.destination = i + 1 == self->count ? destination : NULL;
-        if (!spf_chains_feed(self->stages[i].backend, &(SpfFeed *){&feed}, 1, error)) {
-            gst_clear_buffer(&feed.buffer);
+    g_autoptr(GstBufferList) pieces = gst_buffer_list_new_sized(1);
+    SpfFeed feed = {.pass = pass, .buffer = buffer, .place = SPF_OUTPUT_KEPT};
+    do {
+        feed.ends = ends;
+        const gboolean ok = spf_pass_feed(&(SpfFeed *){&feed}, 1, 0, error);
+        if (feed.buffer)
+            gst_buffer_list_add(pieces, g_steal_pointer(&feed.buffer));
+        if (!ok)
             return FALSE;
-        }
-        yield->saw_damage |= spf_chain_saw_damage(feed.chain);
+    } while (ends && !feed.ends);
+
+    if (!gst_buffer_list_length(pieces))
+        return TRUE;
+    *output = spf_buffers_join(pieces, error);
+    return *output != NULL;
+}
+
+static SpeechfeatBlock *push(SpeechfeatStream *self, const void *data, gint64 count, gboolean ends,
+                             GError **error)
+{
+    const SpfPrepared *prepared = &self->prepared;
+    if (self->ended) {
+        g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS, "the stream has ended or failed");
+        return NULL;
     }
-    self->output = feed.buffer;
-    return TRUE;
+    GstBuffer *input = spf_buffer_borrow(data, count * spf_format_unit_size(&self->input));
+    g_auto(SpfItem) output = {.format = prepared->format};
+    if (!feed_buffer(prepared->pass, input, ends, &output.buffer, error) ||
+        !spf_item_convert_to_floats(&output, error))
+        return NULL;
+    SpeechfeatBlock *block = spf_block_new(g_steal_pointer(&output.buffer), &output.format,
+                                           prepared->utterance, self->produced, ends, error);
+    if (!block)
+        return NULL;
+    self->produced += (gint64)(block->map.size / spf_format_unit_size(&output.format));
+    spf_warnings_check(&self->teller, prepared->pass, prepared->utterance);
+    block->warnings = g_steal_pointer(&self->warnings);
+    return block;
 }
 
-gboolean speechfeat_private_stream_feed(SpfStream *self, gconstpointer samples, gsize size,
-                                        gboolean ends, SpfYield *yield, GError **error)
+SpeechfeatBlock *speechfeat_stream_push(SpeechfeatStream *self, const void *data, gint64 count,
+                                        gboolean ends, GError **error)
 {
-    if (!run(self, samples, size, (SpfFeed){.ends = ends}, yield, error))
-        return FALSE;
-    const gsize given = self->output ? gst_buffer_get_size(self->output) : 0;
-    yield->rows = (gint64)(given / (yield->columns * sizeof(float)));
-    return TRUE;
-}
-
-gboolean speechfeat_private_stream_compute(SpfStream *self, gconstpointer samples, gsize size,
-                                           float *rows, SpfYield *yield, GError **error)
-{
-    if (!run(self, samples, size, (SpfFeed){.ends = TRUE, .destination = rows}, yield, error))
-        return FALSE;
-    /* An element that has nothing to do passes its input on. */
-    speechfeat_private_stream_read(self, rows);
-    return TRUE;
-}
-
-void speechfeat_private_stream_read(SpfStream *self, float *rows)
-{
-    if (self->output)
-        gst_buffer_extract(self->output, 0, rows, gst_buffer_get_size(self->output));
-    gst_clear_buffer(&self->output);
+    g_return_val_if_fail(self && (count == 0 || (count > 0 && data)), NULL);
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    GError *cause = NULL;
+    SpeechfeatBlock *block = push(self, data, count, ends, &cause);
+    self->ended = ends || !block;
+    return block ? block : spf_return_error(error, cause);
 }

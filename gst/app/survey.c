@@ -1,169 +1,175 @@
 /* Reads a corpus's headers once, and from them tells every epoch's lengths. */
+#include "gst/app/call.h"
+#include "gst/app/catalogue.h"
 #include "gst/app/line.h"
+#include "gst/base/decodebin.h"
+#include "gst/engine/reading.h"
 
-#include "gst/base/source.h"
-#include "gst/base/tracker.h"
-
-/* What a prediction needs of an utterance, beside its key. */
 typedef struct {
-    const char *speaker;
-    gint64 length;
-    guint format; /* index into the survey's formats */
+    gint64 length; /* 0 if it cannot be read */
+    guint format;  /* index into the survey's formats */
 } Shape;
 
-struct SpfSurvey {
-    GstElement *source;
-    int cancelled;
-
-    SpfList *list;
-    GArray *shapes, *formats;
-    GStringChunk *speakers;
-    GString *keys, *skipped;
+struct SpeechfeatSurvey {
+    SpfCorpus *corpus;
+    SpfCancel cancel;
+    gboolean is_read;
+    Shape *shapes; /* by entry */
+    GArray *formats;
+    /* From an entry's number to the reason why the reading or the last prediction leaves it out. */
+    GHashTable *unreadable, *left_out;
+    GError *error;
 };
 
-SpfSurvey *speechfeat_private_survey_new(const char *kind, const char *const *options,
-                                         GError **error)
+static guint count_of(const SpeechfeatSurvey *self)
 {
-    GstElement *source = spf_line_make_source(kind, options, error);
-    if (!source)
-        return NULL;
-    SpfSurvey *self = g_new(SpfSurvey, 1);
-    *self = (SpfSurvey){
-        .source = source,
-        .list = spf_list_new(kind),
-        .shapes = g_array_new(FALSE, FALSE, sizeof(Shape)),
-        .formats = g_array_new(FALSE, FALSE, sizeof(SpfFormat)),
-        .speakers = g_string_chunk_new(4096),
-        .keys = g_string_new(NULL),
-        .skipped = g_string_new(NULL),
-    };
+    return self->corpus->catalogue->entries->len;
+}
+
+SpeechfeatSurvey *speechfeat_survey_new(SpeechfeatCatalogue *catalogue)
+{
+    g_return_val_if_fail(catalogue, NULL);
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    SpeechfeatSurvey *self = g_new0(SpeechfeatSurvey, 1);
+    self->corpus = spf_corpus_ref(spf_corpus_of(catalogue));
+    spf_cancel_init(&self->cancel);
+    self->shapes = g_new0(Shape, count_of(self));
+    self->formats = g_array_new(FALSE, FALSE, sizeof(SpfFormat));
+    self->unreadable = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    self->left_out = g_hash_table_new_similar(self->unreadable);
     return self;
 }
 
-void speechfeat_private_survey_free(SpfSurvey *self)
+void speechfeat_survey_free(SpeechfeatSurvey *self)
 {
-    gst_object_unref(self->source);
-    spf_list_free(self->list);
-    g_array_unref(self->shapes);
+    if (!self)
+        return;
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    spf_corpus_unref(self->corpus);
+    spf_cancel_clear(&self->cancel);
+    g_free(self->shapes);
     g_array_unref(self->formats);
-    g_string_chunk_free(self->speakers);
-    g_string_free(self->keys, TRUE);
-    g_string_free(self->skipped, TRUE);
+    g_hash_table_unref(self->unreadable);
+    g_hash_table_unref(self->left_out);
     g_free(self);
 }
 
-static void note_utterance(const SpfUtterance *utterance, const SpfFormat *format, gpointer data)
+void speechfeat_survey_cancel(SpeechfeatSurvey *self)
 {
-    SpfSurvey *self = data;
-    if (utterance->skipped) {
-        spf_note_skipped(self->skipped, utterance->key, utterance->skipped);
-        return;
+    spf_cancel(&self->cancel);
+}
+
+/* Takes the fault. Notes the reason in `reasons`, or else keeps it as the survey's error. */
+static gboolean skip(SpeechfeatSurvey *self, GHashTable *reasons, guint number,
+                     SpfUtterance *utterance, GError *fault)
+{
+    if (!spf_utterance_skip(utterance, self->corpus->settings->skip_faults, &fault)) {
+        self->error = fault;
+        return FALSE;
     }
-    Shape shape = {.length = utterance->length};
-    if (utterance->speaker)
-        shape.speaker = g_string_chunk_insert_const(self->speakers, utterance->speaker);
+    g_hash_table_insert(reasons, GUINT_TO_POINTER(number), g_steal_pointer(&utterance->skipped));
+    g_error_free(fault);
+    return TRUE;
+}
+
+static gboolean fail(SpeechfeatSurvey *self, GError **error)
+{
+    if (!self->error)
+        self->error = g_error_new(SPF_ERROR, SPF_ERROR_FAILED, "interrupted");
+    spf_return_error(error, g_steal_pointer(&self->error));
+    return FALSE;
+}
+
+static gboolean note_shape(gpointer survey, guint number, SpfItem *item)
+{
+    SpeechfeatSurvey *self = survey;
+    if (item->error)
+        return skip(self, self->unreadable, number, item->utterance, g_steal_pointer(&item->error));
+
+    Shape shape = {.length = item->utterance->length};
     while (shape.format < self->formats->len &&
-           !spf_format_equal(format, &g_array_index(self->formats, SpfFormat, shape.format)))
+           !spf_format_equal(&item->format, &g_array_index(self->formats, SpfFormat, shape.format)))
         shape.format++;
     if (shape.format == self->formats->len)
-        g_array_append_vals(self->formats, format, 1);
-    g_array_append_val(self->shapes, shape);
-    spf_list_add(self->list, utterance->key, "", NULL);
-    g_string_append_printf(self->keys, "%s\n", utterance->key);
+        g_array_append_val(self->formats, item->format);
+    self->shapes[number] = shape;
+    return TRUE;
 }
 
-static gboolean goes_on(SpfSurvey *self, GError **error)
+static const SpfFormat *format_of(const SpeechfeatSurvey *self, guint number)
 {
-    return !g_atomic_int_get(&self->cancelled) || spf_throw(error, SPF_ERROR_FAILED, "interrupted");
+    return &g_array_index(self->formats, SpfFormat, self->shapes[number].format);
 }
 
-gboolean speechfeat_private_survey_read(SpfSurvey *self, GError **error)
+gboolean speechfeat_survey_read(SpeechfeatSurvey *self, double *seconds, GError **error)
 {
-    /* A survey that is cancelled fails without an error. */
-    const gboolean ok = spf_source_survey(SPF_SOURCE(self->source), note_utterance, self, error);
-    return !*error && goes_on(self, error) && ok;
-}
+    g_return_val_if_fail(self && !self->is_read, FALSE);
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    g_autoptr(GArray) schedule = spf_schedule_shard(self->corpus->catalogue, 0, 1);
+    const SpfReading reading = {.corpus = self->corpus,
+                                .schedule = schedule,
+                                .shapes_only = TRUE,
+                                .fallback = spf_decode_with_gstreamer,
+                                .cancel = &self->cancel,
+                                .take = note_shape,
+                                .data = self};
+    spf_info(SPF_LOG_APP, "reading the headers of %u utterances", schedule->len);
+    if (!spf_reading_run(&reading, NULL))
+        return fail(self, error);
 
-void speechfeat_private_survey_cancel(SpfSurvey *self)
-{
-    g_atomic_int_set(&self->cancelled, TRUE);
-    gst_element_send_event(self->source, gst_event_new_eos());
-}
-
-const char *speechfeat_private_survey_keys(SpfSurvey *self)
-{
-    return self->keys->str;
-}
-
-const char *speechfeat_private_survey_skipped(SpfSurvey *self)
-{
-    return self->skipped->str;
-}
-
-void speechfeat_private_survey_durations(SpfSurvey *self, double *seconds)
-{
-    for (guint i = 0; i < self->shapes->len; i++) {
-        const Shape *shape = &g_array_index(self->shapes, Shape, i);
-        seconds[i] = spf_format_seconds(&g_array_index(self->formats, SpfFormat, shape->format),
-                                        shape->length);
-    }
-}
-
-void speechfeat_private_survey_shuffle(SpfSurvey *self, gint64 seed, gint64 epoch, gint64 *order)
-{
-    g_autoptr(GArray) schedule = spf_schedule_shard(self->list, 0, 1);
-    g_autofree double *ranks = g_new(double, schedule->len);
-    for (guint i = 0; i < schedule->len; i++)
-        ranks[i] = spf_shuffled_rank(spf_list_entry(self->list, i)->key, seed, epoch);
-    spf_schedule_sort(schedule, ranks);
-    for (guint i = 0; i < schedule->len; i++)
-        order[i] = g_array_index(schedule, guint, i);
-}
-
-static gboolean predict_one(SpfSurvey *self, SpfLine *line, guint number, gint64 epoch,
-                            gint64 *length, GError **error)
-{
-    const Shape *shape = &g_array_index(self->shapes, Shape, number);
-    SpfFormat format = g_array_index(self->formats, SpfFormat, shape->format);
-    g_autoptr(SpfUtterance) utterance =
-        spf_utterance_new(spf_list_entry(self->list, number)->key, shape->speaker);
-    spf_utterance_set_length(utterance, &format, shape->length);
-    utterance->epoch = epoch;
-
-    for (guint i = 0; i < line->filters->len; i++) {
-        g_auto(SpfOutcome) outcome = {0};
-        if (!spf_filter_predict(line->filters->pdata[i], utterance, &format, 0, FALSE, &outcome,
-                                error))
-            return FALSE;
-        format = outcome.format;
-        spf_utterance_free(utterance);
-        utterance = g_steal_pointer(&outcome.utterance);
-    }
-    *length = utterance->length;
-    return format.dim ||
-           spf_throw(error, SPF_ERROR_SETTINGS, "the line must end in features: add fbank or mfcc");
-}
-
-gboolean speechfeat_private_survey_predict(SpfSurvey *self, SpfLine *line, gint64 epoch,
-                                           gint64 *lengths, GError **error)
-{
-    int skip_faults;
-    g_object_get(self->source, "on-error", &skip_faults, NULL);
-    g_string_truncate(self->skipped, 0);
-
-    for (guint i = 0; i < self->shapes->len; i++) {
-        const char *key = spf_list_entry(self->list, i)->key;
-        g_autoptr(GError) fault = NULL;
-        if (!goes_on(self, error))
-            return FALSE;
-        if (predict_one(self, line, i, epoch, &lengths[i], &fault))
-            continue;
-        if (fault->code == SPF_ERROR_SETTINGS)
-            return spf_throw(error, fault->code, "%s", fault->message);
-        if (!spf_fault_is_skipped(skip_faults, fault))
-            return spf_throw(error, fault->code, "utterance %s: %s", key, fault->message);
-        spf_note_skipped(self->skipped, key, fault->message);
-        lengths[i] = 0;
+    self->is_read = TRUE;
+    for (guint i = 0; seconds && i < count_of(self); i++) {
+        const gint64 length = self->shapes[i].length;
+        seconds[i] = length ? spf_format_seconds(format_of(self, i), length) : 0;
     }
     return TRUE;
+}
+
+static gboolean predict_one(SpeechfeatSurvey *self, const SpfLine *line, guint number, gint64 epoch,
+                            gint64 *length)
+{
+    const SpfCatalogue *catalogue = self->corpus->catalogue;
+    g_autoptr(SpfUtterance) utterance = spf_utterance_new(
+        spf_catalogue_entry(catalogue, number)->key, spf_catalogue_speaker(catalogue, number));
+    const SpfLineInput input = {.utterance = utterance, .format = format_of(self, number)};
+    utterance->epoch = epoch;
+    spf_utterance_set_length(utterance, input.format, self->shapes[number].length);
+
+    g_auto(SpfPrepared) prepared;
+    GError *fault = NULL;
+    if (spf_line_prepare(line, input, &prepared, &fault)) {
+        *length = prepared.utterance->length;
+        return TRUE;
+    }
+    if (fault->code != SPF_ERROR_SETTINGS)
+        return skip(self, self->left_out, number, utterance, fault);
+    self->error = fault;
+    return FALSE;
+}
+
+gboolean speechfeat_survey_predict(SpeechfeatSurvey *self, SpeechfeatLine *line, gint64 epoch,
+                                   gint64 *lengths, GError **error)
+{
+    g_return_val_if_fail(self && self->is_read && line && lengths, FALSE);
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    if (line->foreign) {
+        self->error =
+            g_error_new(SPF_ERROR, SPF_ERROR_SETTINGS,
+                        "what %s does to a length is only known by running it", line->foreign);
+        return fail(self, error);
+    }
+    g_hash_table_remove_all(self->left_out);
+    for (guint i = 0; i < count_of(self); i++) {
+        lengths[i] = 0;
+        if (spf_is_cancelled(&self->cancel) ||
+            (self->shapes[i].length && !predict_one(self, line->steps, i, epoch, &lengths[i])))
+            return fail(self, error);
+    }
+    return TRUE;
+}
+
+const char *speechfeat_survey_get_skipped(const SpeechfeatSurvey *self, gint64 entry)
+{
+    const char *reason = g_hash_table_lookup(self->unreadable, GUINT_TO_POINTER(entry));
+    return reason ? reason : g_hash_table_lookup(self->left_out, GUINT_TO_POINTER(entry));
 }

@@ -1,5 +1,6 @@
 #include "gst/base/decodebin.h"
 
+#include "gst/base/threads.h"
 #include "gst/engine/dataformat.h"
 
 #define POLL_NS (50 * GST_MSECOND)
@@ -7,7 +8,8 @@
 #define LINE                                                                                       \
     "filesrc name=file ! decodebin name=decoder caps=audio/x-raw expose-all-streams=false ! "      \
     "audioconvert dithering=none ! audio/x-raw,format=F32LE,layout=interleaved ! "                 \
-    "fakesink name=sink sync=false signal-handoffs=true enable-last-sample=false"
+    "fakesink name=sink"
+#define ENDED "speechfeat/ended"
 
 typedef struct {
     int fd;
@@ -16,7 +18,7 @@ typedef struct {
     GError *error;
 } Output;
 
-static void on_buffer(GstElement *sink, GstBuffer *buffer, GstPad *pad, Output *output)
+static void write_buffer(GstBuffer *buffer, GstPad *pad, Output *output)
 {
     g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
     SpfFormat format;
@@ -33,6 +35,28 @@ static void on_buffer(GstElement *sink, GstBuffer *buffer, GstPad *pad, Output *
         output->size += (gint64)map.size;
         gst_buffer_unmap(buffer, &map);
     }
+}
+
+/* The data is taken in front of the sink, which therefore never prerolls. The pipeline runs to its
+ * end while it is on its way to PAUSED, and needs none of GStreamer's shared threads for a change
+ * of state. A forked child has none. */
+static GstPadProbeReturn on_data(GstPad *pad, GstPadProbeInfo *info, gpointer output)
+{
+    if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
+        write_buffer(GST_PAD_PROBE_INFO_BUFFER(info), pad, output);
+        return GST_PAD_PROBE_DROP;
+    }
+    const GstEventType type = GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info));
+    if (type == GST_EVENT_EOS)
+        gst_element_post_message(GST_PAD_PARENT(pad),
+                                 gst_message_new_application(NULL, gst_structure_new_empty(ENDED)));
+    return type == GST_EVENT_EOS || type == GST_EVENT_GAP ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+}
+
+static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, gpointer unused)
+{
+    spf_use_own_thread(message);
+    return GST_BUS_PASS;
 }
 
 /* Keeps decodebin from decoding the pictures of a video. The values are GstAutoplugSelectResult's.
@@ -55,14 +79,15 @@ static gboolean run(GstElement *pipeline, const SpfCancel *cancel, GError **erro
 {
     g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
     g_autoptr(GString) missing = g_string_new(NULL);
-    gst_element_set_state(pipeline, GST_STATE_PLAYING);
+    gst_bus_set_sync_handler(bus, on_message, NULL, NULL);
+    gst_element_set_state(pipeline, GST_STATE_PAUSED);
 
-    while (!cancel || !g_atomic_int_get(cancel)) {
+    while (!spf_is_cancelled(cancel)) {
         g_autoptr(GstMessage) message = gst_bus_timed_pop_filtered(
-            bus, POLL_NS, GST_MESSAGE_EOS | GST_MESSAGE_ERROR | GST_MESSAGE_ELEMENT);
+            bus, POLL_NS, GST_MESSAGE_APPLICATION | GST_MESSAGE_ERROR | GST_MESSAGE_ELEMENT);
         if (!message)
             continue;
-        if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS)
+        if (gst_message_has_name(message, ENDED))
             return TRUE;
         if (gst_message_has_name(message, "missing-plugin"))
             g_string_append_printf(
@@ -76,13 +101,6 @@ static gboolean run(GstElement *pipeline, const SpfCancel *cancel, GError **erro
         }
     }
     return spf_throw(error, SPF_ERROR_FAILED, "reading was cancelled");
-}
-
-static void connect_to(GstElement *pipeline, const char *name, const char *signal,
-                       GCallback callback, gpointer data)
-{
-    g_autoptr(GstElement) element = gst_bin_get_by_name(GST_BIN(pipeline), name);
-    g_signal_connect(element, signal, callback, data);
 }
 
 gboolean spf_decode_with_gstreamer(int fd, const SpfCancel *cancel, SpfAudio *audio, GError **error)
@@ -101,8 +119,12 @@ gboolean spf_decode_with_gstreamer(int fd, const SpfCancel *cancel, SpfAudio *au
     Output output = {.fd = audio->fd};
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     gst_child_proxy_set(GST_CHILD_PROXY(pipeline), "file::location", path, NULL);
-    connect_to(pipeline, "decoder", "autoplug-select", G_CALLBACK(select_audio), NULL);
-    connect_to(pipeline, "sink", "handoff", G_CALLBACK(on_buffer), &output);
+    g_autoptr(GstElement) decoder = gst_bin_get_by_name(GST_BIN(pipeline), "decoder");
+    g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
+    g_autoptr(GstPad) pad = gst_element_get_static_pad(sink, "sink");
+    g_signal_connect(decoder, "autoplug-select", G_CALLBACK(select_audio), NULL);
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_data,
+                      &output, NULL);
     const gboolean ok = run(pipeline, cancel, error);
     gst_element_set_state(pipeline, GST_STATE_NULL);
 
@@ -113,7 +135,7 @@ gboolean spf_decode_with_gstreamer(int fd, const SpfCancel *cancel, SpfAudio *au
         return spf_throw(error, failure->code, "%s", failure->message);
     if (!output.size)
         return spf_throw(error, SPF_ERROR_FORMAT, "GStreamer finds no audio in it");
-    audio->format = SPF_AUDIO_F32;
+    audio->format = SPF_F32;
     audio->channels = output.format.pcm.channels;
     audio->rate = output.format.rate_n;
     audio->frames = output.size / (gint64)spf_format_unit_size(&output.format);

@@ -1,250 +1,344 @@
-#include "gst/base/filterprivate.h"
+/* The element itself: its life cycle, and its answers to events and queries. filterstream.c has
+ * what flows through it, and negotiation.c its caps.
+ *
+ *   stopped   There is no line.
+ *   started   From PAUSED on: the line has its settings, and its files are open.
+ *   placed    From the first data or question on, when all upstream has started too: the line has
+ *             its back end and its seeds. */
+#include "gst/base/filter.h"
 
+#include "gst/base/filterstream.h"
+#include "gst/base/negotiation.h"
+#include "gst/base/pads.h"
+#include "gst/base/properties.h"
 #include "gst/base/queries.h"
-#include "gst/system/pool.h"
-#include "kernels/random.h"
 
-GST_DEBUG_CATEGORY(spf_filter_debug);
-#define GST_CAT_DEFAULT spf_filter_debug
+typedef struct {
+    GstElement parent;
+    SpfFilterStream stream;
 
-G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(SpfFilter, spf_filter, GST_TYPE_ELEMENT)
+    GMutex place_lock;
+    int placed;
+    /* Changed under the object lock. */
+    SpfLine *line;
+    SpfPlacement placement; /* with this element's choice */
+    const char *active_backend;
+} SpfFilter;
+
+typedef struct {
+    GstElementClass parent;
+    const SpfOperation *operation;
+} SpfFilterClass;
+
+GType spf_filter_get_type(void);
+G_DEFINE_ABSTRACT_TYPE(SpfFilter, spf_filter, GST_TYPE_ELEMENT)
 
 static GParamSpec *active_backend_spec;
 
-SpfFilterPrivate *spf_filter_private(gpointer filter)
+const SpfOperation *spf_filter_get_operation(gpointer element)
 {
-    return spf_filter_get_instance_private(filter);
+    if (!G_TYPE_CHECK_INSTANCE_TYPE(element, spf_filter_get_type()))
+        return NULL;
+    return ((SpfFilterClass *)G_OBJECT_GET_CLASS(element))->operation;
 }
 
-gconstpointer spf_filter_settings(SpfFilter *self)
+/* A query may come while the element stops. NULL if it has. */
+static SpfLine *ref_line(SpfFilter *self)
 {
-    return spf_filter_private(self)->settings;
-}
-
-static const char *kind_of(SpfFilter *self)
-{
-    return GST_OBJECT_NAME(gst_element_get_factory(GST_ELEMENT(self)));
-}
-
-static gboolean settle(SpfFilter *self, char **news, GError **error)
-{
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    g_autoptr(GArray) ancestors = spf_query_ancestors(priv->sink_pad);
-    SpfBackends backends;
-    if (!spf_backends_choose(&backends, priv->settings, ancestors, news, error))
-        return FALSE;
-
-    priv->backends = backends;
-    priv->ordinal = 0;
-    for (guint i = 0; i < ancestors->len; i++)
-        priv->ordinal += g_str_equal(g_array_index(ancestors, SpfAncestor, i).kind, kind_of(self));
     GST_OBJECT_LOCK(self);
-    priv->active_backend = backends.name;
+    SpfLine *line = self->line ? spf_line_ref(self->line) : NULL;
+    GST_OBJECT_UNLOCK(self);
+    return line;
+}
+
+/* Under the place lock. */
+static gboolean place_now(SpfFilter *self, SpfLine *line, char **notice, GError **error)
+{
+    g_auto(SpfUpstream) upstream;
+    spf_query_upstream(self->stream.sink_pad, &upstream);
+    if (!spf_line_place(line, &upstream.placement, upstream.provenance, notice, error))
+        return FALSE;
+    GST_OBJECT_LOCK(self);
+    if (line == self->line) {
+        self->active_backend = line->steps->backends.name;
+        self->placement = upstream.placement;
+        g_atomic_int_set(&self->placed, TRUE);
+    }
     GST_OBJECT_UNLOCK(self);
     return TRUE;
 }
 
-const SpfBackends *spf_filter_backends(SpfFilter *self, GError **error)
+static gboolean place(SpfFilter *self, SpfLine *line, GError **error)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    g_autofree char *news = NULL;
-    g_mutex_lock(&priv->settle_lock);
-    const gboolean settled = priv->backends.count > 0;
-    const gboolean ok = settled || settle(self, &news, error);
-    g_mutex_unlock(&priv->settle_lock);
+    if (g_atomic_int_get(&self->placed))
+        return TRUE;
+    g_autofree char *notice = NULL;
+    g_mutex_lock(&self->place_lock);
+    const gboolean is_first = !g_atomic_int_get(&self->placed);
+    const gboolean ok = !is_first || place_now(self, line, &notice, error);
+    g_mutex_unlock(&self->place_lock);
 
-    if (news)
-        spf_post_progress(self, "backend", "%s", news);
-    if (ok && !settled)
+    if (notice)
+        spf_post_progress(self, "backend", "%s", notice);
+    if (ok && is_first)
         g_object_notify_by_pspec(G_OBJECT(self), active_backend_spec);
-    return ok ? &priv->backends : NULL;
+    return ok;
 }
 
-guint spf_filter_variants(SpfFilter *self)
+/* For the streaming thread, before anything goes into the stream. */
+static void prepare_stream(SpfFilter *self)
 {
-    const SpfFilterClass *class = SPF_FILTER_GET_CLASS(self);
-    return class->variants ? class->variants(spf_filter_settings(self)) : 1;
+    GError *error = NULL;
+    if (self->stream.flow == GST_FLOW_OK && !place(self, self->line, &error))
+        self->stream.flow = spf_post_error(self, error);
 }
 
-static void add_prefix(char **name, const char *prefix)
+static GstFlowReturn sink_buffer(GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
-    g_autofree char *old = *name;
-    *name = g_strconcat(prefix, old, NULL);
+    SpfFilter *self = (SpfFilter *)parent;
+    prepare_stream(self);
+    return spf_filter_stream_buffer(&self->stream, buffer);
 }
 
-static SpfUtterance *name_variant(SpfFilter *self, const SpfUtterance *input, guint variant)
+static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
 {
-    const SpfFilterClass *class = SPF_FILTER_GET_CLASS(self);
-    SpfUtterance *utterance = spf_utterance_copy(input);
-    g_autofree char *prefix =
-        class->variant_prefix ? class->variant_prefix(spf_filter_settings(self), variant) : NULL;
-    if (prefix)
-        add_prefix(utterance->key ? &utterance->key : &utterance->prefix, prefix);
-    if (prefix && utterance->speaker)
-        add_prefix(&utterance->speaker, prefix);
-    if (variant + 1 < spf_filter_variants(self))
-        utterance->checkpoint = 0;
-    return utterance;
+    SpfFilter *self = (SpfFilter *)parent;
+    if (!GST_EVENT_IS_SERIALIZED(event))
+        return gst_pad_event_default(pad, parent, event);
+    if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
+        return spf_filter_stream_flush(&self->stream, event);
+    prepare_stream(self);
+    return spf_filter_stream_event(&self->stream, event);
 }
 
-static guint64 seed_for(SpfFilter *self, const SpfUtterance *utterance)
+static gboolean answer_caps(SpfFilter *self, GstPad *pad, GstQuery *query)
 {
-    const SpfFilterPrivate *priv = spf_filter_private(self);
-    gint64 property = 0;
-    gst_structure_get_int64(priv->settings->head.values, "seed", &property);
-    guint64 seed = spf_random_mix(spf_random_mix(0, property), utterance->epoch);
-    seed = spf_random_mix_string(seed, utterance->key ? utterance->key : "");
-    return spf_random_mix(spf_random_mix_string(seed, kind_of(self)), priv->ordinal);
-}
-
-void spf_outcome_clear(SpfOutcome *outcome)
-{
-    g_clear_pointer(&outcome->utterance, spf_utterance_free);
-    g_clear_pointer(&outcome->chain, spf_chain_free);
-}
-
-gboolean spf_filter_predict(SpfFilter *self, const SpfUtterance *input, const SpfFormat *format,
-                            guint variant, gboolean live, SpfOutcome *outcome, GError **error)
-{
-    const SpfFilterClass *class = SPF_FILTER_GET_CLASS(self);
-    gconstpointer settings = spf_filter_settings(self);
-    SpfUtterance *output = name_variant(self, input, variant);
-    *outcome = (SpfOutcome){.utterance = output, .time_scale = 1};
-    if (input->skipped)
-        return TRUE;
-    if (!spf_filter_backends(self, error) ||
-        !class->transform(settings, format, &outcome->format, error))
-        return FALSE;
-
-    const guint64 seed = seed_for(self, output);
-    outcome->chain = spf_chain_new(format, seed);
-    SpfRequest request = {settings, format, output, variant, seed, live, outcome->chain, 1};
-    if (!class->prepare(self, &request, error))
-        return FALSE;
-    outcome->time_scale = request.time_scale;
-
-    const gint64 length = spf_utterance_length_in(input, format);
-    spf_utterance_set_length(output, &outcome->format,
-                             length < 0 ? -1 : spf_chain_length(outcome->chain, length));
-    if (length >= 0 && !format->dim)
-        output->duration =
-            spf_format_seconds(format, outcome->format.dim ? length : output->length);
-    else if (output->duration > 0)
-        output->duration /= request.time_scale;
-
-    if (output->length == 0 && outcome->format.dim)
-        return spf_throw(error, SPF_ERROR_LEFT_OUT, "too short for one frame (%g s)",
-                         spf_format_seconds(format, length));
-    if (live && length < 0 &&
-        (spf_chain_waits_for_end(outcome->chain) || spf_filter_variants(self) > 1))
-        return spf_throw(error, SPF_ERROR_SETTINGS,
-                         "%s needs each utterance whole, so it cannot work on live input",
-                         request.needs_whole ? request.needs_whole : kind_of(self));
+    /* Before a run, these are the settings that it would have now. If they are invalid, that is
+     * reported at the start. */
+    g_autoptr(SpfLine) line = ref_line(self);
+    g_autoptr(SpfSettings) settings =
+        line ? spf_settings_ref(line->steps->settings) : spf_properties_resolve(self, NULL);
+    const SpfNegotiation negotiation = {.operation = spf_filter_get_operation(self),
+                                        .settings = (SpfComputeSettings *)settings,
+                                        .sink_pad = self->stream.sink_pad,
+                                        .source_pad = self->stream.source_pad};
+    spf_negotiation_answer(&negotiation, pad, query);
     return TRUE;
 }
 
-gboolean spf_filter_start(SpfFilter *self, GError **error)
+static void answer_upstream(SpfFilter *self, GstQuery *query, SpfUpstream *upstream)
 {
-    const SpfFilterClass *class = SPF_FILTER_GET_CLASS(self);
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    if (!spf_check_process(error))
-        return FALSE;
-    SpfComputeSettings *settings = spf_settings_get(self, error);
+    gst_pad_peer_query(self->stream.sink_pad, query);
+    g_autoptr(SpfLine) line = ref_line(self);
+    /* A back end that cannot be had is reported with the first data. */
+    if (!line || !place(self, line, NULL))
+        return;
     GST_OBJECT_LOCK(self);
-    priv->settings = settings;
-    priv->latency = 0;
-    priv->time_scale = 1;
-    priv->active_backend = NULL;
+    upstream->placement = self->placement;
     GST_OBJECT_UNLOCK(self);
+    spf_line_record(line, upstream->provenance);
+}
 
-    spf_filter_reset_stream(self);
-    if (settings && spf_backends_check(settings, error) &&
-        (!class->start || class->start(self, error)))
+static void answer_workers(SpfFilter *self, GstPad *pad, SpfWorkersQuery *query)
+{
+    g_autoptr(GstPad) peer = gst_pad_get_peer(pad);
+    if (peer != query->asker)
+        return;
+    GST_PAD_STREAM_LOCK(pad);
+    if (self->stream.runner && place(self, self->line, NULL))
+        query->threads = spf_runner_cpu_threads(self->stream.runner);
+    GST_PAD_STREAM_UNLOCK(pad);
+}
+
+/* Statistics over a whole corpus, or a file of them, would lack what an earlier run has read. */
+static void answer_resume(SpfFilter *self, GstQuery *query)
+{
+    g_autoptr(SpfLine) line = ref_line(self);
+    const SpfTraits *traits = line ? &line->steps->traits : NULL;
+    if (traits && (traits->stats_location || traits->grouping == SPF_GROUP_ALL)) {
+        spf_element_info(self, "a run cannot be resumed, because this needs all of its utterances");
+        spf_offer_resume(query, 0);
+    }
+}
+
+static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query)
+{
+    SpfFilter *self = (SpfFilter *)parent;
+    SpfWorkersQuery *workers = spf_parse_workers_query(query);
+    if (workers) {
+        answer_workers(self, pad, workers);
         return TRUE;
-    spf_filter_stop(self);
+    }
+    if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS)
+        return answer_caps(self, pad, query);
+    if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION)
+        return FALSE;
+    if (spf_is_resume_query(query))
+        answer_resume(self, query);
+    if (GST_QUERY_IS_SERIALIZED(query) && g_atomic_int_get(&self->placed))
+        spf_filter_stream_drain(&self->stream);
+    return gst_pad_query_default(pad, parent, query);
+}
+
+/* Only time means the same on both sides of the element. */
+static gboolean answer_time(SpfFilter *self, GstQuery *query)
+{
+    const gboolean duration = GST_QUERY_TYPE(query) == GST_QUERY_DURATION;
+    GstFormat format;
+    gint64 time;
+    (duration ? gst_query_parse_duration : gst_query_parse_position)(query, &format, NULL);
+    if (format != GST_FORMAT_TIME || !gst_pad_peer_query(self->stream.sink_pad, query))
+        return FALSE;
+    (duration ? gst_query_parse_duration : gst_query_parse_position)(query, NULL, &time);
+
+    const double scale = spf_filter_stream_timing(&self->stream).time_scale;
+    if (time > 0 && scale != 1)
+        (duration ? gst_query_set_duration
+                  : gst_query_set_position)(query, format, (gint64)((double)time / scale));
+    return TRUE;
+}
+
+static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query)
+{
+    SpfFilter *self = (SpfFilter *)parent;
+    SpfUpstream *upstream = spf_parse_upstream_query(query);
+    if (upstream) {
+        answer_upstream(self, query, upstream);
+        return TRUE;
+    }
+
+    switch (GST_QUERY_TYPE(query)) {
+    case GST_QUERY_CAPS:
+        return answer_caps(self, pad, query);
+    case GST_QUERY_LATENCY:
+        return spf_answer_latency(self->stream.sink_pad, query,
+                                  spf_filter_stream_timing(&self->stream).latency);
+    case GST_QUERY_DURATION:
+    case GST_QUERY_POSITION:
+        return answer_time(self, query);
+    case GST_QUERY_CONVERT:
+        return FALSE;
+    default:
+        return gst_pad_query_default(pad, parent, query);
+    }
+}
+
+/* The seek in the input's time, or NULL for one that cannot be followed. */
+static GstEvent *scale_seek(GstEvent *event, double scale)
+{
+    GstSeekType start_type, stop_type;
+    GstSeekFlags flags;
+    GstFormat format;
+    gint64 start, stop;
+    double rate;
+    gst_event_parse_seek(event, &rate, &format, &flags, &start_type, &start, &stop_type, &stop);
+    if (format != GST_FORMAT_TIME || rate < 0)
+        return NULL;
+    if (scale == 1)
+        return gst_event_ref(event);
+
+    GstEvent *scaled = gst_event_new_seek(
+        rate, format, flags, start_type, start > 0 ? (gint64)((double)start * scale) : start,
+        stop_type, stop > 0 ? (gint64)((double)stop * scale) : stop);
+    gst_event_set_seqnum(scaled, gst_event_get_seqnum(event));
+    return scaled;
+}
+
+static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event)
+{
+    if (GST_EVENT_TYPE(event) != GST_EVENT_SEEK)
+        return gst_pad_event_default(pad, parent, event);
+
+    g_autoptr(GstEvent) seek = event;
+    GstEvent *scaled =
+        scale_seek(seek, spf_filter_stream_timing(&((SpfFilter *)parent)->stream).time_scale);
+    if (scaled)
+        return gst_pad_event_default(pad, parent, scaled);
+    spf_element_info(parent, "refusing a seek that goes backwards, or is not in time");
     return FALSE;
 }
 
-void spf_filter_stop(SpfFilter *self)
+static gboolean start(SpfFilter *self, GError **error)
 {
-    const SpfFilterClass *class = SPF_FILTER_GET_CLASS(self);
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    g_clear_pointer(&priv->runner, spf_runner_free);
-    spf_filter_reset_stream(self);
-    if (class->stop && priv->settings)
-        class->stop(self);
-
-    spf_tracker_reset(&priv->tracker);
-    gst_clear_caps(&priv->output_caps);
-    priv->warned = FALSE;
-    g_mutex_lock(&priv->settle_lock);
-    priv->backends.count = 0;
-    g_mutex_unlock(&priv->settle_lock);
+    g_autoptr(SpfSettings) settings = spf_properties_start(self, error);
+    g_autoptr(SpfLine) line = spf_line_new();
+    if (!settings || !spf_line_append(line, spf_filter_get_operation(self), settings, error) ||
+        !spf_filter_stream_start(&self->stream, line, error))
+        return FALSE;
     GST_OBJECT_LOCK(self);
-    g_clear_pointer(&priv->settings, spf_settings_unref);
+    self->line = g_steal_pointer(&line);
+    self->active_backend = NULL;
     GST_OBJECT_UNLOCK(self);
-    spf_settings_forget(self);
+    return TRUE;
+}
+
+static void stop(SpfFilter *self)
+{
+    /* The element upstream still runs, and its question about workers is not held up by a flush. */
+    GST_PAD_STREAM_LOCK(self->stream.sink_pad);
+    spf_filter_stream_stop(&self->stream);
+    GST_PAD_STREAM_UNLOCK(self->stream.sink_pad);
+
+    GST_OBJECT_LOCK(self);
+    g_autoptr(SpfLine) line = g_steal_pointer(&self->line);
+    g_atomic_int_set(&self->placed, FALSE);
+    GST_OBJECT_UNLOCK(self);
+    spf_properties_forget(self);
 }
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition)
 {
+    SpfFilter *self = (SpfFilter *)element;
     GError *error = NULL;
-    if (transition == GST_STATE_CHANGE_READY_TO_PAUSED &&
-        !spf_filter_start(SPF_FILTER(element), &error)) {
-        spf_post_error(element, error);
+    if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !start(self, &error)) {
+        stop(self);
+        spf_post_error(self, error);
         return GST_STATE_CHANGE_FAILURE;
     }
     const GstStateChangeReturn result =
         GST_ELEMENT_CLASS(spf_filter_parent_class)->change_state(element, transition);
     if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-        spf_filter_stop(SPF_FILTER(element));
+        stop(self);
     return result;
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec)
 {
     GST_OBJECT_LOCK(object);
-    g_value_set_string(value, spf_filter_private(object)->active_backend);
+    g_value_set_string(value, ((SpfFilter *)object)->active_backend);
     GST_OBJECT_UNLOCK(object);
 }
 
 static void constructed(GObject *object)
 {
-    SpfFilterPrivate *priv = spf_filter_private(object);
+    GstElement *element = GST_ELEMENT(object);
     G_OBJECT_CLASS(spf_filter_parent_class)->constructed(object);
-    priv->sink_pad =
-        spf_add_pad(GST_ELEMENT(object), "sink", spf_filter_sink_event, spf_filter_sink_query);
-    priv->source_pad =
-        spf_add_pad(GST_ELEMENT(object), "src", spf_filter_source_event, spf_filter_source_query);
-    gst_pad_set_chain_function(priv->sink_pad, spf_filter_chain);
-    GST_PAD_SET_ACCEPT_TEMPLATE(priv->sink_pad);
-    GST_PAD_SET_ACCEPT_INTERSECT(priv->sink_pad);
+    GstPad *sink_pad = spf_add_pad(element, "sink", sink_event, sink_query);
+    GstPad *source_pad = spf_add_pad(element, "src", source_event, source_query);
+    gst_pad_set_chain_function(sink_pad, sink_buffer);
+    GST_PAD_SET_ACCEPT_TEMPLATE(sink_pad);
+    GST_PAD_SET_ACCEPT_INTERSECT(sink_pad);
+    spf_filter_stream_init(&((SpfFilter *)object)->stream, element, sink_pad, source_pad);
 }
 
 static void finalize(GObject *object)
 {
-    g_mutex_clear(&spf_filter_private(object)->settle_lock);
+    g_mutex_clear(&((SpfFilter *)object)->place_lock);
     G_OBJECT_CLASS(spf_filter_parent_class)->finalize(object);
 }
 
 static void spf_filter_init(SpfFilter *self)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    g_mutex_init(&priv->settle_lock);
-    priv->tracker = (SpfTracker){.element = self, .funcs = &spf_filter_tracker_funcs};
-    priv->time_scale = 1;
+    g_mutex_init(&self->place_lock);
 }
 
 static void spf_filter_class_init(SpfFilterClass *class)
 {
     GObjectClass *object_class = G_OBJECT_CLASS(class);
-    GST_DEBUG_CATEGORY_INIT(spf_filter_debug, "speechfeat-filter", 0,
-                            "speechfeat's computing elements");
     object_class->constructed = constructed;
     object_class->finalize = finalize;
     object_class->get_property = get_property;
     GST_ELEMENT_CLASS(class)->change_state = change_state;
-    class->deliver = spf_filter_push;
 
     active_backend_spec = g_param_spec_string(
         "active-backend", "active-backend",
@@ -253,33 +347,35 @@ static void spf_filter_class_init(SpfFilterClass *class)
     g_object_class_install_property(object_class, 1, active_backend_spec);
 }
 
-void spf_filter_class_describe(gpointer class, SpfFilterKind kind, const SpfOptionSet *options,
-                               const char *name, const char *description)
+static void init_final_class(gpointer class, gpointer data)
 {
-    static const char *const features = SPF_ANYWHERE(SPF_FEATURES_TYPE, SPF_FEATURE_FIELDS);
-    static const char *const categories[] = {"Filter/Effect/Audio", "Filter/Analyzer/Audio",
-                                             "Filter/Effect"};
-    spf_add_pad_template(class, GST_PAD_SINK,
-                         kind == SPF_FEATURES_TO_FEATURES
-                             ? features
-                             : SPF_ANYWHERE("audio/x-raw", SPF_AUDIO_FIELDS(SPF_SAMPLE_FORMATS)));
-    spf_add_pad_template(class, GST_PAD_SRC,
-                         kind == SPF_AUDIO_TO_AUDIO
-                             ? SPF_ANYWHERE("audio/x-raw", SPF_AUDIO_FIELDS("F32LE"))
-                             : features);
-    gst_element_class_set_static_metadata(class, name, categories[kind], description, SPF_AUTHORS);
-    spf_options_install(class, options);
+    const SpfOperation *operation = data;
+    const char *category = "Filter/Effect";
+    if (operation->input == SPF_AUDIO)
+        category = operation->output == SPF_AUDIO ? "Filter/Effect/Audio" : "Filter/Analyzer/Audio";
+    ((SpfFilterClass *)class)->operation = operation;
+    spf_negotiation_add_templates(class, operation);
+    gst_element_class_set_static_metadata(class, operation->title, category, operation->description,
+                                          SPF_AUTHORS);
+    spf_properties_install(class, &operation->options);
 }
 
-gboolean spf_filter_same_format(gconstpointer settings, const SpfFormat *input, SpfFormat *output,
-                                GError **error)
+GType spf_filter_type_for(const SpfOperation *operation)
 {
-    *output = *input;
-    output->pcm.format = input->dim ? input->pcm.format : SPF_F32;
-    return TRUE;
-}
+    /* spec-augment is GstSpecAugment. */
+    g_autoptr(GString) name = g_string_new("Gst");
+    g_auto(GStrv) words = g_strsplit(operation->options.name, "-", -1);
+    for (char **word = words; *word; word++)
+        g_string_append_printf(name, "%c%s", g_ascii_toupper(**word), *word + 1);
 
-gboolean spf_augment_applies(const SpfRequest *request, double probability)
-{
-    return spf_random_uniform(request->seed, 0) < probability;
+    static GMutex lock;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    const GType type = g_type_from_name(name->str);
+    if (type)
+        return type;
+    const GTypeInfo info = {.class_size = sizeof(SpfFilterClass),
+                            .class_init = init_final_class,
+                            .class_data = operation,
+                            .instance_size = sizeof(SpfFilter)};
+    return g_type_register_static(spf_filter_get_type(), name->str, &info, G_TYPE_FLAG_FINAL);
 }

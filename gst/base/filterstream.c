@@ -1,241 +1,256 @@
-/* What flows through an SpfFilter: utterances, their times, and the events between them. */
-#include "gst/base/filterprivate.h"
+/* The tracker turns the input into calls of on_open(), on_data() and on_skip(). Each utterance is
+ * then in one of these states:
+ *
+ *   dropped     The line has skipped it, and its buffers are thrown away.
+ *   collected   The line makes variants, so its buffers are kept. At its end, each variant goes
+ *               through one of the two states below.
+ *   whole       It is one buffer of a corpus, and goes to a worker: ours, or the next element's.
+ *   in pieces   Each buffer is computed here as it comes, and an event marks the end.
+ *
+ * Events go through the runner as markers, so that they leave in order with the data. */
+#include "gst/base/filterstream.h"
 
-#define GST_CAT_DEFAULT spf_filter_debug
+#include "gst/base/negotiation.h"
+#include "gst/base/pads.h"
+#include "gst/base/properties.h"
+#include "gst/base/queries.h"
+#include "gst/engine/memory.h"
 
-GstFlowReturn spf_filter_push(SpfFilter *self, GstMiniObject *item)
+static const SpfStep *step_of(const SpfFilterStream *self)
 {
-    GstPad *pad = spf_filter_private(self)->source_pad;
-    if (GST_IS_BUFFER(item))
-        return gst_pad_push(pad, GST_BUFFER_CAST(item));
+    return self->line->steps;
+}
+
+static gboolean push_piece(gpointer stream, SpfPiece *piece, GError **error)
+{
+    SpfFilterStream *self = stream;
     /* An event that fails says nothing of why. The next buffer will. */
-    gst_pad_push_event(pad, GST_EVENT_CAST(item));
-    return GST_FLOW_OK;
+    if (piece->marker)
+        gst_pad_push_event(self->source_pad, GST_EVENT_CAST(g_steal_pointer(&piece->marker)));
+    if (!piece->feed.buffer)
+        return TRUE;
+
+    GstBuffer *buffer = gst_buffer_make_writable(g_steal_pointer(&piece->feed.buffer));
+    spf_format_stamp(&piece->format, buffer, piece->origin, piece->first);
+    spf_buffer_set_utterance(buffer, piece->utterance, piece->feed.ends);
+    GST_BUFFER_FLAG_UNSET(buffer, GST_BUFFER_FLAG_DISCONT | GST_BUFFER_FLAG_GAP);
+    if (piece->discont)
+        GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
+    self->pushed = gst_pad_push(self->source_pad, buffer);
+    return self->pushed == GST_FLOW_OK;
 }
 
-gboolean spf_filter_outputs_to_device(SpfFilter *self)
+static void post_warning(gpointer element, const char *warning)
 {
-    return spf_filter_private(self)->to_device;
+    spf_post_warning(element, "%s", warning);
 }
 
-SpfRunner *spf_filter_new_runner(SpfFilter *self, const SpfRunnerFuncs *funcs)
+/* The result of a call of the runner that has failed: by its own error, or by a push. */
+static GstFlowReturn failure(SpfFilterStream *self, GError *error)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    return spf_runner_new(self, funcs, &priv->backends, priv->settings->threads);
+    return error ? spf_post_error(self->element, error) : self->pushed;
 }
 
-static GstFlowReturn deliver_event(gpointer self, GstEvent *event)
+static GstFlowReturn send_piece(SpfFilterStream *self, SpfPiece *piece)
 {
-    return SPF_FILTER_GET_CLASS(self)->deliver(self, GST_MINI_OBJECT_CAST(event));
+    GError *error = NULL;
+    return spf_runner_add(self->runner, piece, &error) ? GST_FLOW_OK : failure(self, error);
 }
 
-/* Sends on what a task has computed, which begins at output unit `first`. */
-static GstFlowReturn deliver_output(SpfFilter *self, SpfTask *task, gint64 first, gboolean discont)
+static GstFlowReturn send_event(SpfFilterStream *self, GstEvent *event)
 {
-    const SpfFilterClass *class = SPF_FILTER_GET_CLASS(self);
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    GstFlowReturn flow = GST_FLOW_OK;
-
-    if (spf_chain_saw_damage(task->feed.chain) && !priv->warned) {
-        priv->warned = TRUE;
-        spf_post_warning(self, "%s holds NaN, infinity or an absurd value; these count as 0",
-                         task->utterance->key ? task->utterance->key : "the input");
-    }
-    if (task->feed.buffer) {
-        GstBuffer *buffer = gst_buffer_make_writable(g_steal_pointer(&task->feed.buffer));
-        spf_format_stamp(&task->format, buffer, task->origin, first);
-        spf_buffer_set_utterance(buffer, task->utterance, task->feed.ends);
-        GST_BUFFER_FLAG_UNSET(buffer, GST_BUFFER_FLAG_DISCONT | GST_BUFFER_FLAG_GAP);
-        if (discont)
-            GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
-        flow = class->deliver(self, GST_MINI_OBJECT_CAST(buffer));
-    }
-    const double *stats = spf_chain_stats(task->feed.chain);
-    if (flow == GST_FLOW_OK && task->feed.ends && stats && class->gathered)
-        flow = class->gathered(self, task->utterance, task->format.dim, stats);
-    return flow;
+    return send_piece(self, &(SpfPiece){.marker = GST_MINI_OBJECT_CAST(event)});
 }
 
-static GstFlowReturn task_done(gpointer self, SpfTask *task)
+static GstFlowReturn announce(SpfFilterStream *self, SpfUtterance *utterance)
 {
-    return deliver_output(self, task, 0, TRUE);
-}
-
-static GstFlowReturn send_event(SpfFilter *self, GstEvent *event)
-{
-    return spf_runner_add_event(spf_filter_private(self)->runner, event);
+    SpfPiece piece = {.marker = GST_MINI_OBJECT_CAST(spf_utterance_to_event(utterance))};
+    if (utterance->skipped)
+        piece.utterance = spf_utterance_ref(utterance);
+    return send_piece(self, &piece);
 }
 
 /* Every utterance begins with a TIME segment, and so do the events after the last, because a
  * segment is what makes elements such as audioresample let go of their tails. */
-static GstFlowReturn send_segment(SpfFilter *self, double time_scale, GstClockTime *origin)
+static GstFlowReturn send_segment(SpfFilterStream *self, double time_scale, GstClockTime *origin)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    GstSegment segment = priv->segment;
-    if (!priv->output_caps)
+    GstSegment segment = self->segment;
+    if (!self->output_caps)
         return GST_FLOW_OK;
 
     /* Padding may reach past the input's stop, where a sink would drop it. */
     if (segment.rate > 0)
         segment.stop = segment.duration = GST_CLOCK_TIME_NONE;
-    *origin = priv->input_origin;
-    if (time_scale != 1 && priv->retimed == GST_CLOCK_TIME_NONE)
-        priv->retimed = gst_segment_to_running_time(&segment, GST_FORMAT_TIME, *origin);
-    if (priv->retimed != GST_CLOCK_TIME_NONE) {
+    *origin = self->input_origin;
+    if (time_scale != 1 && self->retimed == GST_CLOCK_TIME_NONE)
+        self->retimed = gst_segment_to_running_time(&segment, GST_FORMAT_TIME, *origin);
+    if (self->retimed != GST_CLOCK_TIME_NONE) {
         const guint64 time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, *origin);
         segment.time = (guint64)((double)(time == GST_CLOCK_TIME_NONE ? 0 : time) / time_scale);
         segment.start = segment.position = *origin = (guint64)((double)*origin / time_scale);
-        segment.base = priv->retimed;
+        segment.base = self->retimed;
         segment.offset = 0;
     }
     GstEvent *event = gst_event_new_segment(&segment);
-    if (priv->segment_seqnum != GST_SEQNUM_INVALID)
-        gst_event_set_seqnum(event, priv->segment_seqnum);
+    if (self->segment_seqnum != GST_SEQNUM_INVALID)
+        gst_event_set_seqnum(event, self->segment_seqnum);
     return send_event(self, event);
 }
 
-static GstFlowReturn send_closing_segment(SpfFilter *self)
+static GstFlowReturn send_closing_segment(SpfFilterStream *self)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    priv->input_origin = priv->next_time;
+    self->input_origin = self->next_time;
     return send_segment(self, 1, &(GstClockTime){0});
 }
 
-/* Announces one variant of an utterance and, unless it is skipped, sets up the task for it. */
-static GstFlowReturn begin(SpfFilter *self, const SpfUtterance *input, guint variant)
+SpfTiming spf_filter_stream_timing(SpfFilterStream *self)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    const SpfFormat *format = &priv->tracker.format;
-    g_auto(SpfOutcome) outcome;
-    GError *error = NULL;
+    GST_OBJECT_LOCK(self->element);
+    const SpfTiming timing = self->timing;
+    GST_OBJECT_UNLOCK(self->element);
+    return timing;
+}
 
-    if (!spf_filter_predict(self, input, format, variant, priv->live, &outcome, &error)) {
+static void set_timing(SpfFilterStream *self, SpfTiming timing)
+{
+    GST_OBJECT_LOCK(self->element);
+    const gboolean changed = timing.latency != self->timing.latency;
+    self->timing = timing;
+    GST_OBJECT_UNLOCK(self->element);
+    if (changed && self->live) {
+        spf_element_info(self->element, "the latency is %" GST_TIME_FORMAT,
+                         GST_TIME_ARGS(timing.latency));
+        gst_element_post_message(self->element, gst_message_new_latency(GST_OBJECT(self->element)));
+    }
+}
+
+/* Announces one variant of an utterance and, unless it is skipped, opens it. */
+static GstFlowReturn begin(SpfFilterStream *self, const SpfUtterance *utterance, guint variant)
+{
+    const SpfFormat *format = &self->tracker.format;
+    SpfLineInput input = {
+        .utterance = utterance, .format = format, .variant = variant, .live = self->live};
+    GError *error = NULL;
+    if (!spf_runner_recall(self->runner, &input, &error))
+        return failure(self, error);
+
+    g_auto(SpfPrepared) prepared;
+    if (!spf_line_prepare(self->line, input, &prepared, &error)) {
         if (error->code == SPF_ERROR_SETTINGS)
-            return spf_post_error(self, error);
-        if (spf_report_fault(self, priv->tracker.skip_faults, outcome.utterance, error) !=
+            return spf_post_error(self->element, error);
+        if (spf_report_fault(self->element, self->tracker.skip_faults, prepared.utterance, error) !=
             GST_FLOW_OK)
             return GST_FLOW_ERROR;
     }
     GstClockTime origin = 0;
-    GstFlowReturn flow = send_segment(self, outcome.time_scale, &origin);
+    GstFlowReturn flow = send_segment(self, prepared.time_scale, &origin);
     if (flow == GST_FLOW_OK)
-        flow = send_event(self, spf_utterance_to_event(outcome.utterance));
-    if (flow != GST_FLOW_OK || outcome.utterance->skipped)
+        flow = announce(self, prepared.utterance);
+    if (flow != GST_FLOW_OK || prepared.utterance->skipped)
         return flow;
 
-    GST_LOG_OBJECT(self, "utterance %s, %" G_GINT64_FORMAT " units out",
-                   GST_STR_NULL(outcome.utterance->key), outcome.utterance->length);
-    if (!priv->tracker.in_corpus)
-        spf_filter_set_timing(self, spf_format_time(format, spf_chain_delay(outcome.chain)),
-                              outcome.time_scale);
-    priv->task = (SpfTask){
-        .feed = {.chain = g_steal_pointer(&outcome.chain), .to_device = priv->to_device},
-        .utterance = g_steal_pointer(&outcome.utterance),
-        .format = outcome.format,
+    if (!self->tracker.in_corpus)
+        set_timing(self,
+                   (SpfTiming){.latency = spf_format_time(format, spf_pass_delay(prepared.pass)),
+                               .time_scale = prepared.time_scale});
+    self->open = (SpfPiece){
+        .utterance = g_steal_pointer(&prepared.utterance),
+        .feed = {.pass = g_steal_pointer(&prepared.pass),
+                 .place = self->to_device ? SPF_OUTPUT_ON_DEVICE : SPF_OUTPUT_RECYCLED},
+        .format = prepared.format,
         .origin = origin,
+        .discont = TRUE,
     };
-    priv->produced = 0;
-    priv->discont = TRUE;
     return GST_FLOW_OK;
 }
 
-static void advance_retimed(SpfFilterPrivate *priv, gint64 units)
+static void advance_retimed(SpfFilterStream *self, gint64 units)
 {
-    if (priv->retimed != GST_CLOCK_TIME_NONE)
-        priv->retimed += spf_format_time(&priv->task.format, units);
+    if (self->retimed != GST_CLOCK_TIME_NONE)
+        self->retimed += spf_format_time(&self->open.format, units);
 }
 
-/* Closes an utterance that was computed on this thread. */
-static GstFlowReturn end(SpfFilter *self)
+/* Tells downstream that what it has had of the open utterance is void. */
+static GstFlowReturn withdraw(SpfFilterStream *self, const char *reason)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    const SpfFormat *input = &priv->tracker.format;
-    SpfUtterance *utterance = priv->task.utterance;
-    const gint64 consumed = priv->consumed_bytes / (gint64)spf_format_unit_size(input);
+    g_autoptr(SpfUtterance) utterance = spf_utterance_copy(self->open.utterance);
+    utterance->skipped = g_strdup(reason);
+    return announce(self, utterance);
+}
 
-    advance_retimed(priv, priv->produced);
-    /* Audio is closed by the next segment. That of a marked utterance must not wait for the next
-     * one, which its application may only push once it has the answer. */
-    if (!priv->task.format.dim)
-        return utterance->key && !priv->whole && !priv->tracker.in_corpus
-                   ? send_closing_segment(self)
-                   : GST_FLOW_OK;
-    if (!priv->produced) {
-        spf_report_fault(self, TRUE, utterance,
+/* Closes an utterance that came in pieces. */
+static GstFlowReturn end(SpfFilterStream *self)
+{
+    const SpfFormat *input = &self->tracker.format;
+    const gint64 consumed = self->consumed_bytes / (gint64)spf_format_unit_size(input);
+    advance_retimed(self, self->open.first);
+
+    /* Audio is closed by the next segment. An application that marks utterances may only push the
+     * next one when it has the answer to this one, so then a segment is sent at once. */
+    if (!self->open.format.dim) {
+        const gboolean marked = self->open.utterance->key && !self->tracker.in_corpus;
+        return marked && !self->whole ? send_closing_segment(self) : GST_FLOW_OK;
+    }
+    if (self->open.first == 0) {
+        g_autoptr(SpfUtterance) utterance = spf_utterance_copy(self->open.utterance);
+        spf_report_fault(self->element, TRUE, utterance,
                          g_error_new(SPF_ERROR, SPF_ERROR_LEFT_OUT,
                                      "too short for one frame (%g s)",
                                      spf_format_seconds(input, consumed)));
-        return send_event(self, spf_utterance_to_event(utterance));
+        return announce(self, utterance);
     }
-    double duration = priv->tracker.current->duration;
-    if (!input->dim && (duration < 0 || !priv->tracker.in_corpus))
+    double duration = self->tracker.current->duration;
+    if (!input->dim && (duration < 0 || !self->tracker.in_corpus))
         duration = spf_format_seconds(input, consumed);
     return send_event(
         self, spf_event_new(SPF_EVENT_UTTERANCE_END, "duration", G_TYPE_DOUBLE, duration, NULL));
 }
 
-static GstFlowReturn feed(SpfFilter *self, GstBuffer *buffer, gboolean ends)
+static GstFlowReturn feed(SpfFilterStream *self, GstBuffer *buffer, gboolean ends)
 {
-    const SpfFilterClass *class = SPF_FILTER_GET_CLASS(self);
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    SpfTask *task = &priv->task;
-    if (!task->feed.chain) {
+    SpfPiece *open = &self->open;
+    if (!open->feed.pass) {
         gst_clear_buffer(&buffer);
         return GST_FLOW_OK;
     }
-
-    task->feed.buffer = buffer;
-    task->feed.ends = ends;
-    if (priv->whole && priv->tracker.in_corpus &&
-        !(class->is_serial && class->is_serial(priv->settings))) {
-        advance_retimed(priv, task->utterance->length);
-        return spf_runner_submit(priv->runner, task);
+    if (self->whole && self->tracker.in_corpus) {
+        advance_retimed(self, open->utterance->length);
+        open->feed.buffer = buffer;
+        open->feed.ends = TRUE;
+        if (self->defers)
+            spf_piece_defer(open, self->line, &self->warnings);
+        return send_piece(self, open);
     }
 
-    GstFlowReturn flow = spf_runner_feed_now(priv->runner, &task->feed);
-    if (flow == GST_FLOW_OK) {
-        const gint64 first = priv->produced;
-        const gboolean discont = priv->discont;
-        if (task->feed.buffer) {
-            priv->produced += (gint64)(gst_buffer_get_size(task->feed.buffer) /
-                                       spf_format_unit_size(&task->format));
-            priv->discont = FALSE;
-        }
-        flow = deliver_output(self, task, first, discont);
-    }
-    if (flow == GST_FLOW_OK && ends)
+    GError *error = NULL;
+    GstFlowReturn flow = GST_FLOW_OK;
+    if (!spf_runner_feed(self->runner, open, buffer, ends, &error))
+        flow = failure(self, error);
+    else if (ends)
         flow = end(self);
     if (ends)
-        spf_task_clear(task);
+        spf_piece_clear(open);
     return flow;
 }
 
-static GstFlowReturn feed_variants(SpfFilter *self)
+static GstFlowReturn feed_variants(SpfFilterStream *self)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    g_autoptr(GstBufferList) pieces = g_steal_pointer(&priv->collected);
-    const guint count = gst_buffer_list_length(pieces);
-    g_autoptr(GstBuffer) all = count == 1
-                                   ? gst_buffer_ref(gst_buffer_list_get(pieces, 0))
-                                   : gst_buffer_new_allocate(NULL, priv->consumed_bytes, NULL);
-    for (gsize i = 0, offset = 0; count > 1 && i < count; i++) {
-        GstMapInfo map;
-        if (!gst_buffer_map(gst_buffer_list_get(pieces, i), &map, GST_MAP_READ))
-            return spf_post_failure(self, SPF_ERROR_FAILED, "cannot map a buffer");
-        offset += gst_buffer_fill(all, offset, map.data, map.size);
-        gst_buffer_unmap(gst_buffer_list_get(pieces, i), &map);
-    }
+    SpfTracker *tracker = &self->tracker;
+    g_autoptr(GstBufferList) pieces = g_steal_pointer(&self->collected);
+    GError *error = NULL;
+    g_autoptr(GstBuffer) all = spf_buffers_join(pieces, &error);
+    if (!all)
+        return spf_post_error(self->element, error);
 
-    SpfTracker *tracker = &priv->tracker;
     spf_utterance_set_length(tracker->current, &tracker->format,
-                             priv->consumed_bytes / (gint64)spf_format_unit_size(&tracker->format));
-    priv->whole = TRUE;
+                             self->consumed_bytes / (gint64)spf_format_unit_size(&tracker->format));
+    self->whole = TRUE;
     GstFlowReturn flow = GST_FLOW_OK;
-    for (guint variant = 0; flow == GST_FLOW_OK && variant < spf_filter_variants(self); variant++) {
-        if (priv->retimed == GST_CLOCK_TIME_NONE)
-            priv->retimed =
-                gst_segment_to_running_time(&priv->segment, GST_FORMAT_TIME, priv->input_origin);
-        flow = begin(self, tracker->current, variant);
+    for (guint i = 0; flow == GST_FLOW_OK && i < step_of(self)->traits.variants; i++) {
+        if (self->retimed == GST_CLOCK_TIME_NONE)
+            self->retimed =
+                gst_segment_to_running_time(&self->segment, GST_FORMAT_TIME, self->input_origin);
+        flow = begin(self, tracker->current, i);
         if (flow == GST_FLOW_OK)
             flow = feed(self, gst_buffer_ref(all), TRUE);
     }
@@ -243,235 +258,308 @@ static GstFlowReturn feed_variants(SpfFilter *self)
 }
 
 /* The time of a buffer, if it has one that lies in the segment. */
-static GstClockTime time_of(const SpfFilterPrivate *priv, GstBuffer *buffer)
+static GstClockTime time_of(const SpfFilterStream *self, GstBuffer *buffer)
 {
-    return buffer && GST_BUFFER_PTS_IS_VALID(buffer)
-               ? MAX(GST_BUFFER_PTS(buffer), priv->segment.start)
-               : GST_CLOCK_TIME_NONE;
+    if (!buffer || !GST_BUFFER_PTS_IS_VALID(buffer))
+        return GST_CLOCK_TIME_NONE;
+    return MAX(GST_BUFFER_PTS(buffer), self->segment.start);
 }
 
-static GstFlowReturn on_open(gpointer self, GstBuffer *first, gboolean whole)
+static GstFlowReturn on_open(gpointer stream, GstBuffer *first, gboolean whole)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    const GstClockTime time = time_of(priv, first);
-    priv->input_origin = time != GST_CLOCK_TIME_NONE ? time : priv->next_time;
-    priv->consumed_bytes = 0;
-    priv->whole = whole;
-    priv->reanchor = FALSE;
-    priv->live = !priv->tracker.in_corpus && spf_upstream_is_live(priv->sink_pad);
+    SpfFilterStream *self = stream;
+    const GstClockTime time = time_of(self, first);
+    self->input_origin = time != GST_CLOCK_TIME_NONE ? time : self->next_time;
+    self->consumed_bytes = 0;
+    self->whole = whole;
+    self->after_gap = FALSE;
+    self->live = !self->tracker.in_corpus && spf_upstream_is_live(self->sink_pad);
+    spf_element_debug(self->element, "utterance %s comes %s%s",
+                      GST_STR_NULL(self->tracker.current->key), whole ? "whole" : "in pieces",
+                      self->live ? ", live" : "");
 
     /* On live input begin() refuses variants. */
-    if (spf_filter_variants(self) == 1 || (priv->live && !whole))
-        return begin(self, priv->tracker.current, 0);
-    priv->collected = gst_buffer_list_new();
+    if (step_of(self)->traits.variants == 1 || (self->live && !whole))
+        return begin(self, self->tracker.current, 0);
+    self->collected = gst_buffer_list_new();
     return GST_FLOW_OK;
 }
 
-static GstClockTime input_position(const SpfFilterPrivate *priv)
+static GstClockTime input_position(const SpfFilterStream *self)
 {
-    const SpfFormat *format = &priv->tracker.format;
-    return priv->input_origin +
-           spf_format_time(format, priv->consumed_bytes / (gint64)spf_format_unit_size(format));
+    const SpfFormat *format = &self->tracker.format;
+    return self->input_origin +
+           spf_format_time(format, self->consumed_bytes / (gint64)spf_format_unit_size(format));
 }
 
 /* After lost input the samples are joined, as they would be in a recording, but the times jump
  * forward with the input's, so that they stay on the clock. */
-static void bridge_gap(SpfFilterPrivate *priv, GstBuffer *buffer)
+static void bridge_gap(SpfFilterStream *self, GstBuffer *buffer)
 {
-    const GstClockTime time = time_of(priv, buffer), expected = input_position(priv);
+    const GstClockTime time = time_of(self, buffer), expected = input_position(self);
     if (time != GST_CLOCK_TIME_NONE && time > expected) {
-        priv->input_origin += time - expected;
-        priv->task.origin += time - expected;
+        spf_element_debug(self->element, "closing up a gap of %" GST_TIME_FORMAT,
+                          GST_TIME_ARGS(time - expected));
+        self->input_origin += time - expected;
+        self->open.origin += time - expected;
     }
-    priv->discont = TRUE;
-    priv->reanchor = FALSE;
+    self->open.discont = TRUE;
+    self->after_gap = FALSE;
 }
 
-static GstFlowReturn on_data(gpointer self, GstBuffer *buffer, gboolean ends)
+static GstFlowReturn on_data(gpointer stream, GstBuffer *buffer, gboolean ends)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    if (buffer && priv->consumed_bytes && (priv->reanchor || GST_BUFFER_IS_DISCONT(buffer)))
-        bridge_gap(priv, buffer);
-    priv->consumed_bytes += buffer ? (gint64)gst_buffer_get_size(buffer) : 0;
+    SpfFilterStream *self = stream;
+    if (buffer && self->consumed_bytes && (self->after_gap || GST_BUFFER_IS_DISCONT(buffer)))
+        bridge_gap(self, buffer);
+    self->consumed_bytes += buffer ? (gint64)gst_buffer_get_size(buffer) : 0;
     if (ends)
-        priv->next_time = input_position(priv);
+        self->next_time = input_position(self);
 
-    if (!priv->collected)
+    if (!self->collected)
         return feed(self, buffer, ends);
     if (buffer)
-        gst_buffer_list_add(priv->collected, buffer);
+        gst_buffer_list_add(self->collected, buffer);
     return ends ? feed_variants(self) : GST_FLOW_OK;
 }
 
-static GstFlowReturn on_skip(gpointer self, const SpfUtterance *utterance, gboolean was_open)
+static GstFlowReturn on_skip(gpointer stream, const SpfUtterance *utterance, gboolean was_open)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
+    SpfFilterStream *self = stream;
     GstFlowReturn flow = GST_FLOW_OK;
-    if (was_open && !priv->collected) {
+    if (was_open && !self->collected) {
         /* Downstream has heard of it already: as open, or as skipped by this element. */
-        if (priv->task.utterance) {
-            priv->task.utterance->skipped = g_strdup(utterance->skipped);
-            flow = send_event(self, spf_utterance_to_event(priv->task.utterance));
-        }
-        spf_task_clear(&priv->task);
+        if (self->open.utterance)
+            flow = withdraw(self, utterance->skipped);
+        spf_piece_clear(&self->open);
         return flow;
     }
-    gst_clear_buffer_list(&priv->collected);
-    priv->input_origin = priv->next_time;
-    for (guint variant = 0; flow == GST_FLOW_OK && variant < spf_filter_variants(self); variant++)
-        flow = begin(self, utterance, variant);
+    gst_clear_buffer_list(&self->collected);
+    self->input_origin = self->next_time;
+    for (guint i = 0; flow == GST_FLOW_OK && i < step_of(self)->traits.variants; i++)
+        flow = begin(self, utterance, i);
     return flow;
 }
 
-const SpfTrackerFuncs spf_filter_tracker_funcs = {on_open, on_data, on_skip};
-
-void spf_filter_reset_stream(SpfFilter *self)
+GstFlowReturn spf_filter_stream_buffer(SpfFilterStream *self, GstBuffer *buffer)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    if (priv->runner)
-        spf_runner_discard(priv->runner);
-    spf_tracker_flush(&priv->tracker);
-    spf_task_clear(&priv->task);
-    gst_clear_buffer_list(&priv->collected);
-    gst_segment_init(&priv->segment, GST_FORMAT_TIME);
-    priv->segment_seqnum = GST_SEQNUM_INVALID;
-    priv->next_time = 0;
-    priv->retimed = GST_CLOCK_TIME_NONE;
-    priv->flow = GST_FLOW_OK;
-}
-
-static GstFlowReturn ensure_runner(SpfFilter *self)
-{
-    static const SpfRunnerFuncs funcs = {task_done, deliver_event};
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    GError *error = NULL;
-    if (priv->runner)
-        return GST_FLOW_OK;
-    if (!spf_filter_backends(self, &error))
-        return spf_post_error(self, error);
-    priv->runner = spf_filter_new_runner(self, &funcs);
-    return GST_FLOW_OK;
-}
-
-GstFlowReturn spf_filter_chain(GstPad *pad, GstObject *parent, GstBuffer *buffer)
-{
-    SpfFilterPrivate *priv = spf_filter_private(parent);
-    if (priv->flow == GST_FLOW_OK)
-        priv->flow = ensure_runner(SPF_FILTER(parent));
-    if (priv->flow != GST_FLOW_OK) {
+    if (self->flow == GST_FLOW_OK)
+        self->flow = spf_tracker_buffer(&self->tracker, buffer);
+    else
         gst_buffer_unref(buffer);
-        return priv->flow;
-    }
-    return priv->flow = spf_tracker_buffer(&priv->tracker, buffer);
+    return self->flow;
 }
 
-static GstFlowReturn handle_caps(SpfFilter *self, GstEvent *event)
+static GstFlowReturn handle_caps(SpfFilterStream *self, GstEvent *event)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    GstCaps *input;
-    gst_event_parse_caps(event, &input);
-    g_autoptr(GstCaps) caps = spf_filter_negotiate(self, input);
-    if (!caps)
-        return GST_FLOW_ERROR;
-    if (priv->output_caps && gst_caps_is_equal(caps, priv->output_caps))
+    GstCaps *input_caps;
+    SpfFormat output;
+    GError *error = NULL;
+    gst_event_parse_caps(event, &input_caps);
+    if (!spf_line_output_format(self->line, &self->tracker.format, &output, &error))
+        return spf_post_error(self->element, error);
+
+    self->to_device = spf_line_on_gpu(self->line) && spf_peer_wants_device(self->source_pad);
+    g_autoptr(GstCaps) caps = spf_output_caps(&output, self->to_device, input_caps);
+    if (self->output_caps && gst_caps_is_equal(caps, self->output_caps))
         return GST_FLOW_OK;
-    gst_caps_replace(&priv->output_caps, caps);
+    if (!spf_check_peer_accepts(self->source_pad, caps, &error))
+        return error ? spf_post_error(self->element, error) : GST_FLOW_FLUSHING;
+    spf_element_info(self->element, "the output is %" GST_PTR_FORMAT, (void *)caps);
+    gst_caps_replace(&self->output_caps, caps);
     return send_event(self, gst_event_new_caps(caps));
 }
 
 /* A segment is kept until its utterance opens. Bytes have no time, so they are timed by count. */
-static void handle_segment(SpfFilterPrivate *priv, GstEvent *event)
+static void handle_segment(SpfFilterStream *self, GstEvent *event)
 {
-    gst_event_copy_segment(event, &priv->segment);
-    if (priv->segment.format != GST_FORMAT_TIME)
-        gst_segment_init(&priv->segment, GST_FORMAT_TIME);
-    priv->segment_seqnum = gst_event_get_seqnum(event);
-    priv->next_time = priv->segment.start;
+    gst_event_copy_segment(event, &self->segment);
+    if (self->segment.format != GST_FORMAT_TIME)
+        gst_segment_init(&self->segment, GST_FORMAT_TIME);
+    self->segment_seqnum = gst_event_get_seqnum(event);
+    self->next_time = self->segment.start;
 }
 
-/* The end of a corpus or of the stream. */
-static GstFlowReturn handle_end(SpfFilter *self, GstEvent *event)
+static GstFlowReturn handle_corpus_start(SpfFilterStream *self, GstEvent *event)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    GstFlowReturn flow = GST_FLOW_OK;
-    gint64 count;
+    GError *error = NULL;
+    if (!spf_runner_begin_corpus(self->runner, self->tracker.is_shard, &error))
+        return spf_post_error(self->element, error);
 
-    if (GST_EVENT_TYPE(event) != GST_EVENT_EOS &&
-        gst_structure_get_int64(gst_event_get_structure(event), "count", &count)) {
-        flow = send_closing_segment(self);
-        event = spf_event_new(SPF_EVENT_CORPUS_END, "count", G_TYPE_INT64,
-                              count * spf_filter_variants(self), NULL);
-    } else {
-        gst_event_ref(event);
-    }
-    if (flow == GST_FLOW_OK)
-        flow = spf_runner_drain(priv->runner);
-    if (flow == GST_FLOW_OK)
-        return deliver_event(self, event);
-    gst_event_unref(event);
-    return flow;
+    /* With one thread, each utterance goes through the whole pipeline anyway. */
+    const int threads = spf_runner_cpu_threads(self->runner);
+    self->defers = threads > 1 && step_of(self)->traits.gathering == SPF_GATHER_NOTHING &&
+                   spf_query_workers(self->source_pad) == threads;
+    spf_element_info(self->element, "whole utterances are computed by %s",
+                     self->defers ? "the next element's workers" : "this element's workers");
+    return send_event(self, gst_event_ref(event));
 }
 
-static GstFlowReturn handle_serialized(SpfFilter *self, GstEvent *event)
+static GstFlowReturn handle_corpus_end(SpfFilterStream *self, GstEvent *event)
 {
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    const GstEventType type = GST_EVENT_TYPE(event);
-    GstFlowReturn flow = ensure_runner(self);
-    if (flow == GST_FLOW_OK)
-        flow = spf_tracker_event(&priv->tracker, event);
+    GError *error = NULL;
+    gint64 count = -1;
+    gst_structure_get_int64(gst_event_get_structure(event), "count", &count);
+    const GstFlowReturn flow = send_closing_segment(self);
+    if (flow != GST_FLOW_OK)
+        return flow;
+    if (!spf_runner_finish(self->runner, &error))
+        return failure(self, error);
+    gst_pad_push_event(self->source_pad,
+                       spf_event_new(SPF_EVENT_CORPUS_END, "count", G_TYPE_INT64,
+                                     count * step_of(self)->traits.variants, NULL));
+    return GST_FLOW_OK;
+}
+
+static gboolean has_seen_error(const SpfFilterStream *self)
+{
+    return self->watch && spf_error_watch_fired(self->watch);
+}
+
+/* A file that is never written must not pass in silence, unless another error has been told. */
+static void abandon(SpfFilterStream *self)
+{
+    const char *location = spf_runner_abandon(self->runner);
+    if (location && !has_seen_error(self))
+        spf_post_failure(self->element, SPF_ERROR_FAILED,
+                         "interrupted before the end of the input: '%s' was not written", location);
+}
+
+/* A corpus that is complete has been finished by now. What still waits at a barrier when the input
+ * breaks off has no true statistics, and stays behind. */
+static GstFlowReturn handle_eos(SpfFilterStream *self, GstEvent *event)
+{
+    GError *error = NULL;
+    if (!spf_runner_drain(self->runner, &error))
+        return failure(self, error);
+    if (self->tracker.in_corpus || has_seen_error(self))
+        abandon(self);
+    else if (!spf_runner_finish(self->runner, &error))
+        return failure(self, error);
+    gst_pad_push_event(self->source_pad, gst_event_ref(event));
+    return GST_FLOW_OK;
+}
+
+static GstFlowReturn handle_event(SpfFilterStream *self, GstEvent *event)
+{
+    GstFlowReturn flow = spf_tracker_event(&self->tracker, event);
     if (flow != GST_FLOW_OK)
         return flow;
 
-    if (type == GST_EVENT_CAPS)
+    switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_CAPS:
         return handle_caps(self, event);
-    if (type == GST_EVENT_EOS || gst_event_has_name(event, SPF_EVENT_CORPUS_END))
-        return handle_end(self, event);
-    if (type == GST_EVENT_SEGMENT) {
-        handle_segment(priv, event);
+    case GST_EVENT_SEGMENT:
+        handle_segment(self, event);
         return GST_FLOW_OK;
-    }
-    if (gst_event_has_name(event, SPF_EVENT_UTTERANCE) ||
-        gst_event_has_name(event, SPF_EVENT_UTTERANCE_END))
-        return GST_FLOW_OK;
-
-    if (type == GST_EVENT_GAP) {
-        priv->reanchor = TRUE;
-        if (!priv->tracker.current)
+    case GST_EVENT_EOS:
+        return handle_eos(self, event);
+    case GST_EVENT_GAP:
+        self->after_gap = TRUE;
+        if (!self->tracker.current)
             flow = send_closing_segment(self);
+        break;
+    case GST_EVENT_CUSTOM_DOWNSTREAM:
+        if (gst_event_has_name(event, SPF_EVENT_UTTERANCE) ||
+            gst_event_has_name(event, SPF_EVENT_UTTERANCE_END))
+            return GST_FLOW_OK;
+        if (gst_event_has_name(event, SPF_EVENT_CORPUS_START))
+            return handle_corpus_start(self, event);
+        if (gst_event_has_name(event, SPF_EVENT_CORPUS_END))
+            return handle_corpus_end(self, event);
+        break;
+    default:
+        break;
     }
     return flow == GST_FLOW_OK ? send_event(self, gst_event_ref(event)) : flow;
 }
 
-gboolean spf_filter_sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
+gboolean spf_filter_stream_event(SpfFilterStream *self, GstEvent *event)
 {
-    SpfFilter *self = SPF_FILTER(parent);
-    SpfFilterPrivate *priv = spf_filter_private(self);
-    const GstEventType type = GST_EVENT_TYPE(event);
-
-    if (type == GST_EVENT_FLUSH_STOP) {
-        spf_filter_reset_stream(self);
-        if (SPF_FILTER_GET_CLASS(self)->flush)
-            SPF_FILTER_GET_CLASS(self)->flush(self);
-        /* Caps that were waiting in the runner went with it. */
-        const gboolean forwarded = gst_pad_push_event(priv->source_pad, event);
-        if (priv->output_caps)
-            gst_pad_push_event(priv->source_pad, gst_event_new_caps(priv->output_caps));
-        return forwarded;
-    }
-    if (!GST_EVENT_IS_SERIALIZED(event))
-        return gst_pad_event_default(pad, parent, event);
-
-    if (type == GST_EVENT_EOS)
-        spf_confirm_playing(self);
-    if (priv->flow == GST_FLOW_OK)
-        priv->flow = handle_serialized(self, event);
-    if (priv->flow != GST_FLOW_OK && type == GST_EVENT_EOS) {
+    const gboolean eos = GST_EVENT_TYPE(event) == GST_EVENT_EOS;
+    if (eos)
+        spf_confirm_playing(self->element);
+    if (self->flow == GST_FLOW_OK)
+        self->flow = handle_event(self, event);
+    if (eos && self->flow != GST_FLOW_OK) {
         /* No buffer follows that could carry this result upstream. */
-        if (priv->flow == GST_FLOW_NOT_NEGOTIATED || priv->flow == GST_FLOW_NOT_LINKED)
-            GST_ELEMENT_FLOW_ERROR(self, priv->flow);
-        return gst_pad_push_event(priv->source_pad, event);
+        if (self->flow == GST_FLOW_NOT_NEGOTIATED || self->flow == GST_FLOW_NOT_LINKED)
+            GST_ELEMENT_FLOW_ERROR(self->element, self->flow);
+        return gst_pad_push_event(self->source_pad, event);
     }
     gst_event_unref(event);
     /* A refused event would come back as "not negotiated" and bury the error that was posted. */
-    return priv->flow != GST_FLOW_NOT_NEGOTIATED;
+    return self->flow != GST_FLOW_NOT_NEGOTIATED;
+}
+
+void spf_filter_stream_drain(SpfFilterStream *self)
+{
+    GError *error = NULL;
+    if (self->flow == GST_FLOW_OK && !spf_runner_drain(self->runner, &error))
+        self->flow = failure(self, error);
+}
+
+static void reset(SpfFilterStream *self)
+{
+    spf_tracker_flush(&self->tracker);
+    spf_piece_clear(&self->open);
+    gst_clear_buffer_list(&self->collected);
+    gst_segment_init(&self->segment, GST_FORMAT_TIME);
+    self->segment_seqnum = GST_SEQNUM_INVALID;
+    self->next_time = 0;
+    self->retimed = GST_CLOCK_TIME_NONE;
+    self->flow = GST_FLOW_OK;
+}
+
+gboolean spf_filter_stream_flush(SpfFilterStream *self, GstEvent *event)
+{
+    spf_element_debug(self->element, "flushing");
+    if (self->runner)
+        spf_runner_discard(self->runner);
+    reset(self);
+    const gboolean forwarded = gst_pad_push_event(self->source_pad, event);
+    /* Caps that were waiting in the runner went with it. */
+    if (self->output_caps)
+        gst_pad_push_event(self->source_pad, gst_event_new_caps(self->output_caps));
+    return forwarded;
+}
+
+void spf_filter_stream_init(SpfFilterStream *self, GstElement *element, GstPad *sink_pad,
+                            GstPad *source_pad)
+{
+    static const SpfTrackerFuncs funcs = {.open = on_open, .data = on_data, .skip = on_skip};
+    *self = (SpfFilterStream){.element = element,
+                              .sink_pad = sink_pad,
+                              .source_pad = source_pad,
+                              .timing = {.time_scale = 1},
+                              .tracker = {.element = element, .funcs = &funcs, .owner = self}};
+}
+
+gboolean spf_filter_stream_start(SpfFilterStream *self, SpfLine *line, GError **error)
+{
+    self->warnings = (SpfWarnings){.warn = post_warning, .owner = self->element};
+    self->runner = spf_runner_new(line, (SpfOutlet){.deliver = push_piece, .owner = self},
+                                  &self->warnings, error);
+    if (!self->runner)
+        return FALSE;
+    self->line = line;
+    self->live = self->defers = FALSE;
+    set_timing(self, (SpfTiming){.time_scale = 1});
+    if (step_of(self)->traits.gathering != SPF_GATHER_NOTHING)
+        self->watch = spf_error_watch_new(self->element);
+    reset(self);
+    return TRUE;
+}
+
+void spf_filter_stream_stop(SpfFilterStream *self)
+{
+    if (!self->runner)
+        return;
+    abandon(self);
+    reset(self);
+    spf_tracker_reset(&self->tracker);
+    g_clear_pointer(&self->runner, spf_runner_free);
+    g_clear_pointer(&self->watch, spf_error_watch_free);
+    gst_clear_caps(&self->output_caps);
+    self->line = NULL;
 }

@@ -1,8 +1,9 @@
 #include "gst/base/messages.h"
 
-#include <errno.h>
+#include "gst/base/launcher.h"
+#include "gst/base/properties.h"
 
-#define REMINDER_MS 200
+#define SKIPPED "speechfeat/skipped"
 
 #define FORMAT_ARGUMENTS(text, format)                                                             \
     va_list arguments;                                                                             \
@@ -10,29 +11,7 @@
     g_autofree char *text = g_strdup_vprintf(format, arguments);                                   \
     va_end(arguments)
 
-gboolean spf_in_launcher(void)
-{
-    return g_str_has_prefix(program_invocation_short_name, "gst-launch");
-}
-
-static gboolean post_again(gpointer error)
-{
-    gst_element_post_message(GST_ELEMENT(GST_MESSAGE_SRC(error)), gst_message_copy(error));
-    return G_SOURCE_REMOVE;
-}
-
-/* gst-launch-1.0 answers an error by quitting its main loop. If the loop is not running yet, that
- * is lost, and it waits for ever. So a loop that outlives the first error is told again. */
-static void remind_launcher(GstMessage *error)
-{
-    static int reminded;
-    if (spf_in_launcher() && GST_IS_ELEMENT(GST_MESSAGE_SRC(error)) &&
-        g_atomic_int_compare_and_exchange(&reminded, FALSE, TRUE))
-        g_timeout_add_full(G_PRIORITY_DEFAULT, REMINDER_MS, post_again, gst_message_ref(error),
-                           (GDestroyNotify)gst_mini_object_unref);
-}
-
-GstFlowReturn spf_post_error(gpointer element, GError *error)
+void spf_error_publish(GError *error)
 {
     static const GstResourceError resource_codes[SPF_ERROR_FAILED + 1] = {
         [SPF_ERROR_SETTINGS] = GST_RESOURCE_ERROR_SETTINGS,
@@ -40,13 +19,22 @@ GstFlowReturn spf_post_error(gpointer element, GError *error)
         [SPF_ERROR_WRITE] = GST_RESOURCE_ERROR_WRITE,
         [SPF_ERROR_FAILED] = GST_RESOURCE_ERROR_FAILED,
     };
-    const int code = resource_codes[error->domain == SPF_ERROR ? error->code : SPF_ERROR_FAILED];
-    g_autofree char *text = g_utf8_make_valid(error->message, -1);
-    g_autoptr(GError) posted = g_error_new_literal(code ? GST_RESOURCE_ERROR : GST_STREAM_ERROR,
-                                                   code ? code : GST_STREAM_ERROR_FORMAT, text);
+    g_autofree char *text = error->message;
+    error->message = g_utf8_make_valid(text, -1);
+    if (error->domain != SPF_ERROR)
+        return;
+    const int code = resource_codes[error->code];
+    error->domain = code ? GST_RESOURCE_ERROR : GST_STREAM_ERROR;
+    error->code = code ? code : GST_STREAM_ERROR_FORMAT;
+}
+
+GstFlowReturn spf_post_error(gpointer element, GError *error)
+{
+    spf_error_publish(error);
+    GST_CAT_WARNING_OBJECT(spf_element_category(element), element, "error: %s", error->message);
+    GstMessage *message = gst_message_new_error(element, error, NULL);
     g_error_free(error);
-    GstMessage *message = gst_message_new_error(element, posted, NULL);
-    remind_launcher(message);
+    spf_launcher_note_error(message);
     gst_element_post_message(element, message);
     return GST_FLOW_ERROR;
 }
@@ -57,30 +45,70 @@ GstFlowReturn spf_post_failure(gpointer element, SpfErrorCode code, const char *
     return spf_post_error(element, g_error_new_literal(SPF_ERROR, code, text));
 }
 
-void spf_post_warning(gpointer element, const char *format, ...)
+/* Takes the details, which may be NULL. */
+static void post_warning(gpointer element, const char *text, GstStructure *details)
 {
-    FORMAT_ARGUMENTS(text, format);
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autoptr(GError) warning =
         g_error_new_literal(GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, valid);
-    gst_element_post_message(element, gst_message_new_warning(element, warning, NULL));
+    GST_CAT_WARNING_OBJECT(spf_element_category(element), element, "%s", valid);
+    gst_element_post_message(element,
+                             gst_message_new_warning_with_details(element, warning, NULL, details));
+}
+
+void spf_post_warning(gpointer element, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text, format);
+    post_warning(element, text, NULL);
 }
 
 void spf_post_progress(gpointer element, const char *code, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, format);
     g_autofree char *valid = g_utf8_make_valid(text, -1);
+    spf_element_info(element, "%s", valid);
     /* After any other type, gst-launch-1.0 waits for ever. */
     gst_element_post_message(
         element, gst_message_new_progress(element, GST_PROGRESS_TYPE_COMPLETE, code, valid));
 }
 
-char *spf_format_duration(double seconds)
+GstFlowReturn spf_report_fault(gpointer element, gboolean skip_faults, SpfUtterance *utterance,
+                               GError *error)
 {
-    if (seconds < 120)
-        return g_strdup_printf("%.1f s", seconds);
-    return seconds < 3600 ? g_strdup_printf("%.1f min", seconds / 60)
-                          : g_strdup_printf("%.2f h", seconds / 3600);
+    if (!spf_utterance_skip(utterance, skip_faults, &error))
+        return spf_post_error(element, error);
+    g_autofree char *text = g_strconcat("skipped ", error->message, NULL);
+    g_autofree char *key = g_utf8_make_valid(utterance->key ? utterance->key : "", -1);
+    post_warning(element, text,
+                 gst_structure_new(SKIPPED, "key", G_TYPE_STRING, key, "reason", G_TYPE_STRING,
+                                   utterance->skipped, NULL));
+    g_error_free(error);
+    return GST_FLOW_OK;
+}
+
+gboolean spf_warning_is_skip(GstMessage *warning)
+{
+    const GstStructure *details = NULL;
+    gst_message_parse_warning_details(warning, &details);
+    return details && gst_structure_has_name(details, SKIPPED);
+}
+
+/* GStreamer's own elements say "Resource not found." and keep the cause for the last line of the
+ * debug text. */
+GError *spf_message_to_error(GstMessage *message)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *debug = NULL;
+    (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR
+         ? gst_message_parse_error
+         : gst_message_parse_warning)(message, &error, &debug);
+    const char *cause = debug ? strrchr(g_strchomp(debug), '\n') : NULL;
+    if (cause)
+        return g_error_new(error->domain, error->code, "%s: %s (%s)", GST_MESSAGE_SRC_NAME(message),
+                           error->message, cause + 1);
+    if (debug)
+        g_prefix_error(&error, "%s: ", GST_MESSAGE_SRC_NAME(message));
+    return g_steal_pointer(&error);
 }
 
 static GstElement *top_of(gpointer element)
@@ -117,7 +145,7 @@ struct SpfErrorWatch {
 static void on_error(GstBus *bus, GstMessage *message, SpfErrorWatch *watch)
 {
     g_atomic_int_set(&watch->fired, TRUE);
-    remind_launcher(message);
+    spf_launcher_note_error(message);
 }
 
 static void release_watch(gpointer watch, GClosure *closure)

@@ -1,10 +1,11 @@
 /* What the elements say on the bus. The library itself prints nothing. */
 #pragma once
 
+#include "gst/engine/utterance.h"
 #include "gst/system/error.h"
-#include "kernels/kernel.h"
 
-#include <gst/gst.h>
+/* Brings an internal error into one of GStreamer's domains, and its text into UTF-8. */
+void spf_error_publish(GError *error);
 
 /* Posts the error, frees it and returns GST_FLOW_ERROR. */
 GstFlowReturn spf_post_error(gpointer element, GError *error);
@@ -15,11 +16,15 @@ void spf_post_warning(gpointer element, const char *format, ...) G_GNUC_PRINTF(2
 void spf_post_progress(gpointer element, const char *code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* "41.2 s", "12.5 min" or "960.10 h". */
-char *spf_format_duration(double seconds);
+/* Reports a fault of one utterance, and frees it. Under on-error=skip, or for SPF_ERROR_LEFT_OUT,
+ * that is a warning and sets `skipped`; otherwise it is an error. */
+GstFlowReturn spf_report_fault(gpointer element, gboolean skip_faults, SpfUtterance *utterance,
+                               GError *error);
+/* Whether a warning is such a report. */
+gboolean spf_warning_is_skip(GstMessage *warning);
 
-/* Turns a kernel's error into a GError, and gives FALSE. */
-#define spf_throw_kernel(error, code, cause) spf_throw(error, code, "%s", (cause)->message)
+/* The error of an error or warning message, with the cause that a stock element keeps apart. */
+GError *spf_message_to_error(GstMessage *message);
 
 /* For any element, before it passes on EOS. GstBin notes a state after announcing it,
  * so when decodebin's thread announces PAUSED and the application is quick to go on, "not playing"
@@ -32,6 +37,3 @@ typedef struct SpfErrorWatch SpfErrorWatch;
 SpfErrorWatch *spf_error_watch_new(gpointer element);
 gboolean spf_error_watch_fired(SpfErrorWatch *watch);
 void spf_error_watch_free(SpfErrorWatch *watch);
-
-/* Whether this process is gst-launch-1.0. */
-gboolean spf_in_launcher(void);

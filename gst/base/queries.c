@@ -1,6 +1,7 @@
 #include "gst/base/queries.h"
 
-#define ANCESTORS "speechfeat/ancestors"
+#define UPSTREAM "speechfeat/upstream"
+#define WORKERS "speechfeat/workers"
 #define RESUME "speechfeat/resume"
 
 /* The answer lives outside the query, so that it can be given on a query that is not writable. */
@@ -21,36 +22,20 @@ static gpointer answer_of(GstQuery *query, const char *name)
     return answer;
 }
 
-static void clear_ancestor(gpointer ancestor)
+void spf_query_upstream(GstPad *sink_pad, SpfUpstream *upstream)
 {
-    spf_settings_unref(((SpfAncestor *)ancestor)->settings);
+    *upstream = (SpfUpstream){.provenance = spf_provenance_new()};
+    ask(sink_pad, UPSTREAM, upstream);
 }
 
-GArray *spf_query_ancestors(GstPad *sink_pad)
+void spf_upstream_clear(SpfUpstream *upstream)
 {
-    GArray *ancestors = g_array_new(FALSE, FALSE, sizeof(SpfAncestor));
-    g_array_set_clear_func(ancestors, clear_ancestor);
-    ask(sink_pad, ANCESTORS, ancestors);
-    return ancestors;
+    g_array_unref(upstream->provenance);
 }
 
-GArray *spf_parse_ancestors_query(GstQuery *query)
+SpfUpstream *spf_parse_upstream_query(GstQuery *query)
 {
-    return answer_of(query, ANCESTORS);
-}
-
-void spf_add_ancestor(GArray *ancestors, gpointer element, SpfAncestor ancestor)
-{
-    ancestor.kind = GST_OBJECT_NAME(gst_element_get_factory(element));
-    ancestor.settings = g_atomic_rc_box_acquire(ancestor.settings);
-    g_array_append_val(ancestors, ancestor);
-}
-
-gboolean spf_source_is_shard(const GArray *ancestors)
-{
-    const SpfAncestor *source = ancestors->len ? &g_array_index(ancestors, SpfAncestor, 0) : NULL;
-    const char *shard = source ? gst_structure_get_string(source->settings->values, "shard") : NULL;
-    return shard && !g_str_has_suffix(shard, "/1");
+    return answer_of(query, UPSTREAM);
 }
 
 gint64 spf_query_resume(GstPad *source_pad)
@@ -69,4 +54,16 @@ void spf_offer_resume(GstQuery *query, gint64 position)
 {
     gint64 *least = answer_of(query, RESUME);
     *least = MIN(*least, position);
+}
+
+int spf_query_workers(GstPad *source_pad)
+{
+    SpfWorkersQuery query = {.asker = source_pad};
+    ask(source_pad, WORKERS, &query);
+    return query.threads;
+}
+
+SpfWorkersQuery *spf_parse_workers_query(GstQuery *query)
+{
+    return answer_of(query, WORKERS);
 }

@@ -1,28 +1,34 @@
 /* The questions that our elements put to each other. Other elements pass them on. */
 #pragma once
 
-#include "gst/engine/options.h"
+#include "gst/engine/backends.h"
 
-/* One of our elements upstream. */
+#include <gst/gst.h>
+
+/* "What lies upstream?" Each of our elements asks on, and then adds what it has to tell. */
 typedef struct {
-    const char *kind; /* the factory's name */
-    SpfSettings *settings;
-    const char *backend; /* NULL if it computes nothing */
-    gboolean on_gpu;
-    gboolean is_corpus;
-} SpfAncestor;
+    SpfPlacement placement;
+    SpfProvenance *provenance;
+} SpfUpstream;
 
-/* "What lies upstream?" An array of SpfAncestor, from the source on, valid while those run. */
-GArray *spf_query_ancestors(GstPad *sink_pad);
-/* The array to append to if the query is that one; else NULL. */
-GArray *spf_parse_ancestors_query(GstQuery *query);
-void spf_add_ancestor(GArray *ancestors, gpointer element, SpfAncestor ancestor);
-
-/* Whether the source among them reads one of several shards. */
-gboolean spf_source_is_shard(const GArray *ancestors);
+void spf_query_upstream(GstPad *sink_pad, SpfUpstream *upstream);
+void spf_upstream_clear(SpfUpstream *upstream);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfUpstream, spf_upstream_clear)
+/* The answer to add to if the query is that one; else NULL. */
+SpfUpstream *spf_parse_upstream_query(GstQuery *query);
 
 /* "Where do we resume?" The least list position that anything downstream offers, or 0. */
 gint64 spf_query_resume(GstPad *source_pad);
 gboolean spf_is_resume_query(GstQuery *query);
 /* The handler must then return FALSE, or a tee would not ask its other branches. */
 void spf_offer_resume(GstQuery *query, gint64 position);
+
+/* "On how many workers would you compute my deferred buffers?" Only the very next element answers,
+ * and 0 is for none. */
+typedef struct {
+    const GstPad *asker;
+    int threads;
+} SpfWorkersQuery;
+
+int spf_query_workers(GstPad *source_pad);
+SpfWorkersQuery *spf_parse_workers_query(GstQuery *query);

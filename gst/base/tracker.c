@@ -4,7 +4,7 @@
 
 void spf_tracker_flush(SpfTracker *self)
 {
-    g_clear_pointer(&self->current, spf_utterance_free);
+    g_clear_pointer(&self->current, spf_utterance_unref);
     gst_clear_buffer(&self->remainder);
     self->opened = self->announced = self->discarding = FALSE;
 }
@@ -12,21 +12,21 @@ void spf_tracker_flush(SpfTracker *self)
 void spf_tracker_reset(SpfTracker *self)
 {
     spf_tracker_flush(self);
-    *self = (SpfTracker){.element = self->element, .funcs = self->funcs};
+    *self = (SpfTracker){.element = self->element, .funcs = self->funcs, .owner = self->owner};
 }
 
 static GstFlowReturn pass_on(SpfTracker *self, GstBuffer *buffer, gboolean ends)
 {
     if (ends && self->remainder)
         spf_post_warning(self->element, "the input ends within a sample or row, which is dropped");
-    return buffer || ends ? self->funcs->data(self->element, buffer, ends) : GST_FLOW_OK;
+    return buffer || ends ? self->funcs->data(self->owner, buffer, ends) : GST_FLOW_OK;
 }
 
 GstFlowReturn spf_tracker_close(SpfTracker *self)
 {
     GstFlowReturn flow = GST_FLOW_OK;
     if (self->current && !self->opened)
-        flow = self->funcs->open(self->element, NULL, FALSE);
+        flow = self->funcs->open(self->owner, NULL, FALSE);
     if (self->current && flow == GST_FLOW_OK)
         flow = pass_on(self, NULL, TRUE);
     spf_tracker_flush(self);
@@ -43,7 +43,7 @@ static GstFlowReturn announce(SpfTracker *self, const GstStructure *fields)
         return flow;
 
     if (next->skipped) {
-        flow = self->funcs->skip(self->element, next, self->opened);
+        flow = self->funcs->skip(self->owner, next, self->opened);
         spf_tracker_flush(self);
         /* A resampler upstream may still let go of the tail of what was withdrawn. */
         self->discarding = TRUE;
@@ -90,10 +90,9 @@ GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
     }
     if (gst_event_has_name(event, SPF_EVENT_CORPUS_START)) {
         self->in_corpus = TRUE;
-        self->complete = FALSE;
+        gst_structure_get_boolean(fields, "shard", &self->is_shard);
         self->skip_faults = !g_strcmp0(gst_structure_get_string(fields, "on-error"), "skip");
     } else if (gst_event_has_name(event, SPF_EVENT_CORPUS_END)) {
-        self->complete = TRUE;
         return spf_tracker_close(self);
     }
     return GST_FLOW_OK;
@@ -140,7 +139,7 @@ static GstFlowReturn open_for(SpfTracker *self, GstBuffer *buffer, gboolean *end
         *ends =
             spf_utterance_length_in(self->current, &self->format) * (gint64)unit == (gint64)size;
     self->opened = TRUE;
-    return self->funcs->open(self->element, buffer, *ends);
+    return self->funcs->open(self->owner, buffer, *ends);
 }
 
 /* Files and sockets cut their bytes anywhere. Returns the units that are now complete, or NULL. */
@@ -173,25 +172,4 @@ GstFlowReturn spf_tracker_buffer(SpfTracker *self, GstBuffer *buffer)
     if (ends)
         spf_tracker_flush(self);
     return flow;
-}
-
-gboolean spf_fault_is_skipped(gboolean skip_faults, const GError *error)
-{
-    /* A full disk or a lack of memory is no fault of the utterance. */
-    const gboolean own_fault = error->code != SPF_ERROR_WRITE && error->code != SPF_ERROR_FAILED;
-    return error->code == SPF_ERROR_LEFT_OUT || (skip_faults && own_fault);
-}
-
-GstFlowReturn spf_report_fault(gpointer element, gboolean skip_faults, SpfUtterance *utterance,
-                               GError *error)
-{
-    const gboolean skip = spf_fault_is_skipped(skip_faults, error);
-    if (skip)
-        utterance->skipped = g_utf8_make_valid(error->message, -1);
-    spf_utterance_blame(utterance, &error);
-    if (!skip)
-        return spf_post_error(element, error);
-    spf_post_warning(element, "skipped %s", error->message);
-    g_error_free(error);
-    return GST_FLOW_OK;
 }

@@ -1,13 +1,8 @@
 #include "gst/corpus/audio.h"
 
-#include "gst/corpus/catalogue.h"
 #include "gst/corpus/decoder.h"
 #include "gst/formats/wav.h"
-
-int spf_audio_sample_size(const SpfAudio *audio)
-{
-    return audio->format == SPF_AUDIO_S16 ? 2 : audio->format == SPF_AUDIO_S24 ? 3 : 4;
-}
+#include "gst/system/log.h"
 
 /* Takes the samples of a wave as they are, if they need no conversion. */
 static gboolean use_directly(SpfAudio *audio, const SpfWav *wav)
@@ -16,7 +11,8 @@ static gboolean use_directly(SpfAudio *audio, const SpfWav *wav)
         wav->codec == SPF_WAV_INTEGER && wav->sample_size >= 2 && wav->sample_size <= 4;
     if (wav->big_endian || !(integer || (wav->codec == SPF_WAV_FLOAT && wav->sample_size == 4)))
         return FALSE;
-    audio->format = integer ? SPF_AUDIO_S16 + wav->sample_size - 2 : SPF_AUDIO_F32;
+    static const SpfSampleFormat by_size[] = {[2] = SPF_S16, [3] = SPF_S24, [4] = SPF_S32};
+    audio->format = integer ? by_size[wav->sample_size] : SPF_F32;
     audio->channels = wav->channels;
     audio->rate = wav->rate;
     audio->offset = wav->data_offset;
@@ -48,45 +44,51 @@ static gboolean identify(SpfAudio *audio, gint64 offset, gint64 size, const SpfA
 
     g_auto(SpfFd) encoded = g_steal_fd(&audio->fd);
     audio->costly = TRUE;
-    return fallback(encoded, access->cancel, audio, error) ||
-           spf_rethrow(error, "%s, and ", cause->message);
+    spf_debug(SPF_LOG_CORPUS, "%s, so GStreamer's decoders are tried", cause->message);
+    if (!fallback(encoded, access->cancel, audio, error))
+        return spf_rethrow(error, "%s, and ", cause->message);
+    return TRUE;
 }
 
-static int open_bytes(const SpfLocation *location, const SpfAccess *access, gint64 *size,
-                      gboolean *costly, GError **error)
+/* Returns a descriptor that can seek, or -1. */
+static int open_bytes(const SpfBlob *blob, const SpfAccess *access, gint64 *end, gboolean *costly,
+                      GError **error)
 {
-    g_autofree char *flac = location->is_command ? spf_command_flac_file(location->path) : NULL;
-    *costly = TRUE;
-    if (location->is_command && !flac)
-        return spf_command_capture(location->path, access, size, error);
-
-    g_auto(SpfFd) fd = spf_open_input(flac ? flac : location->path, size, error);
-    if (fd >= 0 && *size < 0)
-        return spf_pipe_capture(fd, access->cancel, size, error);
-    *costly = FALSE;
+    const gboolean is_command = blob->kind == SPF_BLOB_COMMAND;
+    g_autofree char *flac = is_command ? spf_command_flac_file(blob->source) : NULL;
+    if (flac)
+        spf_debug(SPF_LOG_CORPUS, "reading '%s' itself, instead of running flac", flac);
+    g_auto(SpfFd) fd =
+        flac ? spf_open_input(flac, end, error) : spf_blob_open(blob, access, end, error);
+    if (fd >= 0 && *end < 0) {
+        *costly = TRUE;
+        return spf_pipe_capture(fd, access->cancel, end, error);
+    }
+    *costly = is_command && !flac;
     return g_steal_fd(&fd);
 }
 
-SpfAudio *spf_audio_open(const char *location, const SpfAccess *access, SpfAudioFallback fallback,
+SpfAudio *spf_audio_open(const SpfBlob *blob, const SpfAccess *access, SpfAudioFallback fallback,
                          GError **error)
 {
-    g_auto(SpfLocation) parts;
-    spf_location_parse(&parts, location);
-    if (parts.range) {
+    if (blob->range) {
         g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT,
-                    "'%s': audio takes no [range]; use a segments file", location);
+                    "'%s': audio takes no [range]; use a segments file", blob->name);
         return NULL;
     }
 
     g_autoptr(SpfAudio) audio = g_new0(SpfAudio, 1);
-    gint64 size = 0;
-    audio->fd = open_bytes(&parts, access, &size, &audio->costly, error);
+    gint64 end = 0;
+    audio->fd = open_bytes(blob, access, &end, &audio->costly, error);
     if (audio->fd < 0)
         return NULL;
-    if (identify(audio, parts.offset, size, access, fallback, error))
-        return g_steal_pointer(&audio);
-    g_prefix_error(error, "'%s': ", location);
-    return NULL;
+    if (!identify(audio, blob->offset, end, access, fallback, error)) {
+        g_prefix_error(error, "'%s': ", blob->name);
+        return NULL;
+    }
+    spf_debug(SPF_LOG_CORPUS, "'%s' has %" G_GINT64_FORMAT " samples, %d channels and %d Hz",
+              blob->name, audio->frames, audio->channels, audio->rate);
+    return g_steal_pointer(&audio);
 }
 
 void spf_audio_free(SpfAudio *audio)
@@ -97,12 +99,11 @@ void spf_audio_free(SpfAudio *audio)
     g_free(audio);
 }
 
-gboolean spf_audio_needs_shell(const char *location)
+gboolean spf_audio_needs_shell(const SpfBlob *blob)
 {
-    if (!g_str_has_suffix(location, "|"))
+    if (blob->kind != SPF_BLOB_COMMAND)
         return FALSE;
-    g_autofree char *command = g_strndup(location, strlen(location) - 1);
-    g_autofree char *flac = spf_command_flac_file(command);
+    g_autofree char *flac = spf_command_flac_file(blob->source);
     return !flac;
 }
 

@@ -210,9 +210,9 @@ static gboolean is_cut_short(SpfDecoder *decoder, const SF_INFO *info)
 
 static gint64 decode(const SpfAudio *audio, SpfDecoder *decoder, gint64 count, void *frames)
 {
-    count = audio->format == SPF_AUDIO_S16   ? sf_readf_short(decoder->file, frames, count)
-            : audio->format == SPF_AUDIO_S32 ? sf_readf_int(decoder->file, frames, count)
-                                             : sf_readf_float(decoder->file, frames, count);
+    count = audio->format == SPF_S16   ? sf_readf_short(decoder->file, frames, count)
+            : audio->format == SPF_S32 ? sf_readf_int(decoder->file, frames, count)
+                                       : sf_readf_float(decoder->file, frames, count);
     decoder->next_frame += count;
     return count;
 }
@@ -239,7 +239,7 @@ static gboolean decode_to_file(SpfAudio *audio, SpfDecoder *decoder, const SpfCa
         count = decode(audio, decoder, BLOCK_SAMPLES / audio->channels, block);
         if (sf_error(decoder->file))
             return throw_damaged(decoder, error);
-        if (cancel && g_atomic_int_get(cancel))
+        if (spf_is_cancelled(cancel))
             return spf_throw(error, SPF_ERROR_FAILED, "reading was cancelled");
         if (!spf_write_temporary(file, block, count * frame_size, audio->frames * frame_size,
                                  error))
@@ -280,7 +280,7 @@ gboolean spf_decoder_open(SpfAudio *audio, gint64 offset, gint64 size, const Spf
                             codec == SF_FORMAT_PCM_16 || codec == SF_FORMAT_ULAW ||
                             codec == SF_FORMAT_ALAW;
     const gboolean exact = wide || narrow || codec == SF_FORMAT_FLOAT || codec == SF_FORMAT_DOUBLE;
-    audio->format = narrow ? SPF_AUDIO_S16 : wide ? SPF_AUDIO_S32 : SPF_AUDIO_F32;
+    audio->format = narrow ? SPF_S16 : wide ? SPF_S32 : SPF_F32;
     audio->channels = info.channels;
     audio->rate = info.samplerate;
     audio->frames = info.frames;

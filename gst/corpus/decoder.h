@@ -1,8 +1,9 @@
 /* The part of SpfAudio that goes through libsndfile. */
 #pragma once
 
-#include "gst/corpus/audio.h"
+#include "gst/corpus/samples.h"
 #include "gst/formats/wav.h"
+#include "gst/system/file.h"
 
 /* Opens bytes [offset, size) of audio->fd; `wav` is their header, if they are a wave. Formats that
  * cannot seek to an exact sample, or do not state their length, are decoded at once into a

@@ -1,5 +1,7 @@
 #include "gst/corpus/folder.h"
 
+#include "gst/system/log.h"
+
 #include <dirent.h>
 #include <sys/stat.h>
 
@@ -62,9 +64,10 @@ static int compare_paths(gconstpointer a, gconstpointer b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static SpfList *name_files(const char *folder, GPtrArray *paths, gboolean by_path, GError **error)
+static SpfCatalogue *name_files(const char *folder, GPtrArray *paths, gboolean by_path,
+                                GError **error)
 {
-    g_autoptr(SpfList) list = spf_list_new(folder);
+    g_autoptr(SpfCatalogue) catalogue = spf_catalogue_new(folder);
     gsize root = strlen(folder);
     while (root > 0 && folder[root - 1] == '/')
         root--;
@@ -72,13 +75,16 @@ static SpfList *name_files(const char *folder, GPtrArray *paths, gboolean by_pat
         const char *path = paths->pdata[i];
         g_autofree char *inside = g_strdup(path + root + strspn(path + root, "/"));
         g_autofree char *key = spf_key_from_path(by_path ? g_strdelimit(inside, "/", '-') : inside);
-        if (!spf_check_key(key, error) || !spf_list_add(list, key, path, error))
+        const SpfBlob blob = spf_blob_of_file(g_string_chunk_insert(catalogue->strings, path));
+        if (!spf_check_key(key, error) ||
+            !spf_catalogue_add(catalogue, g_string_chunk_insert(catalogue->strings, key), blob, 0,
+                               error))
             return NULL;
     }
-    return g_steal_pointer(&list);
+    return g_steal_pointer(&catalogue);
 }
 
-SpfList *spf_folder_list(const char *folder, GError **error)
+SpfCatalogue *spf_folder_read(const char *folder, GError **error)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     if (!walk(folder, NULL, paths, error))
@@ -89,6 +95,9 @@ SpfList *spf_folder_list(const char *folder, GError **error)
         return NULL;
     }
     g_ptr_array_sort(paths, compare_paths);
-    SpfList *list = name_files(folder, paths, FALSE, NULL);
-    return list ? list : name_files(folder, paths, TRUE, error);
+    SpfCatalogue *catalogue = name_files(folder, paths, FALSE, NULL);
+    if (catalogue)
+        return catalogue;
+    spf_info(SPF_LOG_CORPUS, "the file names in '%s' are not unique, so keys are paths", folder);
+    return name_files(folder, paths, TRUE, error);
 }

@@ -1,4 +1,4 @@
-/* A folder of audio files as a list. */
+/* A folder of audio files as a catalogue. */
 #pragma once
 
 #include "gst/corpus/catalogue.h"
@@ -6,7 +6,7 @@
 /* The audio files in and below a folder, by their endings, in byte order of their paths. A key is
  * the file's name without its ending or, if those are not unique, its path within the folder with
  * '-' for '/'. */
-SpfList *spf_folder_list(const char *folder, GError **error);
+SpfCatalogue *spf_folder_read(const char *folder, GError **error);
 
 /* A path's last part without its ending, with '_' for every byte that a key cannot hold. */
 char *spf_key_from_path(const char *path);

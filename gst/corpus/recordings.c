@@ -1,5 +1,8 @@
 #include "gst/corpus/recordings.h"
 
+#include "gst/system/log.h"
+#include "gst/system/spool.h"
+
 #include <fcntl.h>
 
 #define COPY_BYTES (1 << 20)
@@ -18,14 +21,17 @@ struct SpfRecordings {
     Recording *all;
 
     GMutex lock;
-    int fd;
-    gint64 size;
+    SpfSpool spool;
 };
 
 SpfRecordings *spf_recordings_new(guint count, const SpfAccess *access, SpfAudioFallback fallback)
 {
     SpfRecordings *self = g_new(SpfRecordings, 1);
-    *self = (SpfRecordings){*access, fallback, count, g_new0(Recording, count), .fd = -1};
+    *self = (SpfRecordings){.access = *access,
+                            .fallback = fallback,
+                            .count = count,
+                            .all = g_new0(Recording, count),
+                            .spool = SPF_SPOOL_INIT};
     g_mutex_init(&self->lock);
     for (guint i = 0; i < count; i++)
         g_mutex_init(&self->all[i].lock);
@@ -39,8 +45,7 @@ void spf_recordings_free(SpfRecordings *self)
         g_free(self->all[i].kept);
         g_clear_error(&self->all[i].error);
     }
-    if (self->fd >= 0)
-        close(self->fd);
+    spf_spool_clear(&self->spool);
     g_mutex_clear(&self->lock);
     g_free(self->all);
     g_free(self);
@@ -60,11 +65,7 @@ static gint64 frame_size(const SpfAudio *audio)
 static gboolean reserve(SpfRecordings *self, SpfAudio *kept, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-    if (self->fd < 0 && (self->fd = spf_open_temporary(error)) < 0)
-        return FALSE;
-    kept->offset = self->size;
-    self->size += kept->frames * frame_size(kept);
-    return TRUE;
+    return spf_spool_reserve(&self->spool, kept->frames * frame_size(kept), &kept->offset, error);
 }
 
 static SpfAudio *keep(SpfRecordings *self, SpfAudio *audio, GError **error)
@@ -79,13 +80,14 @@ static SpfAudio *keep(SpfRecordings *self, SpfAudio *audio, GError **error)
     for (gint64 first = 0; first < audio->frames; first += step) {
         const gint64 count = MIN(step, audio->frames - first);
         if (!spf_audio_read(audio, first, count, block, error) ||
-            !spf_write_temporary(self->fd, block, count * size, kept->offset + first * size, error))
+            !spf_write_temporary(self->spool.fd, block, count * size, kept->offset + first * size,
+                                 error))
             return NULL;
     }
     return g_steal_pointer(&kept);
 }
 
-SpfAudio *spf_recordings_open(SpfRecordings *self, guint number, const char *location,
+SpfAudio *spf_recordings_open(SpfRecordings *self, guint number, const SpfBlob *blob,
                               GError **error)
 {
     Recording *recording = &self->all[number];
@@ -93,11 +95,14 @@ SpfAudio *spf_recordings_open(SpfRecordings *self, guint number, const char *loc
 
     if (!recording->kept && !recording->error) {
         g_autoptr(SpfAudio) audio =
-            spf_audio_open(location, &self->access, self->fallback, &recording->error);
+            spf_audio_open(blob, &self->access, self->fallback, &recording->error);
         if (audio && (!audio->costly || recording->uses <= 1))
             return g_steal_pointer(&audio);
-        if (audio)
+        if (audio) {
+            spf_debug(SPF_LOG_CORPUS, "keeping '%s' decoded for %u segments", blob->name,
+                      recording->uses);
             recording->kept = keep(self, audio, &recording->error);
+        }
     }
     if (!recording->kept) {
         g_propagate_error(error, g_error_copy(recording->error));
@@ -105,10 +110,10 @@ SpfAudio *spf_recordings_open(SpfRecordings *self, guint number, const char *loc
     }
 
     g_autoptr(SpfAudio) audio = g_memdup2(recording->kept, sizeof(SpfAudio));
-    audio->fd = fcntl(self->fd, F_DUPFD_CLOEXEC, 0);
+    audio->fd = fcntl(self->spool.fd, F_DUPFD_CLOEXEC, 0);
     if (audio->fd >= 0)
         return g_steal_pointer(&audio);
-    spf_set_errno_error(error, SPF_ERROR_FAILED, "cannot reopen '%s'", location);
+    spf_set_errno_error(error, SPF_ERROR_FAILED, "cannot reopen '%s'", blob->name);
     return NULL;
 }
 
@@ -119,5 +124,6 @@ void spf_recordings_release(SpfRecordings *self, guint number)
     if (--recording->uses || !recording->kept)
         return;
     g_autofree SpfAudio *kept = g_steal_pointer(&recording->kept);
-    spf_discard_range(self->fd, kept->offset, kept->frames * frame_size(kept));
+    g_autoptr(GMutexLocker) spool_locker = g_mutex_locker_new(&self->lock);
+    spf_spool_discard(&self->spool, kept->offset, kept->frames * frame_size(kept));
 }

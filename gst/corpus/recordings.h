@@ -11,6 +11,6 @@ void spf_recordings_free(SpfRecordings *recordings);
 
 /* Announces one more use of a recording, to be ended by spf_recordings_release(). */
 void spf_recordings_expect(SpfRecordings *recordings, guint number);
-SpfAudio *spf_recordings_open(SpfRecordings *recordings, guint number, const char *location,
+SpfAudio *spf_recordings_open(SpfRecordings *recordings, guint number, const SpfBlob *blob,
                               GError **error);
 void spf_recordings_release(SpfRecordings *recordings, guint number);

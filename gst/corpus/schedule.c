@@ -44,14 +44,15 @@ static void sift_down(Ranked *heap, guint count)
 }
 
 /* For each speaker, whether it falls to the shard. */
-static guint8 *deal_speakers(const SpfList *list, guint shard, guint shards)
+static guint8 *deal_speakers(const SpfCatalogue *catalogue, guint shard, guint shards)
 {
-    const guint count = spf_list_speaker_count(list);
+    const guint count = spf_catalogue_speaker_count(catalogue);
     g_autoptr(GArray) speakers = g_array_sized_new(FALSE, TRUE, sizeof(Ranked), count);
     g_array_set_size(speakers, count);
-    for (guint i = 0; i < list->entries->len; i++) {
-        Ranked *speaker = &g_array_index(speakers, Ranked, spf_list_entry(list, i)->speaker);
-        *speaker = (Ranked){speaker->rank - 1, spf_list_entry(list, i)->speaker};
+    for (guint i = 0; i < catalogue->entries->len; i++) {
+        Ranked *speaker =
+            &g_array_index(speakers, Ranked, spf_catalogue_entry(catalogue, i)->speaker);
+        *speaker = (Ranked){speaker->rank - 1, spf_catalogue_entry(catalogue, i)->speaker};
     }
     g_array_sort(speakers, compare_ranks);
 
@@ -68,25 +69,26 @@ static guint8 *deal_speakers(const SpfList *list, guint shard, guint shards)
     return mine;
 }
 
-GArray *spf_schedule_shard(const SpfList *list, guint shard, guint shards)
+GArray *spf_schedule_shard(const SpfCatalogue *catalogue, guint shard, guint shards)
 {
-    g_autofree guint8 *mine = shards > 1 ? deal_speakers(list, shard, shards) : NULL;
-    GArray *schedule = g_array_sized_new(FALSE, FALSE, sizeof(guint), list->entries->len / shards);
-    for (guint i = 0; i < list->entries->len; i++)
-        if (!mine || mine[spf_list_entry(list, i)->speaker])
+    g_autofree guint8 *mine = shards > 1 ? deal_speakers(catalogue, shard, shards) : NULL;
+    GArray *schedule =
+        g_array_sized_new(FALSE, FALSE, sizeof(guint), catalogue->entries->len / shards);
+    for (guint i = 0; i < catalogue->entries->len; i++)
+        if (!mine || mine[spf_catalogue_entry(catalogue, i)->speaker])
             g_array_append_val(schedule, i);
     return schedule;
 }
 
-GArray *spf_schedule_keys(const SpfList *list, const char *const *keys, GError **error)
+GArray *spf_schedule_keys(const SpfCatalogue *catalogue, const char *const *keys, GError **error)
 {
     g_autoptr(GArray) schedule = g_array_new(FALSE, FALSE, sizeof(guint));
     for (; *keys; keys++) {
-        const gint64 found = spf_list_find(list, *keys);
+        const gint64 found = spf_catalogue_find(catalogue, *keys);
         const guint number = (guint)found;
         if (found < 0) {
             g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS, "keys: %s is not in %s", *keys,
-                        list->path);
+                        catalogue->path);
             return NULL;
         }
         g_array_append_val(schedule, number);
@@ -106,14 +108,22 @@ void spf_schedule_sort(GArray *schedule, const double *ranks)
         g_array_index(schedule, guint, i) = g_array_index(ranked, Ranked, i).number;
 }
 
-double spf_shuffled_rank(const char *key, guint64 seed, guint64 epoch)
+double *spf_schedule_shuffle(GArray *schedule, const SpfCatalogue *catalogue, guint64 seed,
+                             guint64 epoch)
 {
+    double *ranks = g_new(double, catalogue->entries->len);
     seed = spf_random_mix(spf_random_mix(0, seed), epoch);
-    return spf_random_uniform(spf_random_mix_string(seed, key), 0);
+    for (guint i = 0; i < schedule->len; i++) {
+        const guint number = g_array_index(schedule, guint, i);
+        const char *key = spf_catalogue_entry(catalogue, number)->key;
+        ranks[number] = spf_random_uniform(spf_random_mix_string(seed, key), 0);
+    }
+    spf_schedule_sort(schedule, ranks);
+    return ranks;
 }
 
-gboolean spf_schedule_write(const GArray *schedule, const SpfList *list, const double *ranks,
-                            const char *location, GError **error)
+gboolean spf_schedule_write(const GArray *schedule, const SpfCatalogue *catalogue,
+                            const double *ranks, const char *location, GError **error)
 {
     SpfOutput *output = spf_output_open(location, error);
     if (!output)
@@ -122,9 +132,9 @@ gboolean spf_schedule_write(const GArray *schedule, const SpfList *list, const d
     for (guint i = 0; ok && i < schedule->len; i++) {
         const guint number = g_array_index(schedule, guint, i);
         char rank[G_ASCII_DTOSTR_BUF_SIZE];
-        ok = spf_output_printf(output, error, "%s %s %u\n", spf_list_entry(list, number)->key,
-                               g_ascii_dtostr(rank, sizeof(rank), ranks ? ranks[number] : 0),
-                               number + 1);
+        ok = spf_output_printf(
+            output, error, "%s %s %u\n", spf_catalogue_entry(catalogue, number)->key,
+            g_ascii_dtostr(rank, sizeof(rank), ranks ? ranks[number] : 0), number + 1);
     }
     ok = ok && spf_output_sync(output, error) && spf_output_commit(output, error);
     spf_output_close(output, FALSE);
@@ -141,20 +151,55 @@ static guint64 mix_bytes(guint64 digest, const void *data, gsize size)
     return spf_random_mix(digest, size);
 }
 
-char *spf_schedule_digest(const GArray *schedule, const SpfList *list)
+char *spf_schedule_digest(const GArray *schedule, const SpfCatalogue *catalogue)
 {
     guint64 digest = 0;
-    for (guint i = 0; i < (schedule ? schedule : list->entries)->len; i++) {
-        const SpfEntry *entry =
-            spf_list_entry(list, schedule ? g_array_index(schedule, guint, i) : i);
-        const char *speaker = list->speakers ? list->speakers->pdata[entry->speaker] : "";
+    for (guint i = 0; i < (schedule ? schedule : catalogue->entries)->len; i++) {
+        const guint number = schedule ? g_array_index(schedule, guint, i) : i;
+        const SpfEntry *entry = spf_catalogue_entry(catalogue, number);
+        const char *speaker = catalogue->speakers ? catalogue->speakers->pdata[entry->speaker] : "";
         digest = mix_bytes(digest, entry->key, strlen(entry->key));
-        digest = mix_bytes(digest, entry->location, strlen(entry->location));
+        digest = mix_bytes(digest, entry->blob.name, strlen(entry->blob.name));
         digest = mix_bytes(digest, speaker, strlen(speaker));
-        if (list->segments) {
-            const SpfSegment *s = &g_array_index(list->segments, SpfSegment, entry->segment);
+        if (catalogue->segments) {
+            const SpfSegment *s = spf_catalogue_segment(catalogue, number);
             digest = mix_bytes(digest, (double[]){s->start, s->end, s->channel}, sizeof(double[3]));
         }
     }
     return g_strdup_printf("%016" G_GINT64_MODIFIER "x", digest);
+}
+
+void spf_speaker_tally_init(SpfSpeakerTally *self, const SpfCatalogue *catalogue,
+                            const GArray *schedule, guint first)
+{
+    *self = (SpfSpeakerTally){.catalogue = catalogue};
+    if (!catalogue->speakers)
+        return;
+    self->remaining = g_new0(guint, catalogue->speakers->len + 1);
+    self->begun = g_malloc0(catalogue->speakers->len + 1);
+    for (guint i = first; i < (schedule ? schedule : catalogue->entries)->len; i++) {
+        const guint number = schedule ? g_array_index(schedule, guint, i) : i;
+        self->remaining[spf_catalogue_entry(catalogue, number)->speaker]++;
+    }
+}
+
+void spf_speaker_tally_clear(SpfSpeakerTally *self)
+{
+    g_clear_pointer(&self->remaining, g_free);
+    g_clear_pointer(&self->begun, g_free);
+}
+
+gboolean spf_speaker_tally_count(SpfSpeakerTally *self, guint number)
+{
+    if (!self->remaining)
+        return TRUE;
+    const guint speaker = spf_catalogue_entry(self->catalogue, number)->speaker;
+    if (!self->begun[speaker]) {
+        self->begun[speaker] = TRUE;
+        self->unfinished++;
+    }
+    if (--self->remaining[speaker] > 0)
+        return FALSE;
+    self->unfinished--;
+    return TRUE;
 }

@@ -6,10 +6,10 @@
  */
 #include "gst/base/messages.h"
 #include "gst/base/pads.h"
+#include "gst/base/properties.h"
 #include "gst/base/tracker.h"
 #include "gst/elements/heatmap.h"
 #include "gst/engine/memory.h"
-#include "gst/engine/options.h"
 
 #define DEFAULT_WIDTH 800
 #define DEFAULT_HEIGHT 240
@@ -94,6 +94,7 @@ static GstFlowReturn negotiate(GstFeatScope *self)
                                     : GST_SECOND / DEFAULT_PICTURE_RATE;
     GST_OBJECT_UNLOCK(self);
 
+    spf_element_info(self, "the pictures are %" GST_PTR_FORMAT, (void *)caps);
     gst_pad_push_event(self->source_pad, gst_event_new_caps(caps));
     if (!self->segment_sent) {
         GstSegment running;
@@ -122,7 +123,11 @@ static void find_range(GstFeatScope *self)
 static GstFlowReturn push_picture(GstFeatScope *self, GstClockTime end_time)
 {
     gpointer data;
-    GstBuffer *picture = spf_buffer_new(sizeof(guint32) * self->width * self->height, &data);
+    GError *error = NULL;
+    GstBuffer *picture =
+        spf_buffer_new(sizeof(guint32) * self->width * self->height, &data, &error);
+    if (!picture)
+        return spf_post_error(self, error);
     find_range(self);
     const SpfHeatMap map = {(const float *)self->rows->str,
                             self->format.dim,
@@ -293,7 +298,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
     GstFeatScope *self = SPF_FEAT_SCOPE(element);
     GError *error = NULL;
     if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-        if (!(self->settings = spf_settings_get(self, &error))) {
+        if (!(self->settings = spf_properties_start(self, &error))) {
             spf_post_error(self, error);
             return GST_STATE_CHANGE_FAILURE;
         }
@@ -312,9 +317,9 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
 
 static void spf_feat_scope_init(GstFeatScope *self)
 {
-    static const SpfTrackerFuncs funcs = {on_open, on_data, on_skip};
+    static const SpfTrackerFuncs funcs = {.open = on_open, .data = on_data, .skip = on_skip};
     GstElement *element = GST_ELEMENT(self);
-    self->tracker = (SpfTracker){.element = self, .funcs = &funcs};
+    self->tracker = (SpfTracker){.element = self, .funcs = &funcs, .owner = self};
     self->sink_pad = spf_add_pad(element, "sink", sink_event, gst_pad_query_default);
     self->source_pad = spf_add_pad(element, "src", gst_pad_event_default, source_query);
     gst_pad_set_chain_function(self->sink_pad, chain);
@@ -322,9 +327,10 @@ static void spf_feat_scope_init(GstFeatScope *self)
 
 static void spf_feat_scope_class_init(GstFeatScopeClass *class)
 {
-    static const SpfOptionSet set = {sizeof(Settings), {options}, .finish = check};
+    static const SpfOptionSet set = {
+        .name = "featscope", .size = sizeof(Settings), .tables = {options}, .finish = check};
     GST_ELEMENT_CLASS(class)->change_state = change_state;
-    spf_options_install(class, &set);
+    spf_properties_install(class, &set);
     spf_add_pad_template(class, GST_PAD_SINK, SPF_FEATURE_CAPS);
     spf_add_pad_template(
         class, GST_PAD_SRC,

@@ -1,7 +1,7 @@
 #include "gst/engine/backends.h"
 
-#include "gst/base/messages.h"
-#include "gst/base/queries.h"
+#include "gst/system/fork.h"
+#include "gst/system/log.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/cuda.h"
 
@@ -14,36 +14,53 @@ static const SpfChoices kinds = SPF_CHOICES(
 #define SPF_SETTINGS SpfComputeSettings
 const SpfOption spf_compute_options[] = {
     {SPF_ENUM("backend", backend, SPF_BACKEND_AUTO), "Where to compute", .choices = &kinds,
-     .neutral = TRUE},
+     .free_on_resume = TRUE},
     {SPF_STRING("device", device),
      "The GPU: a number, all, or auto for the one upstream or with most free memory", "auto",
-     .neutral = TRUE},
+     .free_on_resume = TRUE},
     {SPF_INT64("max-device-memory", max_device_memory, SPF_CUDA_DEFAULT_MEMORY),
      "Bytes of each GPU's memory that the process may take; the largest setting holds",
-     .neutral = TRUE},
+     .free_on_resume = TRUE},
     {SPF_INT("threads", threads, 0, 0, 1024),
      "Utterances of a corpus to work on at once; 0 for the cores that this process may use",
-     .neutral = TRUE},
+     .free_on_resume = TRUE},
     {0},
 };
 
-static gboolean open_cpu(SpfBackends *backends, GError **error)
+/* The fork generation in which a card was first opened, plus 1. */
+static int card_generation;
+
+gboolean spf_cuda_check_process(GError **error)
+{
+    const int opened = g_atomic_int_get(&card_generation);
+    if (!opened || opened == (int)spf_fork_generation() + 1)
+        return TRUE;
+    return spf_throw(error, SPF_ERROR_FAILED,
+                     "this process was forked after a GPU was opened, and CUDA does not survive "
+                     "that; start it with spawn or exec, or compute on the CPU");
+}
+
+gboolean spf_backends_open_cpu(SpfBackends *backends, GError **error)
 {
     SpfKernelError cause;
-    *backends = (SpfBackends){.all = {spf_cpu_backend(&cause)}, .count = 1};
-    if (!backends->all[0])
+    SpfBackend *cpu = spf_cpu_backend(&cause);
+    if (!cpu)
         return spf_throw_kernel(error, SPF_ERROR_SETTINGS, &cause);
-    backends->name = backends->all[0]->name;
+    *backends = (SpfBackends){.all = {cpu}, .count = 1, .cpu = cpu, .name = cpu->name};
     return TRUE;
 }
 
-static gboolean open_cuda(SpfBackends *backends, const char *device, gint64 memory, GError **error)
+gboolean spf_backends_open_cuda(SpfBackends *backends, const char *device, gint64 memory,
+                                GError **error)
 {
     SpfKernelError cause;
-    *backends = (SpfBackends){.on_gpu = TRUE};
+    if (!spf_cuda_check_process(error) || !spf_backends_open_cpu(backends, error))
+        return FALSE;
+    backends->on_gpu = TRUE;
     backends->count = spf_cuda_open(device, memory, backends->all, SPF_MAX_BACKENDS, &cause);
     if (!backends->count)
         return spf_throw_kernel(error, SPF_ERROR_SETTINGS, &cause);
+    g_atomic_int_set(&card_generation, (int)spf_fork_generation() + 1);
 
     g_autoptr(GString) name = g_string_new(NULL);
     for (int i = 0; i < backends->count; i++)
@@ -61,50 +78,85 @@ gboolean spf_backends_check(const SpfComputeSettings *settings, GError **error)
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "device=%s must be auto, all or a card's number", device);
     if (settings->backend != SPF_BACKEND_CUDA)
-        return open_cpu(&backends, error);
+        return spf_backends_open_cpu(&backends, error);
 
     /* Which card "auto" means depends on the elements upstream, so no context is made here. */
     SpfCudaInfo info;
     spf_cuda_info(&info);
-    return !*info.problem || spf_throw(error, SPF_ERROR_SETTINGS, "backend=cuda: %s", info.problem);
+    if (*info.problem)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "backend=cuda: %s", info.problem);
+    return TRUE;
+}
+
+static gboolean open_cards(SpfBackends *backends, const SpfComputeSettings *settings,
+                           SpfPlacement *placement, GError **error)
+{
+    const char *device = settings->device;
+    gint64 memory = settings->max_device_memory;
+    if (g_str_equal(device, "auto") && placement->device)
+        device = placement->device;
+    if (placement->max_device_memory && !spf_settings_given(settings, "max-device-memory"))
+        memory = MIN(memory, placement->max_device_memory);
+    if (!spf_backends_open_cuda(backends, device, memory, error))
+        return FALSE;
+
+    placement->device = g_intern_string(device);
+    if (!placement->max_device_memory || memory < placement->max_device_memory)
+        placement->max_device_memory = memory;
+    return TRUE;
+}
+
+static gboolean wants_card(const SpfComputeSettings *settings, const SpfPlacement *placement)
+{
+    if (settings->backend != SPF_BACKEND_AUTO)
+        return settings->backend == SPF_BACKEND_CUDA;
+    if (!g_str_equal(settings->device, "auto"))
+        return TRUE;
+    return placement->backend ? placement->on_gpu : placement->is_corpus;
 }
 
 gboolean spf_backends_choose(SpfBackends *backends, const SpfComputeSettings *settings,
-                             const GArray *ancestors, char **news, GError **error)
+                             SpfPlacement *placement, char **notice, GError **error)
 {
-    const SpfAncestor *previous = NULL;
-    const char *device = "auto";
-    gint64 memory = settings->max_device_memory;
-    gboolean corpus = FALSE;
-    for (guint i = 0; ancestors && i < ancestors->len; i++) {
-        const SpfAncestor *ancestor = &g_array_index(ancestors, SpfAncestor, i);
-        const SpfComputeSettings *theirs = (const SpfComputeSettings *)ancestor->settings;
-        corpus |= ancestor->is_corpus;
-        previous = ancestor->backend ? ancestor : previous;
-        if (ancestor->on_gpu && !g_str_equal(theirs->device, "auto"))
-            device = theirs->device;
-        if (ancestor->on_gpu && !spf_settings_given(settings, "max-device-memory"))
-            memory = MIN(memory, theirs->max_device_memory);
-    }
-    const gboolean named = !g_str_equal(settings->device, "auto");
-    if (named)
-        device = settings->device;
-
     const gboolean automatic = settings->backend == SPF_BACKEND_AUTO;
-    const gboolean try_gpu = automatic ? named || (previous ? previous->on_gpu : corpus)
-                                       : settings->backend == SPF_BACKEND_CUDA;
-    g_autoptr(GError) no_gpu = NULL;
-    if (try_gpu && !open_cuda(backends, device, memory, &no_gpu) && !automatic)
-        return spf_throw(error, SPF_ERROR_SETTINGS, "backend=cuda: %s", no_gpu->message);
-    if ((!try_gpu || no_gpu) && !open_cpu(backends, error))
+    g_autoptr(GError) no_card = NULL;
+    const gboolean on_gpu =
+        wants_card(settings, placement) && open_cards(backends, settings, placement, &no_card);
+    if (no_card && !automatic)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "backend=cuda: %s", no_card->message);
+    if (!on_gpu && !spf_backends_open_cpu(backends, error))
         return FALSE;
 
-    const char *why = !automatic ? "as asked"
-                      : no_gpu   ? no_gpu->message
-                      : try_gpu  ? "a GPU is usable"
-                                 : "a single stream gains nothing from a GPU";
-    *news = previous && g_str_equal(previous->backend, backends->name)
-                ? NULL
-                : g_strdup_printf("computing on %s: %s", backends->name, why);
+    const char *why = "a single stream gains nothing from a GPU";
+    if (!automatic)
+        why = "as asked";
+    else if (no_card)
+        why = no_card->message;
+    else if (on_gpu)
+        why = "a GPU is usable";
+    else if (placement->backend)
+        why = "as the element before it";
+    spf_info(SPF_LOG_ENGINE, "%s computes on %s: %s", settings->head.set->name, backends->name,
+             why);
+    if (notice && g_strcmp0(placement->backend, backends->name) != 0) {
+        g_free(*notice);
+        *notice = g_strdup_printf("computing on %s: %s", backends->name, why);
+    }
+    placement->backend = backends->name;
+    placement->on_gpu = on_gpu;
     return TRUE;
+}
+
+SpfBackend *spf_backends_pick(const SpfBackends *backends, const SpfPlan *plan,
+                              const SpfBackend *home, guint turn)
+{
+    SpfBackend *backend = backends->all[turn % backends->count];
+    for (int i = 0; home && i < backends->count; i++)
+        if (backends->all[i] == home)
+            backend = backends->all[i];
+    if (!backend->supports || backend->supports(backend, plan))
+        return backend;
+    spf_debug(SPF_LOG_ENGINE, "%s declines kernel %d, which runs on %s", backend->name,
+              plan->kernel, backends->cpu->name);
+    return backends->cpu;
 }

@@ -20,6 +20,16 @@ SpfFormat spf_feature_format(int dim, gint64 rate_n, gint64 rate_d, const char *
     return format;
 }
 
+SpfMedia spf_format_media(const SpfFormat *format)
+{
+    return format->dim ? SPF_FEATURES : SPF_AUDIO;
+}
+
+int spf_format_width(const SpfFormat *format)
+{
+    return format->dim ? format->dim : format->pcm.channels;
+}
+
 gboolean spf_format_from_structure(SpfFormat *format, const GstStructure *structure)
 {
     int width, rate_n, rate_d;

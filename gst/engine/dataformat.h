@@ -1,4 +1,4 @@
-/* What flows between the elements, as caps and as a struct. */
+/* The format of audio or features, as caps and as a struct. */
 #pragma once
 
 #include "kernels/pcm.h"
@@ -20,6 +20,11 @@
 #define SPF_FEATURE_CAPS SPF_FEATURES_TYPE SPF_FEATURE_FIELDS
 #define SPF_ANYWHERE(type, fields) type fields "; " type "(" SPF_DEVICE_FEATURE ")" fields
 
+typedef enum {
+    SPF_AUDIO,
+    SPF_FEATURES,
+} SpfMedia;
+
 /* A unit is a sample frame or a feature row. All zeros is "not known yet". */
 typedef struct {
     int dim; /* 0 for audio */
@@ -31,6 +36,10 @@ typedef struct {
 SpfFormat spf_audio_format(SpfSampleFormat sample_format, int channels, int rate);
 /* Reduces the rate to its lowest terms. */
 SpfFormat spf_feature_format(int dim, gint64 rate_n, gint64 rate_d, const char *kind);
+
+SpfMedia spf_format_media(const SpfFormat *format);
+/* The columns of features, or the channels of audio. */
+int spf_format_width(const SpfFormat *format);
 
 /* FALSE unless every field that matters is there and fixed. */
 gboolean spf_format_from_structure(SpfFormat *format, const GstStructure *structure);

@@ -1,6 +1,9 @@
 /* GstMemory that lives on a device. Any element can map it, which downloads it once. */
 #include "gst/engine/memory.h"
 
+#include "gst/engine/backends.h"
+#include "gst/system/log.h"
+
 #define MEMORY_TYPE "SpeechCuda"
 
 typedef struct {
@@ -28,11 +31,11 @@ static gpointer map(GstMemory *memory, gsize size, GstMapFlags flags)
     DeviceMemory *self = root_of(memory);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     SpfKernelError error;
-    if (!self->host) {
+    if (!self->host && spf_cuda_check_process(NULL)) {
         self->host = g_malloc(memory->maxsize);
         if (!self->backend->download(self->backend, self->host, self->address, memory->maxsize,
                                      &error)) {
-            GST_ERROR("cannot download a buffer: %s", error.message);
+            spf_info(SPF_LOG_ENGINE, "cannot download a buffer: %s", error.message);
             g_clear_pointer(&self->host, g_free);
         }
     }
@@ -59,7 +62,8 @@ static void free_memory(GstAllocator *allocator, GstMemory *memory)
     g_autofree DeviceMemory *self = (DeviceMemory *)memory;
     if (!self->backend)
         return;
-    self->backend->release(self->backend, self->address);
+    if (spf_cuda_check_process(NULL))
+        self->backend->release(self->backend, self->address);
     g_mutex_clear(&self->lock);
     g_free(self->host);
 }

@@ -1,29 +1,24 @@
-/* One-pass normalisation. It takes what a filter delivers, holds each buffer until the statistics
- * of its group (speaker, utterance or everything) are complete, and pushes it all on in order. */
+/* Sums the statistics of groups of utterances, for a step whose traits ask for it. At a barrier it
+ * holds every piece until the sum of its group is complete, applies the plan that is derived from
+ * that, and passes everything on in order. */
 #pragma once
 
-#include "gst/base/filter.h"
-
-typedef enum {
-    SPF_GROUP_SPEAKER,
-    SPF_GROUP_UTTERANCE,
-    SPF_GROUP_ALL,
-} SpfGrouping;
-
-/* A group is complete. `name` is NULL for SPF_GROUP_ALL. Sets the plan to apply to its buffers. */
-typedef gboolean (*SpfGroupFunc)(SpfFilter *filter, const char *name, int dim, const double *stats,
-                                 SpfSharedPlan **plan, GError **error);
+#include "gst/engine/line.h"
+#include "gst/engine/piece.h"
+#include "gst/store/statistics.h"
 
 typedef struct SpfGatherer SpfGatherer;
 
-/* Unless it `applies` the plans, it only gathers, and holds nothing. */
-SpfGatherer *spf_gatherer_new(SpfFilter *filter, SpfGrouping grouping, gboolean applies,
-                              gint64 max_memory, SpfGroupFunc complete);
+/* `writer` may be NULL. It, the step and the warnings must outlive the gatherer. */
+SpfGatherer *spf_gatherer_new(const SpfStep *step, SpfStatsWriter *writer, SpfWarnings *warnings,
+                              SpfOutlet outlet);
 void spf_gatherer_free(SpfGatherer *gatherer);
 
-/* The filter's deliver() and gathered(). */
-GstFlowReturn spf_gatherer_take(SpfGatherer *gatherer, GstMiniObject *item);
-GstFlowReturn spf_gatherer_add(SpfGatherer *gatherer, const SpfUtterance *utterance, int dim,
-                               const double *stats);
-/* The input has ended well: completes every group, and pushes all that is held. */
-GstFlowReturn spf_gatherer_finish(SpfGatherer *gatherer);
+/* Takes a computed piece. If `more_follows` for certain, pieces that are ready may wait for that.
+ */
+gboolean spf_gatherer_add(SpfGatherer *gatherer, SpfPiece *piece, gboolean more_follows,
+                          GError **error);
+/* The sum so far of the group that an utterance belongs to, or NULL. */
+const double *spf_gatherer_history(SpfGatherer *gatherer, const SpfUtterance *utterance);
+/* The input has ended well: completes every group, and passes on all that is held. */
+gboolean spf_gatherer_finish(SpfGatherer *gatherer, GError **error);

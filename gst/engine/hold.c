@@ -1,69 +1,67 @@
 #include "gst/engine/hold.h"
 
 #include "gst/engine/memory.h"
-#include "gst/system/file.h"
+#include "gst/system/log.h"
+#include "gst/system/spool.h"
 
 typedef struct {
-    GstMiniObject *item;
+    SpfPiece piece;
     gpointer tag;
     gsize size;
-    gint64 offset; /* in the file, or -1 while the buffer has its data */
+    gint64 offset; /* in the spool, or -1 while the piece has its buffer */
 } Held;
 
 struct SpfHold {
-    GQueue items;
+    GQueue pieces;
     GDestroyNotify free_tag;
     gint64 max_memory, memory;
-    int fd;
-    gint64 file_end;
+    SpfSpool spool;
 };
 
 SpfHold *spf_hold_new(gint64 max_memory, GDestroyNotify free_tag)
 {
-    const SpfHold hold = {.free_tag = free_tag, .max_memory = max_memory, .fd = -1};
-    return g_memdup2(&hold, sizeof(hold));
-}
-
-static GstMiniObject *take(SpfHold *self)
-{
-    g_autofree Held *held = g_queue_pop_head(&self->items);
-    if (held->tag)
-        self->free_tag(held->tag);
-    return held->item;
+    SpfHold *self = g_new(SpfHold, 1);
+    *self = (SpfHold){.free_tag = free_tag, .max_memory = max_memory, .spool = SPF_SPOOL_INIT};
+    return self;
 }
 
 void spf_hold_free(SpfHold *self)
 {
-    while (self->items.length)
-        gst_mini_object_unref(take(self));
-    if (self->fd >= 0)
-        close(self->fd);
+    for (Held *held; (held = g_queue_pop_head(&self->pieces)); g_free(held)) {
+        spf_piece_clear(&held->piece);
+        g_clear_pointer(&held->tag, self->free_tag);
+    }
+    spf_spool_clear(&self->spool);
     g_free(self);
 }
 
-/* The buffer stays, with its times and metas, and only its memory goes. */
 static gboolean spill(SpfHold *self, Held *held, GError **error)
 {
-    GstBuffer *buffer = GST_BUFFER_CAST(held->item = gst_mini_object_make_writable(held->item));
+    g_autoptr(GstBuffer) buffer = g_steal_pointer(&held->piece.feed.buffer);
     GstMapInfo map;
-    if (self->fd < 0 && (self->fd = spf_open_temporary(error)) < 0)
+    if (self->spool.fd < 0)
+        spf_info(SPF_LOG_ENGINE, "more than %" G_GINT64_FORMAT " bytes wait, so some go to TMPDIR",
+                 self->max_memory);
+    if (!spf_buffer_map(buffer, &map, GST_MAP_READ, error))
         return FALSE;
-    if (!gst_buffer_map(buffer, &map, GST_MAP_READ))
-        return spf_throw(error, SPF_ERROR_FAILED, "cannot map a buffer");
-    const gboolean ok = spf_write_temporary(self->fd, map.data, map.size, self->file_end, error);
+    const gboolean ok = spf_spool_append(&self->spool, map.data, map.size, &held->offset, error);
     gst_buffer_unmap(buffer, &map);
-    gst_buffer_remove_all_memory(buffer);
-    held->offset = self->file_end;
-    self->file_end += (gint64)held->size;
     return ok;
 }
 
-gboolean spf_hold_push(SpfHold *self, GstMiniObject *item, gpointer tag, GError **error)
+gboolean spf_hold_push(SpfHold *self, SpfPiece *piece, gpointer tag, GError **error)
 {
     Held *held = g_new(Held, 1);
-    *held =
-        (Held){item, tag, GST_IS_BUFFER(item) ? gst_buffer_get_size(GST_BUFFER_CAST(item)) : 0, -1};
-    g_queue_push_tail(&self->items, held);
+    *held = (Held){.piece = *piece, .tag = tag, .offset = -1};
+    held->piece.feed.pass = NULL;
+    if (piece->utterance)
+        spf_utterance_ref(piece->utterance);
+    if (piece->feed.buffer)
+        held->size = gst_buffer_get_size(piece->feed.buffer);
+    piece->feed.buffer = NULL;
+    piece->marker = NULL;
+    g_queue_push_tail(&self->pieces, held);
+
     if (held->size && self->memory + (gint64)held->size > self->max_memory)
         return spill(self, held, error);
     self->memory += (gint64)held->size;
@@ -72,32 +70,26 @@ gboolean spf_hold_push(SpfHold *self, GstMiniObject *item, gpointer tag, GError 
 
 gboolean spf_hold_peek(SpfHold *self, gpointer *tag, gsize *size)
 {
-    const Held *held = g_queue_peek_head(&self->items);
-    if (held) {
-        *tag = held->tag;
-        *size = held->size;
-    }
-    return held != NULL;
+    const Held *held = g_queue_peek_head(&self->pieces);
+    if (!held)
+        return FALSE;
+    *tag = held->tag;
+    *size = held->size;
+    return TRUE;
 }
 
-GstMiniObject *spf_hold_pop(SpfHold *self, GError **error)
+gboolean spf_hold_pop(SpfHold *self, SpfPiece *piece, GError **error)
 {
-    const Held held = *(Held *)g_queue_peek_head(&self->items);
-    GstMiniObject *item = take(self);
-    if (held.offset < 0) {
-        self->memory -= (gint64)held.size;
-        return item;
+    g_autofree Held *held = g_queue_pop_head(&self->pieces);
+    *piece = held->piece;
+    if (held->offset < 0) {
+        self->memory -= (gint64)held->size;
+        return TRUE;
     }
-
     gpointer data;
-    GstBuffer *buffer = gst_buffer_append(GST_BUFFER_CAST(item), spf_buffer_new(held.size, &data));
-    if (spf_read_at(self->fd, data, held.size, held.offset) != (gssize)held.size) {
-        spf_set_errno_error(error, SPF_ERROR_FAILED, "cannot read a temporary file back");
-        gst_buffer_unref(buffer);
-        return NULL;
-    }
-    spf_discard_range(self->fd, held.offset, (gint64)held.size);
-    if (held.offset + (gint64)held.size == self->file_end)
-        self->file_end = 0;
-    return GST_MINI_OBJECT_CAST(buffer);
+    piece->feed.buffer = spf_buffer_new(held->size, &data, error);
+    if (!piece->feed.buffer || !spf_spool_read(&self->spool, held->offset, data, held->size, error))
+        return FALSE;
+    spf_spool_discard(&self->spool, held->offset, (gint64)held->size);
+    return TRUE;
 }

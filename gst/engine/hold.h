@@ -1,19 +1,17 @@
-/* A queue of buffers and events that moves the data of buffers to a temporary file once it holds
- * too much. Each item has a tag of the caller's. */
+/* A queue of pieces that moves their data to a temporary file once it holds too much. Each piece
+ * has a tag of the caller's. */
 #pragma once
 
-#include "gst/system/error.h"
-
-#include <gst/gst.h>
+#include "gst/engine/piece.h"
 
 typedef struct SpfHold SpfHold;
 
 SpfHold *spf_hold_new(gint64 max_memory, GDestroyNotify free_tag);
 void spf_hold_free(SpfHold *hold);
 
-/* Takes the item and the tag, even on error. */
-gboolean spf_hold_push(SpfHold *hold, GstMiniObject *item, gpointer tag, GError **error);
-/* FALSE if it is empty. Otherwise gives the oldest item's tag and, for a buffer, its size. */
+/* Takes the tag and the piece's buffer and marker, even on error. The pass is not kept. */
+gboolean spf_hold_push(SpfHold *hold, SpfPiece *piece, gpointer tag, GError **error);
+/* FALSE if it is empty. Otherwise gives the oldest piece's tag and the size of its data. */
 gboolean spf_hold_peek(SpfHold *hold, gpointer *tag, gsize *size);
-/* Gives up the oldest item, and frees its tag. NULL on error. */
-GstMiniObject *spf_hold_pop(SpfHold *hold, GError **error);
+/* Gives up the oldest piece, even on error. Its tag then belongs to the caller. */
+gboolean spf_hold_pop(SpfHold *hold, SpfPiece *piece, GError **error);

@@ -1,5 +1,6 @@
 #include "gst/engine/memory.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -16,9 +17,36 @@ typedef struct {
     gpointer data;
 } Block;
 
-static GMutex lock;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GQueue idle; /* the most recently used first, which is the likeliest to be in a cache */
 static gsize idle_bytes, reserved_bytes;
+
+static void unlock_blocks(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* A thread that is not in the child may have been changing the list. */
+static void forget_blocks_if_locked(void)
+{
+    if (pthread_mutex_trylock(&lock) != 0) {
+        idle = (GQueue)G_QUEUE_INIT;
+        idle_bytes = 0;
+    }
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_blocks_if_locked);
+}
+
+static void lock_blocks(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    pthread_mutex_lock(&lock);
+}
 
 /* Four sizes to the octave. */
 static gsize capacity_for(gsize size)
@@ -29,7 +57,7 @@ static gsize capacity_for(gsize size)
 
 static Block *take_block(gsize capacity)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    lock_blocks();
     Block *best = NULL;
     for (GList *link = idle.head; link && !(best && best->capacity == capacity);
          link = link->next) {
@@ -42,6 +70,7 @@ static Block *take_block(gsize capacity)
         g_queue_unlink(&idle, &best->link);
         idle_bytes -= best->capacity;
     }
+    unlock_blocks();
     return best;
 }
 
@@ -49,14 +78,14 @@ static void return_block(gpointer data)
 {
     Block *block = data;
     GQueue surplus = G_QUEUE_INIT;
-    g_mutex_lock(&lock);
+    lock_blocks();
     g_queue_push_head_link(&idle, &block->link);
     for (idle_bytes += block->capacity; idle_bytes > MAX_IDLE_BYTES + reserved_bytes;
          idle_bytes -= block->capacity) {
         block = idle.tail->data;
         g_queue_push_head_link(&surplus, g_queue_pop_tail_link(&idle));
     }
-    g_mutex_unlock(&lock);
+    unlock_blocks();
 
     for (GList *link; (link = g_queue_pop_head_link(&surplus)); g_free(block)) {
         block = link->data;
@@ -66,16 +95,30 @@ static void return_block(gpointer data)
 
 void spf_buffers_reserve(gssize bytes)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    lock_blocks();
     reserved_bytes += bytes;
+    unlock_blocks();
 }
 
-GstBuffer *spf_buffer_new(gsize size, gpointer *data)
+static GstBuffer *throw_out_of_memory(gsize size, GError **error)
 {
-    if (size < RECYCLE_FROM) {
-        *data = g_malloc(MAX(size, 1));
-        return gst_buffer_new_wrapped_full(0, *data, MAX(size, 1), 0, size, *data, g_free);
-    }
+    g_set_error(error, SPF_ERROR, SPF_ERROR_FAILED,
+                "out of memory for a buffer of %" G_GSIZE_FORMAT " bytes", size);
+    return NULL;
+}
+
+GstBuffer *spf_buffer_new_exact(gsize size, gpointer *data, GError **error)
+{
+    *data = g_try_malloc(MAX(size, 1));
+    if (!*data)
+        return throw_out_of_memory(size, error);
+    return gst_buffer_new_wrapped_full(0, *data, MAX(size, 1), 0, size, *data, g_free);
+}
+
+GstBuffer *spf_buffer_new(gsize size, gpointer *data, GError **error)
+{
+    if (size < RECYCLE_FROM)
+        return spf_buffer_new_exact(size, data, error);
 
     const gsize capacity = capacity_for(size);
     Block *block = take_block(capacity);
@@ -84,10 +127,37 @@ GstBuffer *spf_buffer_new(gsize size, gpointer *data)
         gpointer pages = mmap(NULL, capacity, PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
         if (pages == MAP_FAILED)
-            g_error("out of memory for a buffer of %" G_GSIZE_FORMAT " bytes", size);
+            return throw_out_of_memory(size, error);
         block = g_new(Block, 1);
-        *block = (Block){{block}, capacity, pages};
+        *block = (Block){.link = {.data = block}, .capacity = capacity, .data = pages};
     }
     *data = block->data;
     return gst_buffer_new_wrapped_full(0, block->data, size, 0, size, block, return_block);
+}
+
+gboolean spf_buffer_map(GstBuffer *buffer, GstMapInfo *map, GstMapFlags flags, GError **error)
+{
+    if (!gst_buffer_map(buffer, map, flags))
+        return spf_throw(error, SPF_ERROR_FAILED, "cannot map a buffer");
+    return TRUE;
+}
+
+GstBuffer *spf_buffers_join(GstBufferList *buffers, GError **error)
+{
+    const guint count = gst_buffer_list_length(buffers);
+    if (count == 1)
+        return gst_buffer_ref(gst_buffer_list_get(buffers, 0));
+
+    gpointer data;
+    g_autoptr(GstBuffer) all =
+        spf_buffer_new_exact(gst_buffer_list_calculate_size(buffers), &data, error);
+    for (guint i = 0; all && i < count; i++) {
+        GstMapInfo map;
+        if (!spf_buffer_map(gst_buffer_list_get(buffers, i), &map, GST_MAP_READ, error))
+            return NULL;
+        if (map.size)
+            data = mempcpy(data, map.data, map.size);
+        gst_buffer_unmap(gst_buffer_list_get(buffers, i), &map);
+    }
+    return g_steal_pointer(&all);
 }

@@ -1,12 +1,21 @@
 /* Buffers in recycled host memory, and in a device's memory. */
 #pragma once
 
+#include "gst/system/error.h"
 #include "kernels/kernel.h"
 
 #include <gst/gst.h>
 
+/* What is too long to hold whole is read and computed in pieces of this size. */
+#define SPF_PIECE_BYTES (4 << 20)
+
 /* Large blocks are recycled, because fresh pages cost more than the arithmetic that fills them. */
-GstBuffer *spf_buffer_new(gsize size, gpointer *data);
+GstBuffer *spf_buffer_new(gsize size, gpointer *data, GError **error);
+/* Not recycled, and no larger than asked for. Both return NULL if there is no such memory. */
+GstBuffer *spf_buffer_new_exact(gsize size, gpointer *data, GError **error);
+gboolean spf_buffer_map(GstBuffer *buffer, GstMapInfo *map, GstMapFlags flags, GError **error);
+/* The buffers of a list as one, on the host unless it is only one. */
+GstBuffer *spf_buffers_join(GstBufferList *buffers, GError **error);
 /* Lets that many more bytes lie idle, or fewer, for a user of large blocks. */
 void spf_buffers_reserve(gssize bytes);
 

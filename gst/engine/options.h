@@ -1,10 +1,10 @@
-/* An element describes each option once, in a table. Its properties, its conf file and preset
- * settings, their validation and its part of the manifest are all derived from that. */
+/* Each option is described once, in a table. Properties, conf files, presets, their validation, the
+ * manifest and the manual are all derived from that. */
 #pragma once
 
 #include "gst/system/error.h"
 
-#include <gst/gst.h>
+#include <glib-object.h>
 
 /* An enumeration. The values end with zeros. */
 typedef struct {
@@ -31,7 +31,9 @@ typedef struct {
     const char *blurb;
     const char *text; /* the default of a string */
     const SpfChoices *choices;
-    gboolean neutral; /* it cannot change the output, so a resumed run may change it */
+    gboolean free_on_resume; /* a resumed run may have another value than the run before it */
+    gboolean unrecorded;     /* it is also left out of the manifest */
+    gboolean is_output;      /* it names a file that is written */
 } SpfOption;
 
 /* Each gives the first fields of an SpfOption, for `member` of the struct SPF_SETTINGS. */
@@ -44,43 +46,38 @@ typedef struct {
 #define SPF_STRV(name, member) SPF_OPTION(name, G_TYPE_BOXED, member), 0, 0, 0
 #define SPF_ENUM(name, member, fallback) SPF_OPTION(name, G_TYPE_ENUM, member), fallback, 0, 0
 
-typedef struct SpfOptionSet SpfOptionSet;
-
-/* The head of every settings struct: an immutable, counted snapshot that workers may share. */
+/* All the options of an element or operation. */
 typedef struct {
-    const SpfOptionSet *set;
-    GstStructure *values; /* every option; owns the strings */
-    GstStructure *given;  /* those that a property, a conf file or a preset has set */
-} SpfSettings;
-
-struct SpfOptionSet {
-    gsize size;
-    const SpfOption *tables[5]; /* each ends with a NULL name, and so does this */
+    const char *name;
+    gsize size;                 /* of its settings struct, which begins with SpfSettings */
+    const SpfOption *tables[5]; /* each ends with a NULL name, and this ends with NULL */
     /* For each value of an option called "preset", its "name=value name=value". */
     const char *const *presets;
-    /* "name" or "name=value" entries that the file of an option called "config" may hold in vain.
-     */
+    /* "name" or "name=value" entries of a conf file that are accepted and change nothing. */
     const char *const *ignored;
     /* Checks the options against each other and derives what it needs. Both are optional. */
     gboolean (*finish)(gpointer settings, GError **error);
     void (*clear)(gpointer settings);
-};
+} SpfOptionSet;
 
-/* Installs the properties of a final class. */
-void spf_options_install(gpointer object_class, const SpfOptionSet *set);
+#define FOR_EACH_OPTION(option, set)                                                               \
+    for (const SpfOption *const *table = (set)->tables; *table; table++)                           \
+        for (const SpfOption *option = *table; (option)->name; (option)++)
 
-/* The element's settings: defaults, then preset, then config, then properties. They are kept until
- * a property changes or spf_settings_forget() is called, so that files are read once for a run. */
-gpointer spf_settings_get(gpointer element, GError **error);
-void spf_settings_forget(gpointer element);
-void spf_settings_unref(gpointer settings);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfSettings, spf_settings_unref)
+const SpfOption *spf_option_find(const SpfOptionSet *set, const char *name);
+/* "; did you mean 'NAME'?" for a name that is no option, or "". */
+char *spf_option_suggest(const SpfOptionSet *set, const char *name);
+GType spf_option_value_type(const SpfOption *option);
+gboolean spf_option_check_range(const SpfOption *option, const GValue *value, GError **error);
 
-gboolean spf_settings_given(gconstpointer settings, const char *name);
-/* Records a derived fact beside the options, such as the digest of a file. For finish(). */
-void spf_settings_note(gpointer settings, const char *name, const char *value);
-/* Appends an "element.name=value" line for all that can change the output. */
-void spf_settings_pin(gconstpointer settings, const char *element, GString *lines);
+/* The values that some options were given: a table from SpfOption to GValue. */
+typedef GHashTable SpfValues;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfValues, g_hash_table_unref)
 
-/* Sets a property from text, as a conf file would. */
-gboolean spf_option_set(gpointer element, const char *name, const char *text, GError **error);
+SpfValues *spf_values_new(void);
+/* A string of NULL unsets the option. */
+void spf_values_set(SpfValues *values, const SpfOption *option, const GValue *value);
+void spf_values_merge(SpfValues *values, SpfValues *stronger);
+/* Sets an option from text, as a conf file does. `text` is NULL for a bare --name. */
+gboolean spf_values_parse(SpfValues *values, const SpfOptionSet *set, const char *name,
+                          const char *text, GError **error);

@@ -1,316 +1,352 @@
 #include "gst/engine/pass.h"
 
-#include "gst/base/messages.h"
+#include "gst/engine/backlog.h"
 #include "gst/engine/memory.h"
+#include "gst/engine/stage.h"
 
-#include <stdlib.h>
-
-#define MAX_STAGES 6
-
+/* A stage, with its place in the pass. */
 typedef struct {
-    SpfSharedPlan *plan;
+    SpfStage stage;
+    guint operation; /* counts from the line's first */
+    const SpfBackends *backends;
+
+    /* For a stage whose plan is derived at the utterance's end. */
     SpfDeriveFunc derive;
     gconstpointer settings;
-    SpfPcm pcm;
-    int dim;
-    gsize unit_size;
-    gpointer state;
-
-    GString *history; /* input from unit history_first on*/
-    gint64 history_first;
-    gint64 produced;
-} Stage;
-
-struct SpfChain {
-    SpfPcm pcm; /* what the next stage to be added will read */
-    int dim;
-    guint64 seed;
-    gboolean saw_damage;
     const double *stats;
-    int count;
-    Stage stages[MAX_STAGES];
+    gint64 max_memory;
+    SpfBacklog *backlog;
+} Slot;
+
+struct SpfPass {
+    char *name;
+    Slot *slots;
+    guint count, capacity;
+    gboolean on_gpu; /* any stage may be */
+
+    /* What the next stage to be added will get. */
+    SpfFormat format; /* its rate is not kept up */
+    gint64 length;
+    guint operation;
+    const SpfBackends *backends;
+    guint64 seed;
+    const double *stats;
+
+    guint next;  /* the stage that the buffer being fed goes to */
+    guint first; /* where the next feed begins: 0, until a backlog is being emptied */
+    gboolean saw_damage;
+    char *warning;
 };
 
-/* One feed's pass through one stage. */
-typedef struct {
-    SpfFeed *feed;
-    Stage *stage;
-    GstMapInfo map;
-    GstBuffer *output;
-} Step;
-
-SpfSharedPlan *spf_plan_share(SpfPlan *plan, const SpfKernelError *cause, GError **error)
+SpfPass *spf_pass_new(const SpfFormat *input, gint64 length, const char *name)
 {
-    if (plan)
-        return g_bytes_new_with_free_func(plan, plan->size, free, plan);
-    (void)spf_throw_kernel(error, SPF_ERROR_SETTINGS, cause);
-    return NULL;
+    SpfPass *self = g_new(SpfPass, 1);
+    *self = (SpfPass){.name = g_strdup(name), .format = *input, .length = length};
+    return self;
 }
 
-SpfChain *spf_chain_new(const SpfFormat *input, guint64 seed)
+void spf_pass_free(SpfPass *self)
 {
-    SpfChain *chain = g_new0(SpfChain, 1);
-    chain->pcm = input->pcm;
-    chain->dim = input->dim;
-    chain->seed = seed;
-    return chain;
-}
-
-void spf_chain_free(SpfChain *chain)
-{
-    for (Stage *stage = chain->stages; stage < chain->stages + chain->count; stage++) {
-        g_clear_pointer(&stage->plan, g_bytes_unref);
-        g_free(stage->state);
-        if (stage->history)
-            g_string_free(stage->history, TRUE);
+    for (guint i = 0; i < self->count; i++) {
+        spf_stage_clear(&self->slots[i].stage);
+        g_clear_pointer(&self->slots[i].backlog, spf_backlog_free);
     }
-    g_free(chain);
+    g_free(self->slots);
+    g_free(self->name);
+    g_free(self->warning);
+    g_free(self);
 }
 
-void spf_chain_set_channel(SpfChain *chain, int channel)
+void spf_pass_begin_operation(SpfPass *self, const SpfBackends *backends, guint64 seed)
 {
-    chain->pcm.channel = channel;
+    self->operation++;
+    self->backends = backends;
+    self->seed = seed;
+    self->stats = NULL;
+    self->on_gpu |= backends->on_gpu;
 }
 
-static Stage *add_stage(SpfChain *chain)
+void spf_pass_set_channel(SpfPass *self, int channel)
 {
-    g_assert(chain->count < MAX_STAGES);
-    Stage *stage = &chain->stages[chain->count++];
-    stage->pcm = chain->pcm;
-    stage->dim = chain->dim;
-    stage->unit_size = spf_format_unit_size(&(SpfFormat){.dim = chain->dim, .pcm = chain->pcm});
-    return stage;
+    self->format.pcm.channel = channel;
 }
 
-void spf_chain_add(SpfChain *chain, SpfSharedPlan *shared)
+static Slot *add_slot(SpfPass *self)
+{
+    if (self->count == self->capacity) {
+        self->capacity = 2 * self->capacity + 2;
+        self->slots = g_renew(Slot, self->slots, self->capacity);
+    }
+    Slot *slot = &self->slots[self->count++];
+    *slot = (Slot){.stage = {.pcm = self->format.pcm,
+                             .unit_size = spf_format_unit_size(&self->format),
+                             .seed = self->seed},
+                   .operation = self->operation,
+                   .backends = self->backends};
+    return slot;
+}
+
+void spf_pass_add(SpfPass *self, SpfSharedPlan *shared)
 {
     const SpfPlan *plan = spf_plan_of(shared);
-    Stage *stage = add_stage(chain);
+    SpfStage *stage = &add_slot(self)->stage;
     stage->plan = g_bytes_ref(shared);
     stage->state = g_malloc0(plan->state_size);
-    if (plan->output_kind == SPF_OUTPUT_AUDIO)
-        chain->pcm = (SpfPcm){SPF_F32, plan->output_dim, 0};
-    else if (plan->output_dim)
-        chain->dim = plan->output_dim;
+    stage->in_place = plan->kernel == SPF_KERNEL_AFFINE;
+    if (self->length >= 0)
+        self->length = plan->geometry->length(plan, self->length);
+
+    switch (plan->output_kind) {
+    case SPF_OUTPUT_AUDIO:
+        self->format = spf_audio_format(SPF_F32, plan->output_dim, 0);
+        break;
+    case SPF_OUTPUT_FEATURES:
+        self->format.dim = plan->output_dim;
+        break;
+    case SPF_OUTPUT_STATE:
+        self->stats = stage->state;
+        break;
+    }
 }
 
-gboolean spf_chain_take(SpfChain *chain, SpfPlan *plan, const SpfKernelError *cause, GError **error)
+gboolean spf_pass_take(SpfPass *self, SpfPlan *plan, const SpfKernelError *cause, GError **error)
 {
-    g_autoptr(GBytes) shared = spf_plan_share(plan, cause, error);
+    g_autoptr(SpfSharedPlan) shared = spf_plan_share(plan, cause, error);
     if (shared)
-        spf_chain_add(chain, shared);
+        spf_pass_add(self, shared);
     return shared != NULL;
 }
 
-void spf_chain_add_derived(SpfChain *chain, SpfDeriveFunc derive, gconstpointer settings)
+void spf_pass_set_side_input(SpfPass *self, GBytes *side)
 {
-    Stage *stage = add_stage(chain);
-    stage->derive = derive;
-    stage->settings = settings;
+    self->slots[self->count - 1].stage.side = g_bytes_ref(side);
 }
 
-gboolean spf_chain_waits_for_end(const SpfChain *chain)
+void spf_pass_add_derived(SpfPass *self, SpfDeriveFunc derive, gconstpointer settings,
+                          gint64 max_memory)
 {
-    for (int i = 0; i < chain->count; i++)
-        if (chain->stages[i].derive)
+    Slot *slot = add_slot(self);
+    slot->stage.in_place = TRUE;
+    slot->derive = derive;
+    slot->settings = settings;
+    slot->stats = self->stats;
+    slot->max_memory = max_memory;
+}
+
+void spf_pass_warn(SpfPass *self, char *warning)
+{
+    if (self->warning)
+        g_free(warning);
+    else
+        self->warning = warning;
+}
+
+gint64 spf_pass_length(const SpfPass *self)
+{
+    return self->length;
+}
+
+gboolean spf_pass_waits_for_end(const SpfPass *self)
+{
+    for (guint i = 0; i < self->count; i++)
+        if (self->slots[i].derive)
             return TRUE;
     return FALSE;
 }
 
-gint64 spf_chain_length(const SpfChain *chain, gint64 length)
-{
-    for (int i = 0; i < chain->count; i++) {
-        const SpfPlan *plan = chain->stages[i].plan ? spf_plan_of(chain->stages[i].plan) : NULL;
-        length = plan ? plan->geometry->length(plan, length) : length;
-    }
-    return length;
-}
-
-gint64 spf_chain_delay(const SpfChain *chain)
+gint64 spf_pass_delay(const SpfPass *self)
 {
     const gint64 many = 1 << 30;
     double delay = 0, inputs_per_unit = 1;
-    for (int i = 0; i < chain->count && chain->stages[i].plan; i++) {
-        const SpfPlan *plan = spf_plan_of(chain->stages[i].plan);
+    for (guint i = 0; i < self->count && self->slots[i].stage.plan; i++) {
+        const SpfPlan *plan = spf_plan_of(self->slots[i].stage.plan);
         delay += inputs_per_unit * (double)plan->delay;
         inputs_per_unit *= (double)many / (double)plan->geometry->length(plan, many);
     }
     return llround(delay);
 }
 
-const double *spf_chain_stats(const SpfChain *chain)
+const double *spf_pass_stats(const SpfPass *self)
 {
-    return chain->stats;
+    return self->stats;
 }
 
-gboolean spf_chain_saw_damage(const SpfChain *chain)
+gboolean spf_pass_saw_damage(const SpfPass *self)
 {
-    return chain->saw_damage;
+    return self->saw_damage;
 }
 
-/* Points the span at the stage's input: the buffer itself where possible, else the history. */
-static gboolean gather_input(Step *step, SpfBackend *backend, gboolean in_place, SpfSpan *span)
+const char *spf_pass_warning(const SpfPass *self)
 {
-    Stage *stage = step->stage;
-    GstBuffer *buffer = step->feed->buffer;
-    const gboolean alone = !stage->history || !stage->history->len;
-    gsize size = buffer ? gst_buffer_get_size(buffer) : 0;
-    gpointer address;
-
-    if (size && alone && step->feed->ends && spf_buffer_device(buffer, &address) == backend) {
-        span->input = address;
-        span->input_on_device = TRUE;
-    } else if (size &&
-               !gst_buffer_map(buffer, &step->map, in_place ? GST_MAP_READWRITE : GST_MAP_READ)) {
-        return FALSE;
-    } else if (alone && step->feed->ends && (guintptr)step->map.data % sizeof(float) == 0) {
-        span->input = step->map.data;
-    } else {
-        if (!stage->history)
-            stage->history = g_string_new(NULL);
-        if (size)
-            g_string_append_len(stage->history, (const char *)step->map.data, (gssize)size);
-        span->input = stage->history->str;
-        size = stage->history->len;
-    }
-    span->input_first = stage->history_first;
-    span->input_count = (gint64)(size / stage->unit_size);
-    span->input_total = step->feed->ends ? span->input_first + span->input_count : SPF_OPEN_ENDED;
-    return TRUE;
+    return self->warning;
 }
 
-static gboolean can_work_in_place(const Step *step, SpfBackend *backend)
+static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, GError **error)
 {
-    const Stage *stage = step->stage;
-    GstBuffer *buffer = step->feed->buffer;
-    return (stage->derive || spf_plan_of(stage->plan)->kernel == SPF_KERNEL_AFFINE) && buffer &&
-           step->feed->ends && !stage->history && !backend->allocate &&
-           gst_buffer_is_writable(buffer) && gst_buffer_is_all_memory_writable(buffer);
+    const gint64 unit_size = (gint64)slot->stage.unit_size;
+    SpfWholeInput input = {.settings = slot->settings,
+                           .name = self->name,
+                           .stats = slot->stats,
+                           .dim = (int)(unit_size / (gint64)sizeof(float)),
+                           .rows = bytes / unit_size,
+                           .seed = slot->stage.seed};
+    SpfKernelError cause;
+    slot->stage.plan = spf_plan_share(slot->derive(&input, &cause), &cause, error);
+    spf_pass_warn(self, input.warning);
+    return slot->stage.plan != NULL;
 }
 
-/* Prepares the span, whose output_count is 0 if there is nothing to compute. */
-static gboolean begin_step(Step *step, SpfBackend *backend, gboolean last, SpfSpan *span,
-                           GError **error)
+/* Holds the feed's buffer back until the end, then derives the plan and hands the rows out again.
+ */
+static gboolean wait_for_end(SpfFeed *feed, Slot *slot, GError **error)
 {
-    SpfFeed *feed = step->feed;
-    Stage *stage = step->stage;
-    const gboolean in_place = can_work_in_place(step, backend);
-    *span = (SpfSpan){.pcm = stage->pcm, .state = stage->state, .seed = feed->chain->seed};
-    if (!gather_input(step, backend, in_place, span))
-        return spf_throw(error, SPF_ERROR_FAILED, "cannot map a buffer");
+    SpfPass *self = feed->pass;
+    if (feed->buffer && feed->ends && !slot->backlog)
+        return derive_plan(self, slot, (gint64)gst_buffer_get_size(feed->buffer), error);
 
-    const gint64 arrived = span->input_first + span->input_count;
-    if (stage->derive && feed->ends && arrived) {
-        const SpfWholeInput input = {stage->settings, feed->chain->stats, stage->dim, arrived,
-                                     feed->chain->seed};
-        SpfKernelError cause;
-        if (!(stage->plan = spf_plan_share(stage->derive(&input, &cause), &cause, error)))
+    if (feed->buffer) {
+        g_autoptr(GstBuffer) buffer = g_steal_pointer(&feed->buffer);
+        if (!slot->backlog)
+            slot->backlog = spf_backlog_new(slot->max_memory);
+        if (!spf_backlog_add(slot->backlog, buffer, error))
             return FALSE;
     }
-    if (!stage->plan)
+    if (!feed->ends || !slot->backlog)
         return TRUE;
+    if (!slot->stage.plan && !derive_plan(self, slot, spf_backlog_size(slot->backlog), error))
+        return FALSE;
+    feed->buffer = spf_backlog_take(slot->backlog, slot->stage.unit_size, error);
+    feed->ends = spf_backlog_size(slot->backlog) == 0;
+    self->first = self->next;
+    return feed->buffer != NULL;
+}
 
-    const SpfPlan *plan = span->plan = spf_plan_of(stage->plan);
-    const SpfGeometry *geometry = plan->geometry;
-    span->output_first = stage->produced;
-    span->output_count =
-        (feed->ends ? geometry->length : geometry->ready)(plan, arrived) - stage->produced;
-    const gsize size = span->output_count * plan->output_dim * sizeof(float);
-    gpointer output = NULL;
-
-    if (!plan->output_dim) {
-        step->output = feed->buffer ? gst_buffer_ref(feed->buffer) : NULL;
-        feed->chain->stats = stage->state;
-    } else if (last && feed->destination) {
-        output = feed->destination;
-    } else if (size && in_place && span->input == step->map.data && size == step->map.size) {
-        step->output = gst_buffer_ref(feed->buffer);
-        output = step->map.data;
-    } else if (size) {
-        if (feed->ends && !stage->produced && (feed->to_device || !last))
-            step->output = spf_device_buffer_new(backend, size, &output);
-        span->output_on_device = step->output != NULL;
-        if (!step->output)
-            step->output = spf_buffer_new(size, &output);
+/* Takes a feed to the first stage from `index` on that has work for it, or to the end. */
+static gboolean advance(SpfFeed *feed, guint index, GError **error)
+{
+    SpfPass *self = feed->pass;
+    for (self->next = index; self->next < self->count; self->next++) {
+        Slot *slot = &self->slots[self->next];
+        if (slot->derive && !wait_for_end(feed, slot, error))
+            return FALSE;
+        if (slot->stage.plan && (feed->buffer || feed->ends))
+            break;
     }
-    span->output = output;
-    stage->produced += span->output_count;
     return TRUE;
 }
 
-/* Drops what no output needs any more, once that is half of the history, so that the copying costs
- * a constant for each unit. */
-static void trim_history(Stage *stage)
+static Slot *next_slot(const SpfFeed *feed)
 {
-    const SpfPlan *plan = spf_plan_of(stage->plan);
-    const gint64 held = (gint64)(stage->history->len / stage->unit_size);
-    const gint64 spent =
-        CLAMP(plan->geometry->needs(plan, stage->produced) - stage->history_first, 0, held);
-    if (2 * spent >= held) {
-        g_string_erase(stage->history, 0, (gssize)(spent * stage->unit_size));
-        stage->history_first += spent;
+    SpfPass *pass = feed->pass;
+    return pass->next < pass->count ? &pass->slots[pass->next] : NULL;
+}
+
+static SpfBackend *backend_for(const SpfFeed *feed, guint turn)
+{
+    const Slot *slot = next_slot(feed);
+    const SpfBackend *home =
+        feed->buffer && slot->backends->on_gpu ? spf_buffer_device(feed->buffer, NULL) : NULL;
+    return spf_backends_pick(slot->backends, spf_plan_of(slot->stage.plan), home, turn);
+}
+
+/* Passes differ by stages that only some utterances need. Serving the one that is furthest behind
+ * first lets it catch up, so that they share the next run. NULL if all are through. */
+static const SpfFeed *furthest_behind(SpfFeed *const *feeds, guint count)
+{
+    const SpfFeed *last = NULL;
+    for (guint i = 0; i < count; i++) {
+        const SpfFeed *feed = feeds[i];
+        if (!next_slot(feed))
+            continue;
+        if (!last || next_slot(feed)->operation < next_slot(last)->operation ||
+            (next_slot(feed)->operation == next_slot(last)->operation &&
+             feed->pass->count - feed->pass->next > last->pass->count - last->pass->next))
+            last = feed;
     }
+    return last;
 }
 
-static void end_step(Step *step)
+typedef struct {
+    SpfFeed *feed;
+    SpfStageRun run;
+    const SpfSpan *span; /* NULL if there is nothing to compute */
+} Member;
+
+static Member make_member(SpfFeed *feed, SpfBackend *backend)
 {
-    if (step->map.memory)
-        gst_buffer_unmap(step->feed->buffer, &step->map);
-    gst_clear_buffer(&step->feed->buffer);
-    step->feed->buffer = step->output;
-    if (step->stage->history && step->stage->plan)
-        trim_history(step->stage);
+    const gboolean last = feed->pass->next + 1 == feed->pass->count;
+    return (Member){.feed = feed,
+                    .run = {.stage = &next_slot(feed)->stage,
+                            .backend = backend,
+                            .input = g_steal_pointer(&feed->buffer),
+                            .ends = feed->ends,
+                            .to_device = !last || feed->place == SPF_OUTPUT_ON_DEVICE,
+                            .kept = last && feed->place == SPF_OUTPUT_KEPT}};
 }
 
-/* Spans of one kind go to the back end together. */
-static gboolean run_spans(SpfBackend *backend, SpfSpan *spans, Step **owners, guint count,
-                          GError **error)
+/* Runs the next stage of the leader, and of every feed whose next stage has the same kernel and
+ * back end. `members` and `spans` are room for `count` each. */
+static gboolean run_together(SpfFeed *const *feeds, guint count, const SpfFeed *leader, guint turn,
+                             Member *members, SpfSpan *spans, GError **error)
 {
-    for (guint first = 0, end; first < count; first = end) {
-        for (end = first + 1; end < count && spans[end].plan->kernel == spans[first].plan->kernel;)
-            end++;
-        SpfKernelError cause;
-        if (!backend->run(backend, spans + first, end - first, &cause))
-            return spf_throw(error, SPF_ERROR_FAILED, "%s: %s", backend->name, cause.message);
-    }
-    for (guint i = 0; i < count; i++)
-        owners[i]->feed->chain->saw_damage |= spans[i].saw_non_finite;
-    return TRUE;
-}
-
-/* The last three arrays are room for `count` each. */
-static gboolean feed_all(SpfBackend *backend, SpfFeed *const *feeds, guint count, Step *steps,
-                         Step **owners, SpfSpan *spans, GError **error)
-{
+    const SpfKernel kernel = spf_plan_of(next_slot(leader)->stage.plan)->kernel;
+    SpfBackend *backend = backend_for(leader, turn);
+    guint member_count = 0, span_count = 0;
     gboolean ok = TRUE;
 
-    /* Chains are lined up at their ends, because it is a first stage, resampling, that some lack.
-     */
-    for (int left = MAX_STAGES; ok && left > 0; left--) {
-        guint step_count = 0, span_count = 0;
-        for (guint i = 0; ok && i < count; i++) {
-            SpfChain *chain = feeds[i]->chain;
-            if (chain->count < left || (!feeds[i]->buffer && !feeds[i]->ends))
-                continue;
-            Step *step = &steps[step_count++];
-            *step = (Step){feeds[i], &chain->stages[chain->count - left]};
-            ok = begin_step(step, backend, left == 1, &spans[span_count], error);
-            if (ok && spans[span_count].output_count > 0)
-                owners[span_count++] = step;
-        }
-        ok = ok && run_spans(backend, spans, owners, span_count, error);
-        for (guint i = 0; i < step_count; i++)
-            end_step(&steps[i]);
+    for (guint i = 0; ok && i < count; i++) {
+        const Slot *slot = next_slot(feeds[i]);
+        if (feeds[i] != leader && (!slot || spf_plan_of(slot->stage.plan)->kernel != kernel ||
+                                   backend_for(feeds[i], turn) != backend))
+            continue;
+        Member *member = &members[member_count++];
+        *member = make_member(feeds[i], backend);
+        ok = spf_stage_begin(&member->run, &spans[span_count], error);
+        if (ok && spans[span_count].output_count > 0)
+            member->span = &spans[span_count++];
+    }
+
+    SpfKernelError cause;
+    if (ok && span_count && !backend->run(backend, spans, span_count, &cause))
+        ok = spf_throw(error, SPF_ERROR_FAILED, "%s: %s", backend->name, cause.message);
+
+    for (guint i = 0; i < member_count; i++) {
+        SpfFeed *feed = members[i].feed;
+        feed->buffer = spf_stage_end(&members[i].run);
+        if (members[i].span && members[i].span->saw_non_finite)
+            feed->pass->saw_damage = TRUE;
+        if (ok)
+            ok = advance(feed, feed->pass->next + 1, error);
     }
     return ok;
 }
 
-gboolean spf_chains_feed(SpfBackend *backend, SpfFeed *const *feeds, guint count, GError **error)
+static gboolean feed_together(SpfFeed *const *feeds, guint count, guint turn, Member *members,
+                              SpfSpan *spans, GError **error)
 {
-    if (count == 1)
-        return feed_all(backend, feeds, 1, &(Step){0}, &(Step *){NULL}, &(SpfSpan){0}, error);
-    g_autofree Step *steps = g_new(Step, count);
-    g_autofree Step **owners = g_new(Step *, count);
-    g_autofree SpfSpan *spans = g_new(SpfSpan, count);
-    return feed_all(backend, feeds, count, steps, owners, spans, error);
+    for (guint i = 0; i < count; i++)
+        if (!advance(feeds[i], feeds[i]->pass->first, error))
+            return FALSE;
+    for (const SpfFeed *leader; (leader = furthest_behind(feeds, count));)
+        if (!run_together(feeds, count, leader, turn, members, spans, error))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean spf_pass_feed(SpfFeed *const *feeds, guint count, guint turn, GError **error)
+{
+    if (count > 0 && feeds[0]->pass->on_gpu) {
+        if (!spf_cuda_check_process(error))
+            return FALSE;
+        g_autofree Member *members = g_new(Member, count);
+        g_autofree SpfSpan *spans = g_new(SpfSpan, count);
+        return feed_together(feeds, count, turn, members, spans, error);
+    }
+    for (guint i = 0; i < count; i++) {
+        Member member;
+        SpfSpan span;
+        if (!feed_together(&feeds[i], 1, turn, &member, &span, error))
+            return FALSE;
+    }
+    return TRUE;
 }

@@ -1,61 +1,82 @@
-/* The kernels that one element applies to one utterance, and the input that each still needs.
- * Feeding a chain in any pieces gives the same bytes as feeding it whole. */
+/* A pass is one utterance's way through a line: a row of stages, each a plan with the input that it
+ * still needs. Feeding a pass in any pieces gives the same bytes as feeding it whole. */
 #pragma once
 
+#include "gst/engine/backends.h"
 #include "gst/engine/dataformat.h"
+#include "gst/engine/plans.h"
 
-/* A counted SpfPlan. */
-typedef GBytes SpfSharedPlan;
-
-/* Takes over a plan. For NULL, it sets a settings error from `cause` and returns NULL. */
-SpfSharedPlan *spf_plan_share(SpfPlan *plan, const SpfKernelError *cause, GError **error);
-#define spf_plan_of(shared) ((const SpfPlan *)g_bytes_get_data(shared, NULL))
-
-/* What a plan that depends on the whole utterance is made from. */
+/* What a plan is derived from, once all the rows that it applies to have been seen. */
 typedef struct {
     gconstpointer settings;
-    const double *stats; /* the state of the last statistics kernel before it, or NULL */
+    const char *name;    /* of the utterance or speaker, for messages; may be NULL */
+    const double *stats; /* the state of the operation's last statistics stage, or NULL */
     int dim;
     gint64 rows;
     guint64 seed;
+
+    char *warning; /* may be set to a new string */
 } SpfWholeInput;
 
-/* Runs on any thread. The plan must give one row of the same width for each input row. */
-typedef SpfPlan *(*SpfDeriveFunc)(const SpfWholeInput *input, SpfKernelError *error);
+/* Runs on any thread. The plan must give one row of the same width for each input row, and must be
+ * able to write over its input. */
+typedef SpfPlan *(*SpfDeriveFunc)(SpfWholeInput *input, SpfKernelError *error);
 
-typedef struct SpfChain SpfChain;
+/* What a stage that waits for the end keeps in memory, unless its operation has an option for it.
+ */
+#define SPF_DEFAULT_BACKLOG_BYTES (64 << 20)
 
-SpfChain *spf_chain_new(const SpfFormat *input, guint64 seed);
-void spf_chain_free(SpfChain *chain);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfChain, spf_chain_free)
+typedef struct SpfPass SpfPass;
 
-/* Which channel of the input is read: an index or SPF_DOWNMIX. */
-void spf_chain_set_channel(SpfChain *chain, int channel);
-/* A statistics kernel passes its input on. */
-void spf_chain_add(SpfChain *chain, SpfSharedPlan *plan);
+/* `length` is -1 if it is not known. `name` is for messages, and may be NULL. */
+SpfPass *spf_pass_new(const SpfFormat *input, gint64 length, const char *name);
+void spf_pass_free(SpfPass *pass);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfPass, spf_pass_free)
+
+/* Building it. The stages that follow belong to the next operation, and have these back ends and
+ * this seed. The back ends must outlive the pass. */
+void spf_pass_begin_operation(SpfPass *pass, const SpfBackends *backends, guint64 seed);
+/* Which channel of its input the next stage reads: an index or SPF_DOWNMIX. */
+void spf_pass_set_channel(SpfPass *pass, int channel);
+void spf_pass_add(SpfPass *pass, SpfSharedPlan *plan);
 /* The same for a new plan, which may be NULL, as for spf_plan_share(). */
-gboolean spf_chain_take(SpfChain *chain, SpfPlan *plan, const SpfKernelError *cause,
-                        GError **error);
-/* Adds a stage that waits for the utterance's end. `settings` must outlive the chain. */
-void spf_chain_add_derived(SpfChain *chain, SpfDeriveFunc derive, gconstpointer settings);
+gboolean spf_pass_take(SpfPass *pass, SpfPlan *plan, const SpfKernelError *cause, GError **error);
+/* Gives the last stage its side input, of floats. */
+void spf_pass_set_side_input(SpfPass *pass, GBytes *side);
+/* Adds a stage that waits for the utterance's end. `settings` must outlive the pass. */
+void spf_pass_add_derived(SpfPass *pass, SpfDeriveFunc derive, gconstpointer settings,
+                          gint64 max_memory);
+/* Takes a warning for the user. Only the first is kept. */
+void spf_pass_warn(SpfPass *pass, char *warning);
 
-gboolean spf_chain_waits_for_end(const SpfChain *chain);
-gint64 spf_chain_length(const SpfChain *chain, gint64 input_length);
+/* Of the stages so far: the output's length, or -1; and whether any waits for the end. */
+gint64 spf_pass_length(const SpfPass *pass);
+gboolean spf_pass_waits_for_end(const SpfPass *pass);
 /* How many inputs an output waits for, beyond its own position. */
-gint64 spf_chain_delay(const SpfChain *chain);
-/* The state of the last statistics kernel, or NULL. */
-const double *spf_chain_stats(const SpfChain *chain);
-/* Whether it has read NaN or infinity as 0. */
-gboolean spf_chain_saw_damage(const SpfChain *chain);
+gint64 spf_pass_delay(const SpfPass *pass);
+
+/* Of the input so far: the state of the last operation's last statistics stage, or NULL; whether
+ * NaN or infinity was read as 0; and the warning, or NULL. */
+const double *spf_pass_stats(const SpfPass *pass);
+gboolean spf_pass_saw_damage(const SpfPass *pass);
+const char *spf_pass_warning(const SpfPass *pass);
+
+typedef enum {
+    SPF_OUTPUT_RECYCLED,  /* in host memory that soon comes back */
+    SPF_OUTPUT_KEPT,      /* in host memory of its exact size, for a caller who may keep it */
+    SPF_OUTPUT_ON_DEVICE, /* on the card, if it is computed there and there is room */
+} SpfOutputPlace;
 
 typedef struct {
-    SpfChain *chain;
-    GstBuffer *buffer;  /* owned, or NULL: the input, and afterwards the output */
-    gboolean ends;      /* no more input follows */
-    gboolean to_device; /* the output may stay on the device */
-    float
-        *destination; /* NULL, or room on the host that the last stage fills instead of a buffer */
+    SpfPass *pass;
+    GstBuffer *buffer; /* owned, or NULL: the input, and afterwards the output */
+    /* No more input follows; and afterwards, no more output. An utterance that came in pieces and
+     * had to wait in a file leaves in pieces: feed again, without a buffer, until this stays set.
+     */
+    gboolean ends;
+    SpfOutputPlace place;
 } SpfFeed;
 
-/* Feeds any number of chains, with one call of the back end for each stage. */
-gboolean spf_chains_feed(SpfBackend *backend, SpfFeed *const *feeds, guint count, GError **error);
+/* On the CPU, each feed goes through all its stages while it is in cache. On a card, each kernel
+ * runs once for all the feeds. `turn` chooses among several cards. */
+gboolean spf_pass_feed(SpfFeed *const *feeds, guint count, guint turn, GError **error);

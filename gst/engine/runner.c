@@ -1,180 +1,154 @@
+/* Pieces go through a dispatcher, then through a gatherer if the line has one, to the outlet. */
 #include "gst/engine/runner.h"
 
-#include "gst/base/messages.h"
-#include "gst/engine/memory.h"
-#include "gst/system/pool.h"
-
-#define MAX_BATCH_ITEMS 4096
-/* More threads than this cannot keep one card busier, and each takes memory on it. */
-#define THREADS_PER_CARD 3
-
-typedef struct {
-    GstEvent *event; /* or else a task */
-    SpfTask task;
-} Item;
-
-typedef struct {
-    SpfJob job;
-    SpfBackend *backend; /* NULL until it has a task */
-    GArray *items;
-    GError *error;
-} Batch;
+#include "gst/engine/dispatcher.h"
+#include "gst/engine/gatherer.h"
 
 struct SpfRunner {
-    gpointer element;
-    const SpfRunnerFuncs *funcs;
-    const SpfBackends *backends;
-    guint turn;
-    SpfQueue *queue;
-    Batch *open;
+    SpfLine *line;
+    const SpfStep *last;
+    SpfOutlet outlet;
+    SpfWarnings *warnings;
+    SpfStatsWriter *stats_writer; /* until it is finished or abandoned */
+    gboolean in_corpus;
+
+    /* Made for the first piece, when the back ends are known. */
+    SpfDispatcher *dispatcher;
+    SpfGatherer *gatherer;
 };
 
-void spf_task_clear(SpfTask *task)
+SpfRunner *spf_runner_new(SpfLine *line, SpfOutlet outlet, SpfWarnings *warnings, GError **error)
 {
-    g_clear_pointer(&task->feed.chain, spf_chain_free);
-    gst_clear_buffer(&task->feed.buffer);
-    gst_clear_buffer(&task->label);
-    g_clear_pointer(&task->utterance, spf_utterance_free);
-}
-
-static void clear_item(gpointer data)
-{
-    Item *item = data;
-    gst_clear_event(&item->event);
-    spf_task_clear(&item->task);
-}
-
-static void free_batch(gpointer data)
-{
-    g_autofree Batch *batch = data;
-    g_array_unref(batch->items);
-    g_clear_error(&batch->error);
-}
-
-static void run_batch(SpfJob *job)
-{
-    Batch *batch = (Batch *)job;
-    g_autofree SpfFeed **feeds = g_new(SpfFeed *, batch->items->len);
-    guint count = 0;
-    for (guint i = 0; i < batch->items->len; i++) {
-        Item *item = &g_array_index(batch->items, Item, i);
-        if (!item->event)
-            feeds[count++] = &item->task.feed;
+    const SpfStep *last = &line->steps[line->count - 1];
+    SpfStatsWriter *stats_writer = NULL;
+    if (last->traits.stats_location) {
+        stats_writer = spf_stats_writer_new(last->traits.stats_location, error);
+        if (!stats_writer)
+            return NULL;
     }
-    spf_chains_feed(batch->backend, feeds, count, &batch->error);
-}
-
-SpfRunner *spf_runner_new(gpointer element, const SpfRunnerFuncs *funcs,
-                          const SpfBackends *backends, int threads)
-{
-    if (!threads && backends->on_gpu)
-        threads = THREADS_PER_CARD * backends->count;
-    const SpfRunner runner = {element, funcs, backends, 0, spf_queue_new(threads, free_batch)};
-    return g_memdup2(&runner, sizeof(runner));
+    SpfRunner *self = g_new(SpfRunner, 1);
+    *self = (SpfRunner){.line = spf_line_ref(line),
+                        .last = last,
+                        .outlet = outlet,
+                        .warnings = warnings,
+                        .stats_writer = stats_writer};
+    return self;
 }
 
 void spf_runner_discard(SpfRunner *self)
 {
-    g_clear_pointer(&self->open, free_batch);
-    spf_queue_clear(self->queue);
+    g_clear_pointer(&self->dispatcher, spf_dispatcher_free);
+    g_clear_pointer(&self->gatherer, spf_gatherer_free);
 }
 
 void spf_runner_free(SpfRunner *self)
 {
     spf_runner_discard(self);
-    spf_queue_free(self->queue);
+    g_clear_pointer(&self->stats_writer, spf_stats_writer_free);
+    spf_line_unref(self->line);
     g_free(self);
 }
 
-static GstFlowReturn give_back(SpfRunner *self, Batch *batch)
+static gboolean pass_on(gpointer runner, SpfPiece *piece, GError **error)
 {
-    GstFlowReturn flow =
-        batch->error ? spf_post_error(self->element, g_steal_pointer(&batch->error)) : GST_FLOW_OK;
-    for (guint i = 0; flow == GST_FLOW_OK && i < batch->items->len; i++) {
-        Item *item = &g_array_index(batch->items, Item, i);
-        flow = item->event ? self->funcs->event_due(self->element, g_steal_pointer(&item->event))
-                           : self->funcs->task_done(self->element, &item->task);
-    }
-    free_batch(batch);
-    return flow;
+    SpfRunner *self = runner;
+    if (piece->feed.pass)
+        spf_warnings_check(self->warnings, piece->feed.pass, piece->utterance);
+    if (self->gatherer)
+        return spf_gatherer_add(self->gatherer, piece, self->in_corpus, error);
+    return self->outlet.deliver(self->outlet.owner, piece, error);
 }
 
-/* Hands the open batch to the workers, and gives back all that is done or must be waited for. */
-static GstFlowReturn advance(SpfRunner *self, gboolean drain)
+static SpfDispatcher *dispatcher_of(SpfRunner *self)
 {
-    GstFlowReturn flow = GST_FLOW_OK;
-    if (self->open)
-        spf_queue_push(self->queue, &((Batch *)g_steal_pointer(&self->open))->job);
-    for (Batch *batch;
-         flow == GST_FLOW_OK &&
-         (batch = spf_queue_pop(self->queue, drain || spf_queue_is_full(self->queue)));)
-        flow = give_back(self, batch);
-    return flow;
+    if (self->dispatcher)
+        return self->dispatcher;
+    const SpfStep *busiest = self->line->steps;
+    while (busiest < self->last && !busiest->backends.on_gpu)
+        busiest++;
+    self->dispatcher = spf_dispatcher_new(&busiest->backends, busiest->settings->threads,
+                                          (SpfOutlet){.deliver = pass_on, .owner = self});
+    if (self->last->traits.gathering != SPF_GATHER_NOTHING)
+        self->gatherer =
+            spf_gatherer_new(self->last, self->stats_writer, self->warnings, self->outlet);
+    return self->dispatcher;
 }
 
-static Batch *append(SpfRunner *self, const Item *item)
+gboolean spf_runner_begin_corpus(SpfRunner *self, gboolean is_shard, GError **error)
 {
-    if (!self->open) {
-        self->open = g_new0(Batch, 1);
-        self->open->items = g_array_sized_new(FALSE, FALSE, sizeof(Item), 4);
-        g_array_set_clear_func(self->open->items, clear_item);
-    }
-    g_array_append_vals(self->open->items, item, 1);
-    return self->open;
+    self->in_corpus = TRUE;
+    if (is_shard && self->last->traits.shard_error)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "%s", self->last->traits.shard_error);
+    return TRUE;
 }
 
-/* The card that holds the buffer, if it is one of ours. */
-static SpfBackend *home_of(const SpfRunner *self, GstBuffer *buffer)
+gboolean spf_runner_recall(SpfRunner *self, SpfLineInput *input, GError **error)
 {
-    const SpfBackend *home =
-        buffer && self->backends->on_gpu ? spf_buffer_device(buffer, NULL) : NULL;
-    for (int i = 0; home && i < self->backends->count; i++)
-        if (self->backends->all[i] == home)
-            return self->backends->all[i];
-    return NULL;
+    if (self->last->traits.gathering != SPF_GATHER_HISTORY)
+        return TRUE;
+    if (!spf_runner_drain(self, error))
+        return FALSE;
+    input->history = spf_gatherer_history(self->gatherer, input->utterance);
+    return TRUE;
 }
 
-GstFlowReturn spf_runner_submit(SpfRunner *self, SpfTask *task)
+gboolean spf_runner_add(SpfRunner *self, SpfPiece *piece, GError **error)
 {
-    SpfBackend *home = home_of(self, task->feed.buffer);
-    GstFlowReturn flow = GST_FLOW_OK;
-    if (home && self->open && self->open->backend && self->open->backend != home)
-        flow = advance(self, FALSE);
-
-    Batch *batch = append(self, &(Item){.task = *task});
-    batch->job.run = run_batch;
-    batch->job.bytes += gst_buffer_get_size(task->feed.buffer);
-    if (!batch->backend)
-        batch->backend = home ? home : self->backends->all[self->turn++ % self->backends->count];
-    *task = (SpfTask){0};
-
-    /* One core does best to take each utterance through the whole pipeline while it is in cache. */
-    const gboolean alone = !self->backends->on_gpu && spf_queue_threads(self->queue) == 1;
-    if (flow == GST_FLOW_OK && (alone || batch->job.bytes >= batch->backend->batch_bytes))
-        flow = advance(self, FALSE);
-    return flow;
+    return spf_dispatcher_add(dispatcher_of(self), piece, error);
 }
 
-GstFlowReturn spf_runner_add_event(SpfRunner *self, GstEvent *event)
+gboolean spf_runner_feed(SpfRunner *self, SpfPiece *open, GstBuffer *buffer, gboolean ends,
+                         GError **error)
 {
-    if (!self->open && spf_queue_is_empty(self->queue))
-        return self->funcs->event_due(self->element, event);
-    const Batch *batch = append(self, &(Item){.event = event});
-    return batch->items->len >= MAX_BATCH_ITEMS ? advance(self, FALSE) : GST_FLOW_OK;
+    SpfFeed *feed = &open->feed;
+    feed->buffer = buffer;
+    if (!spf_runner_drain(self, error))
+        return FALSE;
+    do {
+        feed->ends = ends;
+        if (!spf_pass_feed(&feed, 1, 0, error))
+            return FALSE;
+        const gsize size = feed->buffer ? gst_buffer_get_size(feed->buffer) : 0;
+        const gboolean delivered = pass_on(self, open, error);
+        gst_clear_buffer(&feed->buffer);
+        if (!delivered)
+            return FALSE;
+        open->first += (gint64)(size / spf_format_unit_size(&open->format));
+        if (size)
+            open->discont = FALSE;
+    } while (ends && !feed->ends);
+    return TRUE;
 }
 
-GstFlowReturn spf_runner_drain(SpfRunner *self)
+gboolean spf_runner_drain(SpfRunner *self, GError **error)
 {
-    return advance(self, TRUE);
+    return spf_dispatcher_drain(dispatcher_of(self), error);
 }
 
-GstFlowReturn spf_runner_feed_now(SpfRunner *self, SpfFeed *feed)
+gboolean spf_runner_finish(SpfRunner *self, GError **error)
 {
-    SpfBackend *home = home_of(self, feed->buffer);
-    GError *error = NULL;
-    const GstFlowReturn flow = spf_runner_drain(self);
-    if (flow == GST_FLOW_OK &&
-        !spf_chains_feed(home ? home : self->backends->all[0], &feed, 1, &error))
-        return spf_post_error(self->element, error);
-    return flow;
+    if (!spf_runner_drain(self, error))
+        return FALSE;
+    if (self->gatherer && !spf_gatherer_finish(self->gatherer, error))
+        return FALSE;
+    if (self->stats_writer && !spf_stats_writer_finish(self->stats_writer, error))
+        return FALSE;
+    spf_runner_discard(self);
+    g_clear_pointer(&self->stats_writer, spf_stats_writer_free);
+    return TRUE;
+}
+
+const char *spf_runner_abandon(SpfRunner *self)
+{
+    const gboolean lost = self->stats_writer && self->gatherer;
+    spf_runner_discard(self);
+    g_clear_pointer(&self->stats_writer, spf_stats_writer_free);
+    return lost ? self->last->traits.stats_location : NULL;
+}
+
+int spf_runner_cpu_threads(SpfRunner *self)
+{
+    if (spf_line_on_gpu(self->line) || self->last->traits.gathering == SPF_GATHER_HISTORY)
+        return 0;
+    return spf_dispatcher_threads(dispatcher_of(self));
 }

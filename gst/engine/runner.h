@@ -1,41 +1,39 @@
-/* Gathers tasks into batches for the workers, and gives tasks and events back in the order they
- * came. Everything but the computing happens on the caller's thread. */
+/* Runs a line over a sequence of utterances, and delivers the results in order. Whole utterances of
+ * a corpus go to the workers, and anything else is computed on the caller's thread. Only the last
+ * step of the line may gather.
+ *
+ * A function that returns FALSE without an error was stopped by the outlet. */
 #pragma once
 
-#include "gst/engine/backends.h"
-#include "gst/engine/pass.h"
-#include "gst/engine/utterance.h"
-
-/* A buffer to feed to a chain, and what its owner needs to send the result on. */
-typedef struct {
-    SpfFeed feed;
-    SpfUtterance *utterance; /* may be NULL */
-    SpfFormat format;        /* of the output */
-    GstClockTime origin;     /* the time of the first output */
-    GstBuffer *label;        /* or else an empty buffer with the times and metas to copy */
-} SpfTask;
-
-void spf_task_clear(SpfTask *task);
-
-typedef struct {
-    /* May take the task's buffer. */
-    GstFlowReturn (*task_done)(gpointer element, SpfTask *task);
-    /* Takes the event. */
-    GstFlowReturn (*event_due)(gpointer element, GstEvent *event);
-} SpfRunnerFuncs;
+#include "gst/engine/line.h"
+#include "gst/engine/piece.h"
 
 typedef struct SpfRunner SpfRunner;
 
-SpfRunner *spf_runner_new(gpointer element, const SpfRunnerFuncs *funcs,
-                          const SpfBackends *backends, int threads);
+/* Opens the file that the line writes, if any. The line must be placed before the first piece. */
+SpfRunner *spf_runner_new(SpfLine *line, SpfOutlet outlet, SpfWarnings *warnings, GError **error);
 void spf_runner_free(SpfRunner *runner);
-
-/* Takes over the task's contents. Results only leave during these calls, so this is for input that
- * is sure to go on, or to be drained: a corpus. */
-GstFlowReturn spf_runner_submit(SpfRunner *runner, SpfTask *task);
-GstFlowReturn spf_runner_add_event(SpfRunner *runner, GstEvent *event);
-/* Waits until everything has left. */
-GstFlowReturn spf_runner_drain(SpfRunner *runner);
-/* Drains, and then feeds one chain on this thread. */
-GstFlowReturn spf_runner_feed_now(SpfRunner *runner, SpfFeed *feed);
+/* Forgets every piece and statistic that has not left. */
 void spf_runner_discard(SpfRunner *runner);
+
+/* Promises that input goes on until spf_runner_finish(), so that pieces may wait for company. */
+gboolean spf_runner_begin_corpus(SpfRunner *runner, gboolean is_shard, GError **error);
+/* Waits for the utterances so far, if the line needs their statistics, and sets the history. */
+gboolean spf_runner_recall(SpfRunner *runner, SpfLineInput *input, GError **error);
+
+/* Takes a piece's contents. If it is data, it is a whole utterance of a corpus. */
+gboolean spf_runner_add(SpfRunner *runner, SpfPiece *piece, GError **error);
+/* Computes the next buffer of an utterance here and now, and takes that buffer, which may be NULL.
+ * `open` has the utterance and its pass, and counts its outputs. */
+gboolean spf_runner_feed(SpfRunner *runner, SpfPiece *open, GstBuffer *buffer, gboolean ends,
+                         GError **error);
+/* Waits until all has left that does not wait at a barrier. */
+gboolean spf_runner_drain(SpfRunner *runner, GError **error);
+/* The input has ended well: everything leaves, and the file gets its name. */
+gboolean spf_runner_finish(SpfRunner *runner, GError **error);
+/* The input has broken off. Returns the location of a file that is therefore not written, once. */
+const char *spf_runner_abandon(SpfRunner *runner);
+
+/* How many whole utterances it computes at once on the CPU. 0 if it uses a card, or must take them
+ * one by one. */
+int spf_runner_cpu_threads(SpfRunner *runner);

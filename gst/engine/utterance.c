@@ -1,203 +1,102 @@
 #include "gst/engine/utterance.h"
 
-/* How the members travel. A field at its default is left out. */
-static const struct Field {
-    const char *name;
-    GType type;
-    gsize offset;
-} fields[] = {
-#define FIELD(name, type, member)                                                                  \
-    {                                                                                              \
-        name, type, G_STRUCT_OFFSET(SpfUtterance, member)                                          \
-    }
-    FIELD("key", G_TYPE_STRING, key),
-    FIELD("speaker", G_TYPE_STRING, speaker),
-    FIELD("prefix", G_TYPE_STRING, prefix),
-    FIELD("origin", G_TYPE_STRING, origin),
-    FIELD("skipped", G_TYPE_STRING, skipped),
-    FIELD("epoch", G_TYPE_INT64, epoch),
-    FIELD("length", G_TYPE_INT64, length),
-    FIELD("rate-numerator", G_TYPE_INT, rate_n),
-    FIELD("rate-denominator", G_TYPE_INT, rate_d),
-    FIELD("duration", G_TYPE_DOUBLE, duration),
-    FIELD("tempo", G_TYPE_DOUBLE, tempo),
-    FIELD("speed", G_TYPE_DOUBLE, speed),
-    FIELD("gain", G_TYPE_DOUBLE, gain),
-    FIELD("last-of-speaker", G_TYPE_BOOLEAN, last_of_speaker),
-    FIELD("checkpoint", G_TYPE_INT64, checkpoint),
-};
-
-static const SpfUtterance defaults = {
-    .length = -1, .rate_d = 1, .duration = -1, .tempo = 1, .speed = 1, .gain = 1};
-
-#define FOR_EACH_FIELD(field)                                                                      \
-    for (const struct Field *field = fields; (field) < fields + G_N_ELEMENTS(fields); (field)++)
-#define MEMBER(type, utterance, field) G_STRUCT_MEMBER(type, utterance, (field)->offset)
+#include "gst/system/error.h"
 
 SpfUtterance *spf_utterance_new(const char *key, const char *speaker)
 {
-    SpfUtterance *utterance = g_memdup2(&defaults, sizeof(defaults));
-    utterance->key = g_strdup(key);
-    utterance->speaker = g_strdup(speaker);
-    return utterance;
+    SpfUtterance *self = g_atomic_rc_box_new(SpfUtterance);
+    *self = (SpfUtterance){.key = g_strdup(key),
+                           .speaker = g_strdup(speaker),
+                           .length = -1,
+                           .rate_d = 1,
+                           .duration = -1};
+    return self;
 }
 
 SpfUtterance *spf_utterance_copy(const SpfUtterance *utterance)
 {
-    SpfUtterance *copy = g_memdup2(utterance, sizeof(*utterance));
-    FOR_EACH_FIELD (field)
-        if (field->type == G_TYPE_STRING)
-            MEMBER(char *, copy, field) = g_strdup(MEMBER(char *, copy, field));
-    return copy;
+    SpfUtterance *self = g_atomic_rc_box_new(SpfUtterance);
+    *self = *utterance;
+    self->key = g_strdup(self->key);
+    self->speaker = g_strdup(self->speaker);
+    self->prefix = g_strdup(self->prefix);
+    self->origin = g_strdup(self->origin);
+    self->skipped = g_strdup(self->skipped);
+    if (self->attributes)
+        self->attributes = gst_structure_copy(self->attributes);
+    return self;
 }
 
-void spf_utterance_free(SpfUtterance *utterance)
+SpfUtterance *spf_utterance_ref(SpfUtterance *self)
 {
-    FOR_EACH_FIELD (field)
-        if (field->type == G_TYPE_STRING)
-            g_free(MEMBER(char *, utterance, field));
-    g_free(utterance);
+    return g_atomic_rc_box_acquire(self);
 }
 
-void spf_utterance_set_length(SpfUtterance *utterance, const SpfFormat *format, gint64 length)
+static void clear_utterance(gpointer data)
 {
-    utterance->length = length;
-    utterance->rate_n = format->rate_n;
-    utterance->rate_d = format->rate_d;
+    SpfUtterance *self = data;
+    g_free(self->key);
+    g_free(self->speaker);
+    g_free(self->prefix);
+    g_free(self->origin);
+    g_free(self->skipped);
+    gst_clear_structure(&self->attributes);
 }
 
-gint64 spf_utterance_length_in(const SpfUtterance *utterance, const SpfFormat *format)
+void spf_utterance_unref(SpfUtterance *self)
 {
-    return utterance->rate_n == format->rate_n && utterance->rate_d == format->rate_d
-               ? utterance->length
-               : -1;
+    g_atomic_rc_box_release_full(self, clear_utterance);
 }
 
-const char *spf_utterance_speaker(const SpfUtterance *utterance)
+void spf_utterance_set_length(SpfUtterance *self, const SpfFormat *format, gint64 length)
 {
-    return utterance->speaker ? utterance->speaker : utterance->key ? utterance->key : "";
+    self->length = length;
+    self->rate_n = format->rate_n;
+    self->rate_d = format->rate_d;
 }
 
-void spf_utterance_blame(const SpfUtterance *utterance, GError **error)
+gint64 spf_utterance_length_in(const SpfUtterance *self, const SpfFormat *format)
 {
-    if (utterance->key)
-        g_prefix_error(error, "utterance %s: ", utterance->key);
-    if (utterance->origin)
-        g_prefix_error(error, "%s: ", utterance->origin);
+    return self->rate_n == format->rate_n && self->rate_d == format->rate_d ? self->length : -1;
 }
 
-/* A GstStructure drops a string that is not UTF-8, and Kaldi's keys are any bytes. Such strings
- * travel with C escapes, and a last field has a bit for each of them. */
-#define ESCAPED "escaped"
-#define BIT(field) (1u << ((field)-fields))
-
-static void unescape(SpfUtterance *utterance, guint escaped)
+const char *spf_utterance_speaker(const SpfUtterance *self)
 {
-    FOR_EACH_FIELD (field) {
-        if (field->type != G_TYPE_STRING || !(escaped & BIT(field)))
-            continue;
-        g_autofree char *text = MEMBER(char *, utterance, field);
-        MEMBER(char *, utterance, field) = text ? g_strcompress(text) : NULL;
-    }
+    if (self->speaker)
+        return self->speaker;
+    return self->key ? self->key : "";
 }
 
-static gboolean read_field(GQuark name, const GValue *value, gpointer utterance)
+GstStructure *spf_utterance_edit_attributes(SpfUtterance *self)
 {
-    const char *text = g_quark_to_string(name);
-    if (G_VALUE_TYPE(value) == G_TYPE_UINT && g_str_equal(text, ESCAPED))
-        unescape(utterance, g_value_get_uint(value));
-    FOR_EACH_FIELD (field) {
-        if (field->type != G_VALUE_TYPE(value) || !g_str_equal(field->name, text))
-            continue;
-        if (field->type == G_TYPE_STRING)
-            MEMBER(char *, utterance, field) = g_value_dup_string(value);
-        else if (field->type == G_TYPE_DOUBLE)
-            MEMBER(double, utterance, field) = g_value_get_double(value);
-        else if (field->type == G_TYPE_INT64)
-            MEMBER(gint64, utterance, field) = g_value_get_int64(value);
-        else if (field->type == G_TYPE_INT)
-            MEMBER(int, utterance, field) = g_value_get_int(value);
-        else
-            MEMBER(gboolean, utterance, field) = g_value_get_boolean(value);
-    }
-    return TRUE;
+    if (!self->attributes)
+        self->attributes = gst_structure_new_empty("attributes");
+    return self->attributes;
 }
 
-SpfUtterance *spf_utterance_from_structure(const GstStructure *structure)
+void spf_utterance_multiply(SpfUtterance *self, const char *name, double factor)
 {
-    SpfUtterance *utterance = spf_utterance_new(NULL, NULL);
-    gst_structure_foreach(structure, read_field, utterance);
-    return utterance;
-}
-
-static void write_fields(const SpfUtterance *utterance, GstStructure *structure)
-{
-#define WRITE(member_type)                                                                         \
-    if (MEMBER(member_type, utterance, field) != MEMBER(member_type, &defaults, field))            \
-    gst_structure_set(structure, field->name, field->type, MEMBER(member_type, utterance, field),  \
-                      NULL)
-
-    guint escaped = 0;
-    FOR_EACH_FIELD (field) {
-        const char *text = field->type == G_TYPE_STRING ? MEMBER(char *, utterance, field) : NULL;
-        if (text && !g_utf8_validate(text, -1, NULL)) {
-            g_autofree char *ascii = g_strescape(text, NULL);
-            gst_structure_set(structure, field->name, G_TYPE_STRING, ascii, NULL);
-            escaped |= BIT(field);
-        } else if (field->type == G_TYPE_STRING) {
-            WRITE(char *);
-        } else if (field->type == G_TYPE_DOUBLE) {
-            WRITE(double);
-        } else if (field->type == G_TYPE_INT64) {
-            WRITE(gint64);
-        } else {
-            WRITE(int);
-        }
-    }
-    if (escaped)
-        gst_structure_set(structure, ESCAPED, G_TYPE_UINT, escaped, NULL);
-}
-
-GstEvent *spf_utterance_to_event(const SpfUtterance *utterance)
-{
-    GstStructure *structure = gst_structure_new_empty(SPF_EVENT_UTTERANCE);
-    write_fields(utterance, structure);
-    return gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, structure);
-}
-
-GstEvent *spf_event_new(const char *name, const char *field, ...)
-{
-    va_list arguments;
-    va_start(arguments, field);
-    GstStructure *structure = gst_structure_new_valist(name, field, arguments);
-    va_end(arguments);
-    return gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, structure);
-}
-
-void spf_meta_register(void)
-{
-    static const char *no_tags[] = {NULL};
-    if (!gst_meta_get_info(SPF_META_NAME))
-        gst_meta_register_custom(SPF_META_NAME, no_tags, NULL, NULL, NULL);
-}
-
-void spf_buffer_set_utterance(GstBuffer *buffer, const SpfUtterance *utterance, gboolean ends)
-{
-    GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, SPF_META_NAME);
-    /* A plain live stream has nothing to say, a hundred times a second. */
-    if (!meta && !ends && !utterance->key && !utterance->speaker && !utterance->epoch &&
-        utterance->tempo == 1 && utterance->speed == 1 && utterance->gain == 1)
+    if (factor == 1)
         return;
-    GstStructure *structure = gst_custom_meta_get_structure(
-        meta ? meta : gst_buffer_add_custom_meta(buffer, SPF_META_NAME));
-    gst_structure_remove_all_fields(structure);
-    write_fields(utterance, structure);
-    if (ends)
-        gst_structure_set(structure, "ends", G_TYPE_BOOLEAN, TRUE, NULL);
+    double product = 1;
+    GstStructure *attributes = spf_utterance_edit_attributes(self);
+    gst_structure_get_double(attributes, name, &product);
+    gst_structure_set(attributes, name, G_TYPE_DOUBLE, product * factor, NULL);
 }
 
-const GstStructure *spf_buffer_get_fields(GstBuffer *buffer)
+void spf_utterance_blame(const SpfUtterance *self, GError **error)
 {
-    GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, SPF_META_NAME);
-    return meta ? gst_custom_meta_get_structure(meta) : NULL;
+    if (self->key)
+        g_prefix_error(error, "utterance %s: ", self->key);
+    if (self->origin)
+        g_prefix_error(error, "%s: ", self->origin);
+}
+
+gboolean spf_utterance_skip(SpfUtterance *self, gboolean skip_faults, GError **fault)
+{
+    const gboolean skip = spf_fault_is_skipped(skip_faults, *fault);
+    if (skip)
+        self->skipped = g_utf8_make_valid((*fault)->message, -1);
+    spf_utterance_blame(self, fault);
+    return skip;
 }

@@ -1,15 +1,16 @@
 #include "gst/formats/arkread.h"
 
-#include "gst/corpus/catalogue.h"
 #include "gst/formats/compress.h"
 #include "gst/formats/limits.h"
+#include "gst/formats/lines.h"
 
 #define PIPE_STEP (1 << 20)
 #define ROW_OVERSHOOT 3 /* how far Kaldi lets a range pass the last row */
 
 gboolean spf_ark_open(SpfArkInput *input, const char *path, const SpfCancel *cancel, GError **error)
 {
-    input->stream = spf_open_stream(path, &input->size, cancel, error);
+    const int fd = spf_open_input(path, &input->size, error);
+    input->stream = fd >= 0 ? spf_stream_of(fd, input->size, cancel, error) : NULL;
     return input->stream != NULL;
 }
 
@@ -277,38 +278,27 @@ static gboolean cut(SpfMatrix *matrix, SpfMatrixType type, const char *range, GE
     return TRUE;
 }
 
-static gboolean open_location(SpfArkInput *input, const SpfLocation *location,
-                              const SpfAccess *access, GError **error)
+gboolean spf_ark_read_blob(const SpfBlob *blob, const SpfAccess *access, SpfMatrixType type,
+                           SpfMatrix *matrix, GError **error)
 {
-    if (!location->is_command)
-        return spf_ark_open(input, location->path, access->cancel, error);
-    const int fd = spf_command_capture(location->path, access, &input->size, error);
-    if (fd < 0)
-        return FALSE;
-    if ((input->stream = fdopen(fd, "r")))
-        return TRUE;
-    close(fd);
-    return spf_throw(error, SPF_ERROR_FAILED, "out of memory");
-}
-
-gboolean spf_ark_read_location(const char *location, const SpfAccess *access, SpfMatrixType type,
-                               SpfMatrix *matrix, GError **error)
-{
-    g_auto(SpfLocation) parts;
     g_auto(SpfArkInput) input = {0};
-    spf_location_parse(&parts, location);
-    if (!open_location(&input, &parts, access, error))
+    const int fd = spf_blob_open(blob, access, &input.size, error);
+    input.stream = fd >= 0 ? spf_stream_of(fd, input.size, access->cancel, error) : NULL;
+    if (!input.stream)
         return FALSE;
-    if (parts.offset &&
-        (parts.offset >= input.size || fseeko(input.stream, parts.offset, SEEK_SET)))
+    if (blob->offset &&
+        (blob->offset >= input.size || fseeko(input.stream, blob->offset, SEEK_SET)))
         return spf_throw(error, SPF_ERROR_FORMAT, "'%s': the offset lies past the end of the file",
-                         location);
-    return (spf_ark_read_matrix(&input, type, matrix, error) &&
-            (!parts.range || cut(matrix, type, parts.range, error))) ||
-           spf_rethrow(error, "'%s': ", location);
+                         blob->name);
+
+    g_autofree char *range = spf_blob_get_range(blob);
+    if (!spf_ark_read_matrix(&input, type, matrix, error) ||
+        (range && !cut(matrix, type, range, error)))
+        return spf_rethrow(error, "'%s': ", blob->name);
+    return TRUE;
 }
 
-gboolean spf_ark_is_scp(const char *path)
+static gboolean looks_like_scp(const char *path)
 {
     if (g_str_has_suffix(path, ".scp") || g_str_has_suffix(path, ".ark"))
         return g_str_has_suffix(path, ".scp");
@@ -323,4 +313,11 @@ gboolean spf_ark_is_scp(const char *path)
     const char *key = head + strspn(head, " \t\r\n"), *object = key + strcspn(key, " \t\r\n");
     object += strspn(object, " \t");
     return *key != '[' && *object && *object != '[';
+}
+
+gboolean spf_ark_names_scp(const char *location, const char **path)
+{
+    gboolean is_scp = FALSE;
+    *path = spf_skip_specifier(location, &is_scp);
+    return *path == location ? looks_like_scp(location) : is_scp;
 }

@@ -1,7 +1,7 @@
 /* Reading Kaldi archives and matrices: FM, DM, CM, CM2, CM3 and text. */
 #pragma once
 
-#include "gst/system/command.h"
+#include "gst/formats/blob.h"
 
 typedef struct {
     FILE *stream;
@@ -33,9 +33,10 @@ gboolean spf_ark_read_key(SpfArkInput *input, GString *key, GError **error);
 gboolean spf_ark_read_matrix(SpfArkInput *input, SpfMatrixType type, SpfMatrix *matrix,
                              GError **error);
 
-/* Reads the matrix at an scp location: a file, file:offset or "command |", with any [range]. */
-gboolean spf_ark_read_location(const char *location, const SpfAccess *access, SpfMatrixType type,
-                               SpfMatrix *matrix, GError **error);
+/* Reads the matrix that begins a blob, or the blob's range of it. */
+gboolean spf_ark_read_blob(const SpfBlob *blob, const SpfAccess *access, SpfMatrixType type,
+                           SpfMatrix *matrix, GError **error);
 
-/* Whether a file holds "key location" lines, and not an archive or a matrix. */
-gboolean spf_ark_is_scp(const char *path);
+/* Whether a location holds "key location" lines, and not an archive or a matrix: by its "scp:" or
+ * "ark:", else by its ending, else by its first line. `path` is set to what follows any prefix. */
+gboolean spf_ark_names_scp(const char *location, const char **path);

@@ -96,7 +96,7 @@ static void examine_npy(SpfArkInput *input, Repair *repair)
     spf_npy_header(repair->patch, rows, columns);
 }
 
-static gboolean mend_file(const char *path, gboolean is_npy, gboolean *sound, GError **error)
+static gboolean mend_file(const char *path, gboolean is_npy, gboolean *intact, GError **error)
 {
     g_auto(SpfArkInput) input = {0};
     Repair repair = {0};
@@ -106,7 +106,7 @@ static gboolean mend_file(const char *path, gboolean is_npy, gboolean *sound, GE
     if (ferror(input.stream))
         return spf_throw_errno(error, SPF_ERROR_READ, "cannot read '%s'", path);
     if (input.size - repair.size > MAX_LOST_BYTES) {
-        *sound = FALSE;
+        *intact = FALSE;
         return TRUE;
     }
 
@@ -117,15 +117,15 @@ static gboolean mend_file(const char *path, gboolean is_npy, gboolean *sound, GE
            spf_throw_errno(error, SPF_ERROR_WRITE, "cannot mend '%s'", path);
 }
 
-gboolean spf_mend_capture(const char *path, gboolean *sound, GError **error)
+gboolean spf_mend_capture(const char *path, gboolean *intact, GError **error)
 {
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    *sound = TRUE;
+    *intact = TRUE;
     if (!folder)
-        return mend_file(path, FALSE, sound, error);
+        return mend_file(path, FALSE, intact, error);
     for (const char *name; (name = g_dir_read_name(folder));) {
         g_autofree char *file = g_build_filename(path, name, NULL);
-        if (g_str_has_suffix(name, ".npy") && !mend_file(file, TRUE, sound, error))
+        if (g_str_has_suffix(name, ".npy") && !mend_file(file, TRUE, intact, error))
             return FALSE;
     }
     return TRUE;

@@ -5,5 +5,5 @@
 #include "gst/system/error.h"
 
 /* Cuts an archive, or each .npy file of a folder, back to its last whole row. Where that would cost
- * more than a torn write explains, the file is left alone and `sound` is set to FALSE. */
-gboolean spf_mend_capture(const char *path, gboolean *sound, GError **error);
+ * more than a torn write explains, the file is left alone and `intact` is set to FALSE. */
+gboolean spf_mend_capture(const char *path, gboolean *intact, GError **error);

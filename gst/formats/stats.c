@@ -1,8 +1,8 @@
 #include "gst/formats/stats.h"
 
-#include "gst/corpus/catalogue.h"
 #include "gst/formats/arkread.h"
 #include "gst/formats/limits.h"
+#include "gst/formats/scp.h"
 
 #include <json-glib/json-glib.h>
 #include <math.h>
@@ -114,16 +114,19 @@ static gboolean read_json(Reader *reader, const char *path, GError **error)
 
 static gboolean read_scp(Reader *reader, const char *path, GError **error)
 {
-    g_autoptr(SpfList) list = spf_list_read_scp(path, error);
-    for (guint i = 0; list && i < list->entries->len; i++) {
-        const SpfEntry *entry = spf_list_entry(list, i);
+    g_autoptr(SpfLines) lines = spf_lines_open(path, error);
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 12);
+    const char *key, *location;
+    while (lines && spf_scp_next(lines, &key, &location, error)) {
+        if (!key)
+            return TRUE;
+        const SpfBlob blob = spf_blob_parse(location, strings);
         g_auto(SpfMatrix) matrix = {0};
-        if (!spf_ark_read_location(entry->location, &(SpfAccess){0}, SPF_MATRIX_DOUBLE, &matrix,
-                                   error) ||
-            !add(reader, entry->key, &matrix, error))
-            return spf_rethrow(error, "line %u: ", entry->line);
+        if (!spf_ark_read_blob(&blob, &(SpfAccess){0}, SPF_MATRIX_DOUBLE, &matrix, error) ||
+            !add(reader, key, &matrix, error))
+            return spf_rethrow(error, "line %u: ", lines->number);
     }
-    return list != NULL;
+    return FALSE;
 }
 
 static gboolean read_archive(Reader *reader, SpfArkInput *input, gboolean keyed, GError **error)
@@ -158,7 +161,7 @@ static gboolean read_any(Reader *reader, const char *location, GError **error)
     ungetc(first, input.stream);
     if (first == '{')
         return read_json(reader, path, error);
-    if (path == location && spf_ark_is_scp(path))
+    if (spf_ark_names_scp(location, &path))
         return read_scp(reader, path, error);
     return read_archive(reader, &input, first != '\0' && first != '[', error);
 }

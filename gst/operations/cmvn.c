@@ -5,27 +5,15 @@
  *   gst-launch-1.0 pulsesrc ! fbank ! cmvn mode=sliding ! fakesink
  *
  * Under norm-vars it posts one warning if a column is constant. */
-#include "kernels/cmvn.h"
-#include "gst/base/queries.h"
-#include "gst/engine/gatherer.h"
-#include "gst/formats/stats.h"
-#include "gst/store/statistics.h"
+#include "gst/engine/operation.h"
 
-G_DECLARE_FINAL_TYPE(GstCmvn, spf_cmvn, SPF, CMVN, SpfFilter)
-struct _GstCmvn {
-    SpfFilter parent;
-    SpfGatherer *gatherer;
-    SpfErrorWatch *watch;
-    SpfStatsWriter *stats_output; /* until it is complete */
-    GHashTable *earlier; /* mode=online: speaker to the SpfStatsSum of its utterances so far */
-    gboolean in_corpus, warned;
-};
-G_DEFINE_FINAL_TYPE(GstCmvn, spf_cmvn, SPF_TYPE_FILTER)
+#include "gst/formats/stats.h"
+#include "kernels/cmvn.h"
 
 typedef enum {
-    SPEAKER = SPF_GROUP_SPEAKER,
-    UTTERANCE = SPF_GROUP_UTTERANCE,
-    GLOBAL = SPF_GROUP_ALL,
+    SPEAKER,
+    UTTERANCE,
+    GLOBAL,
     SLIDING,
     ONLINE,
 } Mode;
@@ -58,13 +46,13 @@ static const SpfOption options[] = {
     {SPF_STRING("skip-dims", skip_dims), "Columns to leave alone, such as 0:13:14"},
     {SPF_STRING("stats", stats_path),
      "Statistics to use: a Kaldi matrix, an archive or scp of them, or WeNet's JSON",
-     .neutral = TRUE},
+     .free_on_resume = TRUE},
     {SPF_STRING("write-stats", write_stats),
      "File for the statistics that are gathered: an archive, or one matrix in mode=global",
-     .neutral = TRUE},
+     .free_on_resume = TRUE, .is_output = TRUE},
     {SPF_INT64("max-memory", max_memory, 256 << 20),
      "Bytes of features to hold while statistics are gathered; the rest waits in $TMPDIR",
-     .neutral = TRUE},
+     .free_on_resume = TRUE},
     {SPF_INT("cmn-window", cmvn.cmn_window, 600, 1, 1e8), "Frames in the sliding or online window"},
     {SPF_INT("min-cmn-window", cmvn.min_cmn_window, 100, 0, 1e8),
      "Frames that the sliding window waits for at the start, unless it is centred"},
@@ -76,7 +64,8 @@ static const SpfOption options[] = {
     {0},
 };
 
-static gboolean gathers(const Settings *settings)
+/* Whether the statistics come from the input itself, without a window. */
+static gboolean measures(const Settings *settings)
 {
     return settings->mode <= GLOBAL && !settings->stats_path &&
            (settings->cmvn.norm_means || settings->write_stats);
@@ -115,21 +104,30 @@ static gboolean read_stats(Settings *settings, GError **error)
     return TRUE;
 }
 
+static const char *find_conflict(const Settings *settings)
+{
+    if (settings->cmvn.norm_vars && !settings->cmvn.norm_means)
+        return "norm-vars needs norm-means";
+    if (settings->mode == SLIDING && settings->stats_path)
+        return "mode=sliding takes no stats; mode=online does";
+    if (settings->mode == ONLINE && !settings->stats_path)
+        return "mode=online needs global stats";
+    if (settings->write_stats && !measures(settings))
+        return "write-stats needs mode=speaker, utterance or global, without stats";
+    if (settings->cmvn.reverse && (!settings->stats_path || settings->mode == ONLINE))
+        return "reverse needs stats, and mode=speaker, utterance or global";
+    return NULL;
+}
+
 static gboolean finish_settings(gpointer data, GError **error)
 {
-    Settings *s = data;
-    const char *conflict =
-        s->cmvn.norm_vars && !s->cmvn.norm_means ? "norm-vars needs norm-means"
-        : s->mode == SLIDING && s->stats_path    ? "mode=sliding takes no stats; mode=online does"
-        : s->mode == ONLINE && !s->stats_path    ? "mode=online needs global stats"
-        : s->write_stats && !gathers(s)
-            ? "write-stats needs mode=speaker, utterance or global, without stats"
-        : s->cmvn.reverse && (!s->stats_path || s->mode == ONLINE)
-            ? "reverse needs stats, and mode=speaker, utterance or global"
-            : NULL;
+    Settings *settings = data;
+    const char *conflict = find_conflict(settings);
     if (conflict)
         return spf_throw(error, SPF_ERROR_SETTINGS, "%s", conflict);
-    return (!s->skip_dims || parse_skip_dims(s, error)) && (!s->stats_path || read_stats(s, error));
+    if (settings->skip_dims && !parse_skip_dims(settings, error))
+        return FALSE;
+    return settings->stats_path ? read_stats(settings, error) : TRUE;
 }
 
 static void clear_settings(gpointer data)
@@ -139,8 +137,8 @@ static void clear_settings(gpointer data)
     g_free((gpointer)settings->cmvn.skip);
 }
 
-static gboolean transform(gconstpointer data, const SpfFormat *input, SpfFormat *output,
-                          GError **error)
+static gboolean output_format(gconstpointer data, const SpfFormat *input, SpfFormat *output,
+                              GError **error)
 {
     const Settings *settings = data;
     *output = *input;
@@ -148,258 +146,159 @@ static gboolean transform(gconstpointer data, const SpfFormat *input, SpfFormat 
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "stats=%s are for %d columns, but the features have %d",
                          settings->stats_path, settings->stats->dim, input->dim);
-    return settings->last_skipped < input->dim ||
-           spf_throw(error, SPF_ERROR_SETTINGS, "skip-dims names column %d, but the last is %d",
-                     settings->last_skipped, input->dim - 1);
+    if (settings->last_skipped >= input->dim)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "skip-dims names column %d, but the last is %d",
+                         settings->last_skipped, input->dim - 1);
+    return TRUE;
 }
 
-static SpfSharedPlan *plan_from(GstCmvn *self, const char *name, int dim, const double *stats,
-                                GError **error)
+static SpfPlan *derive(SpfWholeInput *input, SpfKernelError *error)
 {
-    const Settings *settings = spf_filter_settings(SPF_FILTER(self));
+    const Settings *settings = input->settings;
     int constant = -1;
-    SpfKernelError cause;
-    SpfSharedPlan *plan = spf_plan_share(
-        spf_cmvn_plan(&settings->cmvn, dim, stats, &constant, &cause), &cause, error);
-    if (constant >= 0 && !self->warned) {
-        self->warned = TRUE;
-        spf_post_warning(self, "column %d is constant in %s, so norm-vars leaves it unscaled",
-                         constant, name && *name ? name : "the input");
-    }
+    SpfPlan *plan = spf_cmvn_plan(&settings->cmvn, input->dim, input->stats, &constant, error);
+    if (constant >= 0)
+        input->warning =
+            g_strdup_printf("column %d is constant in %s, so norm-vars leaves it unscaled",
+                            constant, input->name && *input->name ? input->name : "the input");
     return plan;
 }
 
-static gboolean add_stored(GstCmvn *self, SpfRequest *request, GError **error)
+/* Sets the name and the statistics that the file has for an utterance. */
+static gboolean find_stored(const Settings *settings, const SpfUtterance *utterance,
+                            SpfWholeInput *input, GError **error)
 {
-    const Settings *settings = request->settings;
-    const SpfUtterance *utterance = request->utterance;
-    const char *name = settings->stats->global ? NULL
-                       : settings->mode == UTTERANCE && utterance->key
-                           ? utterance->key
-                           : spf_utterance_speaker(utterance);
-    GHashTable *by_key = settings->stats->by_key;
-    const double *stats = name ? g_hash_table_lookup(by_key, name) : settings->stats->global;
-
-    /* A stream has no speaker's name, so statistics of one speaker can only be meant for it. */
-    if (name && !*name && g_hash_table_size(by_key) == 1) {
-        g_autoptr(GList) only = g_hash_table_get_values(by_key);
-        stats = only->data;
+    const SpfStatsFile *file = settings->stats;
+    if (file->global) {
+        input->stats = file->global;
+        return TRUE;
     }
-    if (name && !stats)
-        return spf_throw(error, SPF_ERROR_FORMAT, "stats=%s has nothing for %s %s",
-                         settings->stats_path,
-                         !*name                        ? "input without a"
-                         : settings->mode == UTTERANCE ? "utterance"
-                                                       : "speaker",
-                         *name ? name : "name");
-    g_autoptr(GBytes) plan = plan_from(self, name, request->input->dim, stats, error);
-    if (plan)
-        spf_chain_add(request->chain, plan);
-    return plan != NULL;
+    const gboolean by_utterance = settings->mode == UTTERANCE;
+    input->name =
+        by_utterance && utterance->key ? utterance->key : spf_utterance_speaker(utterance);
+    input->stats = g_hash_table_lookup(file->by_key, input->name);
+    /* A stream has no speaker's name, so statistics of one speaker can only be meant for it. */
+    if (!*input->name && g_hash_table_size(file->by_key) == 1) {
+        g_autoptr(GList) only = g_hash_table_get_values(file->by_key);
+        input->stats = only->data;
+    }
+    if (input->stats)
+        return TRUE;
+    if (!*input->name)
+        return spf_throw(error, SPF_ERROR_FORMAT, "stats=%s has nothing for input without a name",
+                         settings->stats_path);
+    return spf_throw(error, SPF_ERROR_FORMAT, "stats=%s has nothing for %s %s",
+                     settings->stats_path, by_utterance ? "utterance" : "speaker", input->name);
 }
 
-static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
+static gboolean add_stored(SpfRequest *request, GError **error)
 {
-    GstCmvn *self = SPF_CMVN(filter);
+    SpfWholeInput input = {.settings = request->settings, .dim = request->input->dim};
+    SpfKernelError cause;
+    if (!find_stored(request->settings, request->utterance, &input, error))
+        return FALSE;
+    spf_request_log(request, "normalised by the stored statistics of %s",
+                    input.name ? input.name : "all");
+    SpfPlan *plan = derive(&input, &cause);
+    spf_pass_warn(request->pass, input.warning);
+    return spf_pass_take(request->pass, plan, &cause, error);
+}
+
+static gboolean add_statistics(SpfRequest *request, GError **error)
+{
+    SpfKernelError cause;
+    SpfPlan *plan = spf_stats_plan(request->input->dim, FALSE, &cause);
+    return spf_pass_take(request->pass, plan, &cause, error);
+}
+
+/* By speaker and globally, the normalising itself is done at the barrier that the traits ask for.
+ */
+static gboolean add_measured(SpfRequest *request, GError **error)
+{
     const Settings *settings = request->settings;
     const SpfUtterance *utterance = request->utterance;
-    const int dim = request->input->dim;
-    SpfChain *chain = request->chain;
-    SpfKernelError cause;
+    const gboolean alone =
+        settings->mode == UTTERANCE || (settings->mode == SPEAKER && !utterance->speaker);
+    if (request->live && !(alone && utterance->length >= 0))
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "mode=%s would wait for the end of a live stream; use mode=sliding, or "
+                         "give stats to mode=online, global or speaker",
+                         modes.values[settings->mode].value_nick);
+    if (!add_statistics(request, error))
+        return FALSE;
+    if (settings->mode == UTTERANCE && settings->cmvn.norm_means)
+        spf_pass_add_derived(request->pass, derive, settings, settings->max_memory);
+    return TRUE;
+}
 
-    if (gathers(settings)) {
-        const gboolean alone =
-            settings->mode == UTTERANCE || (settings->mode == SPEAKER && !utterance->speaker);
-        if (request->live && !(alone && utterance->length >= 0))
-            return spf_throw(
-                error, SPF_ERROR_SETTINGS,
-                "mode=%s would wait for the end of a live stream; use mode=sliding, or give "
-                "stats to mode=online, global or speaker",
-                modes.values[settings->mode].value_nick);
-        return spf_chain_take(chain, spf_stats_plan(dim, FALSE, &cause), &cause, error);
-    }
+static gboolean uses_history(const Settings *settings)
+{
+    return settings->mode == ONLINE && settings->cmvn.norm_means &&
+           settings->cmvn.speaker_frames > 0;
+}
+
+static gboolean prepare(SpfRequest *request, GError **error)
+{
+    const Settings *settings = request->settings;
+    const int dim = request->input->dim;
+    if (measures(settings))
+        return add_measured(request, error);
     if (!settings->cmvn.norm_means)
         return TRUE;
-    if (settings->mode == SLIDING)
-        return spf_chain_take(chain, spf_sliding_plan(&settings->cmvn, dim, &cause), &cause, error);
-    if (settings->mode != ONLINE)
-        return add_stored(self, request, error);
+    if (settings->mode <= GLOBAL)
+        return add_stored(request, error);
+    if (uses_history(settings) && request->utterance->speaker && !add_statistics(request, error))
+        return FALSE;
 
-    SpfStatsSum *sum =
-        utterance->speaker ? g_hash_table_lookup(self->earlier, utterance->speaker) : NULL;
-    const double *speaker = sum ? spf_stats_sum_get(sum, &(int){0}) : NULL;
-    return (!utterance->speaker ||
-            spf_chain_take(chain, spf_stats_plan(dim, FALSE, &cause), &cause, error)) &&
-           spf_chain_take(
-               chain,
-               spf_online_plan(&settings->cmvn, dim, settings->stats->global, speaker, &cause),
-               &cause, error);
+    SpfKernelError cause;
+    SpfPlan *plan = settings->mode == SLIDING
+                        ? spf_sliding_plan(&settings->cmvn, dim, &cause)
+                        : spf_online_plan(&settings->cmvn, dim, settings->stats->global,
+                                          request->history, &cause);
+    return spf_pass_take(request->pass, plan, &cause, error);
 }
 
-static GstFlowReturn gathered(SpfFilter *filter, const SpfUtterance *utterance, int dim,
-                              const double *stats)
+static void get_traits(gconstpointer data, SpfTraits *traits)
 {
-    GstCmvn *self = SPF_CMVN(filter);
-    GError *error = NULL;
-    if (self->gatherer)
-        return spf_gatherer_add(self->gatherer, utterance, dim, stats);
-    if (utterance->last_of_speaker) {
-        g_hash_table_remove(self->earlier, utterance->speaker);
-        return GST_FLOW_OK;
-    }
-    SpfStatsSum *sum = g_hash_table_lookup(self->earlier, utterance->speaker);
-    if (!sum)
-        g_hash_table_insert(self->earlier, g_strdup(utterance->speaker), sum = spf_stats_sum_new());
-    return spf_stats_sum_add(sum, dim, stats, &error) ? GST_FLOW_OK : spf_post_error(self, error);
-}
-
-static gboolean complete_group(SpfFilter *filter, const char *name, int dim, const double *stats,
-                               SpfSharedPlan **plan, GError **error)
-{
-    GstCmvn *self = SPF_CMVN(filter);
-    return (*plan = plan_from(self, name, dim, stats, error)) &&
-           (!self->stats_output ||
-            spf_stats_writer_add(self->stats_output, name && !*name ? "stream" : name, dim, stats,
-                                 error));
-}
-
-static void close_stats(GstCmvn *self)
-{
-    g_clear_pointer(&self->stats_output, spf_stats_writer_free);
-}
-
-/* Statistics that never came to be must not pass in silence, unless another error has been told. */
-static void abandon_stats(GstCmvn *self)
-{
-    const Settings *settings = spf_filter_settings(SPF_FILTER(self));
-    if (self->stats_output && !spf_error_watch_fired(self->watch))
-        spf_post_failure(self, SPF_ERROR_FAILED,
-                         "interrupted before the end of the input: '%s' was not written",
-                         settings->write_stats);
-    close_stats(self);
-}
-
-static GstFlowReturn finish_input(GstCmvn *self)
-{
-    GError *error = NULL;
-    GstFlowReturn flow = spf_gatherer_finish(self->gatherer);
-    if (flow == GST_FLOW_OK && self->stats_output &&
-        !spf_stats_writer_finish(self->stats_output, &error))
-        flow = spf_post_error(self, error);
-    if (flow == GST_FLOW_OK)
-        close_stats(self);
-    return flow;
-}
-
-/* A shard holds only a part of the corpus, so its own statistics are not the global ones. */
-static gboolean check_corpus(GstCmvn *self, GError **error)
-{
-    const Settings *settings = spf_filter_settings(SPF_FILTER(self));
-    g_autoptr(GArray) ancestors = spf_query_ancestors(GST_ELEMENT(self)->sinkpads->data);
-    return settings->mode != GLOBAL || !settings->cmvn.norm_means ||
-           !spf_source_is_shard(ancestors) ||
-           spf_throw(error, SPF_ERROR_SETTINGS,
-                     "mode=global on a shard needs stats; gather them first with norm-means=false "
-                     "write-stats=FILE");
-}
-
-static GstFlowReturn deliver(SpfFilter *filter, GstMiniObject *item)
-{
-    GstCmvn *self = SPF_CMVN(filter);
-    const Settings *settings = spf_filter_settings(filter);
-    if (!gathers(settings))
-        return spf_filter_push(filter, item);
-    if (!self->gatherer)
-        self->gatherer =
-            spf_gatherer_new(filter, (SpfGrouping)settings->mode, settings->cmvn.norm_means,
-                             settings->max_memory, complete_group);
-    if (GST_IS_BUFFER(item))
-        return spf_gatherer_take(self->gatherer, item);
-
-    g_autoptr(GstEvent) event = GST_EVENT_CAST(item);
-    const gboolean eos = GST_EVENT_TYPE(event) == GST_EVENT_EOS;
-    GError *error = NULL;
-    if (gst_event_has_name(event, SPF_EVENT_CORPUS_START)) {
-        self->in_corpus = TRUE;
-        if (!check_corpus(self, &error))
-            return spf_post_error(self, error);
-    }
-    if (!eos && !gst_event_has_name(event, SPF_EVENT_CORPUS_END))
-        return spf_gatherer_take(self->gatherer, GST_MINI_OBJECT_CAST(g_steal_pointer(&event)));
-
-    /* What is still held when the input breaks off has no true statistics, and stays behind. */
-    if (eos && (self->in_corpus || spf_error_watch_fired(self->watch))) {
-        abandon_stats(self);
-    } else {
-        const GstFlowReturn flow = finish_input(self);
-        if (flow != GST_FLOW_OK)
-            return flow;
-    }
-    return spf_filter_push(filter, GST_MINI_OBJECT_CAST(g_steal_pointer(&event)));
-}
-
-static gboolean is_serial(gconstpointer settings)
-{
-    return ((const Settings *)settings)->mode == ONLINE;
-}
-
-static gboolean forbids_resume(gconstpointer data)
-{
+    static const SpfGrouping groupings[] = {
+        [SPEAKER] = SPF_GROUP_SPEAKER, [UTTERANCE] = SPF_GROUP_UTTERANCE, [GLOBAL] = SPF_GROUP_ALL};
     const Settings *settings = data;
-    return gathers(settings) && (settings->mode == GLOBAL || settings->write_stats);
+    if (uses_history(settings)) {
+        traits->gathering = SPF_GATHER_HISTORY;
+        traits->grouping = SPF_GROUP_SPEAKER;
+        traits->dependence = "mode=online";
+        traits->remedy = "set speaker-frames=0";
+    }
+    if (!measures(settings))
+        return;
+
+    traits->grouping = groupings[settings->mode];
+    traits->stats_location = settings->write_stats;
+    if (settings->mode == UTTERANCE || !settings->cmvn.norm_means) {
+        traits->gathering = settings->write_stats ? SPF_GATHER_ONLY : SPF_GATHER_NOTHING;
+        return;
+    }
+    traits->gathering = SPF_GATHER_BARRIER;
+    traits->derive = derive;
+    traits->max_memory = settings->max_memory;
+    traits->dependence = settings->mode == SPEAKER ? "mode=speaker" : "mode=global";
+    traits->remedy = "give it stats (cmvn write-stats=FILE makes them), or use mode=utterance";
+    if (settings->mode == GLOBAL)
+        traits->shard_error = "mode=global on a shard needs stats; gather them first with "
+                              "norm-means=false write-stats=FILE";
 }
 
-static gboolean start(SpfFilter *filter, GError **error)
-{
-    GstCmvn *self = SPF_CMVN(filter);
-    const Settings *settings = spf_filter_settings(filter);
-    self->earlier =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)spf_stats_sum_free);
-    self->watch = gathers(settings) ? spf_error_watch_new(self) : NULL;
-    self->in_corpus = self->warned = FALSE;
-    if (!settings->write_stats)
-        return TRUE;
-    self->stats_output = spf_stats_writer_new(settings->write_stats, error);
-    return self->stats_output != NULL;
-}
-
-static void flush(SpfFilter *filter)
-{
-    g_clear_pointer(&SPF_CMVN(filter)->gatherer, spf_gatherer_free);
-}
-
-static void stop(SpfFilter *filter)
-{
-    GstCmvn *self = SPF_CMVN(filter);
-    if (self->gatherer)
-        abandon_stats(self);
-    close_stats(self);
-    flush(filter);
-    g_clear_pointer(&self->watch, spf_error_watch_free);
-    g_clear_pointer(&self->earlier, g_hash_table_unref);
-}
-
-static void spf_cmvn_init(GstCmvn *self)
-{
-}
-
-static void spf_cmvn_class_init(GstCmvnClass *class)
-{
-    static const SpfOptionSet set = {sizeof(Settings),
-                                     {options, spf_compute_options},
-                                     .finish = finish_settings,
-                                     .clear = clear_settings};
-    SpfFilterClass *filter_class = SPF_FILTER_CLASS(class);
-    filter_class->transform = transform;
-    filter_class->prepare = prepare;
-    filter_class->is_serial = is_serial;
-    filter_class->forbids_resume = forbids_resume;
-    filter_class->deliver = deliver;
-    filter_class->gathered = gathered;
-    filter_class->start = start;
-    filter_class->stop = stop;
-    filter_class->flush = flush;
-    spf_filter_class_describe(class, SPF_FEATURES_TO_FEATURES, &set,
-                              "Mean and variance normalisation",
-                              "Normalises features by speaker, utterance, corpus or window");
-}
+const SpfOperation spf_cmvn_operation = {
+    .options = {.name = "cmvn",
+                .size = sizeof(Settings),
+                .tables = {options, spf_compute_options},
+                .finish = finish_settings,
+                .clear = clear_settings},
+    .title = "Mean and variance normalisation",
+    .description = "Normalises features by speaker, utterance, corpus or window",
+    .input = SPF_FEATURES,
+    .output = SPF_FEATURES,
+    .output_format = output_format,
+    .prepare = prepare,
+    .get_traits = get_traits,
+};

@@ -2,18 +2,8 @@
  *
  *   gst-launch-1.0 corpussrc location=data/train ! mfcc ! deltas ! arkwriter location=feats.ark
  */
-#include "gst/base/filter.h"
+#include "gst/engine/operation.h"
 #include "kernels/context.h"
-
-G_DECLARE_FINAL_TYPE(GstDeltas, spf_deltas, SPF, DELTAS, SpfFilter)
-struct _GstDeltas {
-    SpfFilter parent;
-};
-G_DEFINE_FINAL_TYPE(GstDeltas, spf_deltas, SPF_TYPE_FILTER)
-
-static void spf_deltas_init(GstDeltas *self)
-{
-}
 
 typedef struct {
     SpfComputeSettings compute;
@@ -35,29 +25,33 @@ static SpfPlan *make_plan(const Settings *settings, int dim, SpfKernelError *err
     return spf_deltas_plan(dim, settings->order, settings->window, settings->truncate, error);
 }
 
-static gboolean transform(gconstpointer settings, const SpfFormat *input, SpfFormat *output,
-                          GError **error)
+static gboolean output_format(gconstpointer settings, const SpfFormat *input, SpfFormat *output,
+                              GError **error)
 {
     SpfKernelError cause;
-    g_autoptr(GBytes) plan = spf_plan_share(make_plan(settings, input->dim, &cause), &cause, error);
+    g_autoptr(SpfSharedPlan) plan =
+        spf_plan_share(make_plan(settings, input->dim, &cause), &cause, error);
     if (plan)
         *output = spf_feature_format(spf_plan_of(plan)->output_dim, input->rate_n, input->rate_d,
                                      input->kind);
     return plan != NULL;
 }
 
-static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
+static gboolean prepare(SpfRequest *request, GError **error)
 {
     SpfKernelError cause;
-    return spf_chain_take(request->chain, make_plan(request->settings, request->input->dim, &cause),
-                          &cause, error);
+    return spf_pass_take(request->pass, make_plan(request->settings, request->input->dim, &cause),
+                         &cause, error);
 }
 
-static void spf_deltas_class_init(GstDeltasClass *class)
-{
-    static const SpfOptionSet set = {sizeof(Settings), {options, spf_compute_options}};
-    SPF_FILTER_CLASS(class)->transform = transform;
-    SPF_FILTER_CLASS(class)->prepare = prepare;
-    spf_filter_class_describe(class, SPF_FEATURES_TO_FEATURES, &set, "Deltas",
-                              "Appends time derivatives to features");
-}
+const SpfOperation spf_deltas_operation = {
+    .options = {.name = "deltas",
+                .size = sizeof(Settings),
+                .tables = {options, spf_compute_options}},
+    .title = "Deltas",
+    .description = "Appends time derivatives to features",
+    .input = SPF_FEATURES,
+    .output = SPF_FEATURES,
+    .output_format = output_format,
+    .prepare = prepare,
+};

@@ -8,16 +8,6 @@
  * warning for each utterance that it skips. */
 #include "gst/operations/frontend.h"
 
-G_DECLARE_FINAL_TYPE(GstFbank, spf_fbank, SPF, FBANK, SpfFrontEnd)
-struct _GstFbank {
-    SpfFrontEnd parent;
-};
-G_DEFINE_FINAL_TYPE(GstFbank, spf_fbank, SPF_TYPE_FRONT_END)
-
-static void spf_fbank_init(GstFbank *self)
-{
-}
-
 enum {
     KALDI,
     ICEFALL,
@@ -47,7 +37,7 @@ static const char *const presets[] = {
 #define SPF_SETTINGS SpfFrontEndSettings
 static const SpfOption options[] = {
     {SPF_ENUM("preset", preset, KALDI), "Sets other properties to those of a model's front end",
-     .choices = &preset_names, .neutral = TRUE},
+     .choices = &preset_names, .free_on_resume = TRUE},
     {SPF_BOOL("use-energy", spectral.use_energy, FALSE), "Add a column with the log energy"},
     {SPF_BOOL("use-power", spectral.use_power, TRUE),
      "Filter the power spectrum, not the magnitudes"},
@@ -65,9 +55,13 @@ static const SpfOption options[] = {
     {0},
 };
 
-static void spf_fbank_class_init(GstFbankClass *class)
-{
-    static const SpfOptionSet set = SPF_FRONT_END_OPTIONS(options, presets);
-    spf_filter_class_describe(class, SPF_AUDIO_TO_FEATURES, &set, "Mel filter bank",
-                              "Computes log-mel filter bank features as Kaldi does");
-}
+const SpfOperation spf_fbank_operation = {
+    .options = SPF_FRONT_END_OPTIONS("fbank", options, presets),
+    .title = "Mel filter bank",
+    .description = "Computes log-mel filter bank features as Kaldi does",
+    .input = SPF_AUDIO,
+    .output = SPF_FEATURES,
+    .output_format = spf_front_end_output_format,
+    .prepare = spf_front_end_prepare,
+    .preferred_rate = spf_front_end_rate,
+};

@@ -5,15 +5,6 @@
 #include "kernels/cmvn.h"
 #include "kernels/resample.h"
 
-typedef struct {
-    GHashTable *resamplers; /* by input rate */
-    GHashTable *warped;     /* by warp factor */
-} SpfFrontEndPrivate;
-
-G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(SpfFrontEnd, spf_front_end, SPF_TYPE_FILTER)
-
-#define MAX_CACHED_PLANS 256
-
 static const SpfChoices windows = SPF_CHOICES(
     "SpfWindow", {SPF_WINDOW_POVEY, "Hann to the power of 0.85", "povey"},
     {SPF_WINDOW_HANNING, "Hann", "hanning"}, {SPF_WINDOW_HAMMING, "Hamming", "hamming"},
@@ -27,7 +18,7 @@ static const SpfChoices mel_styles =
 #define SPF_SETTINGS SpfFrontEndSettings
 const SpfOption spf_front_end_options[] = {
     {SPF_STRING("config", config), "A Kaldi conf file. It beats preset, and properties beat it",
-     .neutral = TRUE},
+     .free_on_resume = TRUE},
     {SPF_DOUBLE("sample-frequency", spectral.sample_frequency, 16000, 1, SPF_MAX_RATE),
      "The rate that features are computed at, in Hz"},
     {SPF_BOOL("allow-downsample", allow_downsample, TRUE), "Resample audio of a higher rate"},
@@ -68,7 +59,7 @@ const SpfOption spf_front_end_options[] = {
      "Upper edge of the filters, in Hz; 0 or less counts from the Nyquist frequency"},
     {SPF_DOUBLE("vtln-warp", spectral.vtln_warp, 1, 0.1, 10), "Vocal tract length warp factor"},
     {SPF_STRING("vtln-map", vtln_map), "File of warp factors, by utterance or else by speaker",
-     .neutral = TRUE},
+     .free_on_resume = TRUE},
     {SPF_DOUBLE("vtln-low", spectral.vtln_low, 100, 0, SPF_MAX_RATE),
      "Lower knee of the warp, in Hz"},
     {SPF_DOUBLE("vtln-high", spectral.vtln_high, -500, -SPF_MAX_RATE, SPF_MAX_RATE),
@@ -88,11 +79,12 @@ const char *const spf_front_end_ignored[] = {
     "config",  "debug-mel", "max-feature-vectors", "output-format=kaldi", "print-args",
     "verbose", NULL};
 
-static SpfSharedPlan *make_plan(SpfSpectralOptions options, double warp, GError **error)
+/* The key's factor is the warp. */
+static SpfPlan *make_spectral_plan(gconstpointer settings, SpfPlanKey key, SpfKernelError *error)
 {
-    SpfKernelError cause;
-    options.vtln_warp = warp;
-    return spf_plan_share(spf_spectral_plan(&options, &cause), &cause, error);
+    SpfSpectralOptions options = ((const SpfFrontEndSettings *)settings)->spectral;
+    options.vtln_warp = key.factor;
+    return spf_spectral_plan(&options, error);
 }
 
 static gboolean read_warps(SpfFrontEndSettings *settings, GError **error)
@@ -129,8 +121,13 @@ gboolean spf_front_end_finish(gpointer data, GError **error)
         spectral->log_floor = SPF_EPSILON;
         settings->output_scale = 1;
     }
-    settings->plan = make_plan(*spectral, spectral->vtln_warp, error);
-    return settings->plan && (!settings->vtln_map || read_warps(settings, error));
+    settings->resamplers = spf_plan_cache_new();
+    settings->warped_plans = spf_plan_cache_new();
+    SpfKernelError cause;
+    settings->plan = spf_plan_share(spf_spectral_plan(spectral, &cause), &cause, error);
+    if (!settings->plan)
+        return FALSE;
+    return settings->vtln_map ? read_warps(settings, error) : TRUE;
 }
 
 void spf_front_end_clear(gpointer data)
@@ -138,36 +135,34 @@ void spf_front_end_clear(gpointer data)
     SpfFrontEndSettings *settings = data;
     g_clear_pointer(&settings->plan, g_bytes_unref);
     g_clear_pointer(&settings->warps, g_hash_table_unref);
+    g_clear_pointer(&settings->resamplers, spf_plan_cache_free);
+    g_clear_pointer(&settings->warped_plans, spf_plan_cache_free);
 }
 
-static int preferred_rate(gconstpointer data)
+int spf_front_end_rate(gconstpointer data)
 {
     return (int)((const SpfFrontEndSettings *)data)->spectral.sample_frequency;
 }
 
-static gboolean transform(gconstpointer data, const SpfFormat *input, SpfFormat *output,
-                          GError **error)
+gboolean spf_front_end_output_format(gconstpointer data, const SpfFormat *input, SpfFormat *output,
+                                     GError **error)
 {
     const SpfFrontEndSettings *settings = data;
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)spf_plan_of(settings->plan);
-    *output = spf_feature_format(plan->base.output_dim, preferred_rate(settings), plan->frame_shift,
-                                 plan->num_ceps ? "mfcc" : "fbank");
+    *output = spf_feature_format(plan->base.output_dim, spf_front_end_rate(settings),
+                                 plan->frame_shift, plan->num_ceps ? "mfcc" : "fbank");
     return TRUE;
 }
 
-static SpfSharedPlan *remember(GHashTable *cache, double key, SpfSharedPlan *plan)
+static SpfPlan *make_resampler(gconstpointer settings, SpfPlanKey key, SpfKernelError *error)
 {
-    if (g_hash_table_size(cache) >= MAX_CACHED_PLANS)
-        g_hash_table_remove_all(cache);
-    if (plan)
-        g_hash_table_insert(cache, g_memdup2(&key, sizeof(key)), plan);
-    return plan;
+    return spf_resample_plan(key.rate, spf_front_end_rate(settings), error);
 }
 
-static gboolean add_resampler(SpfFrontEndPrivate *priv, SpfRequest *request, GError **error)
+static gboolean add_resampler(SpfRequest *request, GError **error)
 {
     const SpfFrontEndSettings *settings = request->settings;
-    const int rate = request->input->rate_n, wanted = preferred_rate(settings);
+    const int rate = request->input->rate_n, wanted = spf_front_end_rate(settings);
     if (rate == wanted)
         return TRUE;
     if (!(rate > wanted ? settings->allow_downsample : settings->allow_upsample))
@@ -177,36 +172,43 @@ static gboolean add_resampler(SpfFrontEndPrivate *priv, SpfRequest *request, GEr
                          rate, wanted, rate, rate > wanted ? "down" : "up");
 
     SpfKernelError cause;
-    SpfSharedPlan *plan = g_hash_table_lookup(priv->resamplers, &(double){rate});
-    if (!plan)
-        plan = remember(priv->resamplers, rate,
-                        spf_plan_share(spf_resample_plan(rate, wanted, &cause), &cause, NULL));
+    g_autoptr(SpfSharedPlan) plan = spf_plan_cache_get(
+        settings->resamplers, (SpfPlanKey){.rate = rate}, make_resampler, settings, &cause);
     if (!plan)
         return spf_throw_kernel(error, SPF_ERROR_FORMAT, &cause);
-    spf_chain_add(request->chain, plan);
+    spf_request_log(request, "resampled from %d to %d Hz", rate, wanted);
+    spf_pass_add(request->pass, plan);
     return TRUE;
 }
 
-static SpfSharedPlan *spectral_plan(SpfFrontEndPrivate *priv, const SpfRequest *request,
-                                    GError **error)
+static gboolean add_spectral(SpfRequest *request, GError **error)
 {
     const SpfFrontEndSettings *settings = request->settings;
     const SpfUtterance *utterance = request->utterance;
-    if (!settings->warps)
-        return settings->plan;
+    if (!settings->warps) {
+        spf_pass_add(request->pass, settings->plan);
+        return TRUE;
+    }
 
     const double *warp =
         utterance->key ? g_hash_table_lookup(settings->warps, utterance->key) : NULL;
-    if (!warp && !(warp = g_hash_table_lookup(settings->warps, spf_utterance_speaker(utterance)))) {
-        g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT,
-                    "vtln-map has no factor for it or its speaker");
-        return NULL;
-    }
-    SpfSharedPlan *plan = g_hash_table_lookup(priv->warped, warp);
-    return plan ? plan : remember(priv->warped, *warp, make_plan(settings->spectral, *warp, error));
+    if (!warp)
+        warp = g_hash_table_lookup(settings->warps, spf_utterance_speaker(utterance));
+    if (!warp)
+        return spf_throw(error, SPF_ERROR_FORMAT, "vtln-map has no factor for it or its speaker");
+
+    SpfKernelError cause;
+    g_autoptr(SpfSharedPlan) plan =
+        spf_plan_cache_get(settings->warped_plans, (SpfPlanKey){.factor = *warp},
+                           make_spectral_plan, settings, &cause);
+    if (!plan)
+        return spf_throw_kernel(error, SPF_ERROR_SETTINGS, &cause);
+    spf_request_log(request, "a warp of %g", *warp);
+    spf_pass_add(request->pass, plan);
+    return TRUE;
 }
 
-static SpfPlan *derive_range(const SpfWholeInput *input, SpfKernelError *error)
+static SpfPlan *derive_range(SpfWholeInput *input, SpfKernelError *error)
 {
     const SpfFrontEndSettings *settings = input->settings;
     const float peak = (float)input->stats[spf_stats_count(input->dim)];
@@ -214,7 +216,7 @@ static SpfPlan *derive_range(const SpfWholeInput *input, SpfKernelError *error)
                            (float)settings->output_offset, (float)settings->output_scale, error);
 }
 
-static SpfPlan *derive_mean(const SpfWholeInput *input, SpfKernelError *error)
+static SpfPlan *derive_mean(SpfWholeInput *input, SpfKernelError *error)
 {
     return spf_cmvn_plan(&(SpfCmvnOptions){.norm_means = TRUE}, input->dim, input->stats, &(int){0},
                          error);
@@ -226,17 +228,16 @@ static gboolean add_whole_stage(SpfRequest *request, SpfDeriveFunc derive, const
     const SpfFrontEndSettings *settings = request->settings;
     const int dim = spf_plan_of(settings->plan)->output_dim;
     SpfKernelError cause;
-    if (!spf_chain_take(request->chain, spf_stats_plan(dim, derive == derive_range, &cause), &cause,
-                        error))
+    if (!spf_pass_take(request->pass, spf_stats_plan(dim, derive == derive_range, &cause), &cause,
+                       error))
         return FALSE;
-    spf_chain_add_derived(request->chain, derive, settings);
+    spf_pass_add_derived(request->pass, derive, settings, SPF_DEFAULT_BACKLOG_BYTES);
     request->needs_whole = reason;
     return TRUE;
 }
 
-static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
+gboolean spf_front_end_prepare(SpfRequest *request, GError **error)
 {
-    SpfFrontEndPrivate *priv = spf_front_end_get_instance_private(SPF_FRONT_END(filter));
     const SpfFrontEndSettings *settings = request->settings;
     const gint64 length = spf_utterance_length_in(request->utterance, request->input);
     const int channels = request->input->pcm.channels;
@@ -248,13 +249,10 @@ static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
     if (length >= 0 && spf_format_seconds(request->input, length) < settings->min_duration)
         return spf_throw(error, SPF_ERROR_LEFT_OUT, "%g s is shorter than min-duration",
                          spf_format_seconds(request->input, length));
-    spf_chain_set_channel(request->chain,
-                          settings->downmix ? SPF_DOWNMIX : MAX(settings->channel, 0));
-    SpfSharedPlan *plan =
-        add_resampler(priv, request, error) ? spectral_plan(priv, request, error) : NULL;
-    if (!plan)
+    spf_pass_set_channel(request->pass,
+                         settings->downmix ? SPF_DOWNMIX : MAX(settings->channel, 0));
+    if (!add_resampler(request, error) || !add_spectral(request, error))
         return FALSE;
-    spf_chain_add(request->chain, plan);
 
     if (settings->dynamic_range > 0) {
         if (!add_whole_stage(request, derive_range, "dynamic-range, as in the whisper preset,",
@@ -262,41 +260,11 @@ static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
             return FALSE;
     } else if (settings->output_offset != 0 || settings->output_scale != 1) {
         SpfPlan *affine =
-            spf_affine_plan(spf_plan_of(plan)->output_dim, -INFINITY,
+            spf_affine_plan(spf_plan_of(settings->plan)->output_dim, -INFINITY,
                             (float)settings->output_offset, (float)settings->output_scale, &cause);
-        if (!spf_chain_take(request->chain, affine, &cause, error))
+        if (!spf_pass_take(request->pass, affine, &cause, error))
             return FALSE;
     }
     return !settings->subtract_mean ||
            add_whole_stage(request, derive_mean, "subtract-mean", error);
-}
-
-static gboolean start(SpfFilter *filter, GError **error)
-{
-    SpfFrontEndPrivate *priv = spf_front_end_get_instance_private(SPF_FRONT_END(filter));
-    priv->resamplers =
-        g_hash_table_new_full(g_double_hash, g_double_equal, g_free, (GDestroyNotify)g_bytes_unref);
-    priv->warped = g_hash_table_new_similar(priv->resamplers);
-    return TRUE;
-}
-
-static void stop(SpfFilter *filter)
-{
-    SpfFrontEndPrivate *priv = spf_front_end_get_instance_private(SPF_FRONT_END(filter));
-    g_clear_pointer(&priv->resamplers, g_hash_table_unref);
-    g_clear_pointer(&priv->warped, g_hash_table_unref);
-}
-
-static void spf_front_end_init(SpfFrontEnd *self)
-{
-}
-
-static void spf_front_end_class_init(SpfFrontEndClass *class)
-{
-    SpfFilterClass *filter_class = SPF_FILTER_CLASS(class);
-    filter_class->transform = transform;
-    filter_class->prepare = prepare;
-    filter_class->preferred_rate = preferred_rate;
-    filter_class->start = start;
-    filter_class->stop = stop;
 }

@@ -2,14 +2,8 @@
  */
 #pragma once
 
-#include "gst/base/filter.h"
+#include "gst/engine/operation.h"
 #include "kernels/spectral.h"
-
-#define SPF_TYPE_FRONT_END (spf_front_end_get_type())
-G_DECLARE_DERIVABLE_TYPE(SpfFrontEnd, spf_front_end, SPF, FRONT_END, SpfFilter)
-struct _SpfFrontEndClass {
-    SpfFilterClass parent;
-};
 
 typedef struct {
     SpfComputeSettings compute;
@@ -24,6 +18,7 @@ typedef struct {
 
     SpfSharedPlan *plan;
     GHashTable *warps;
+    SpfPlanCache *resamplers, *warped_plans;
 } SpfFrontEndSettings;
 
 extern const SpfOption spf_front_end_options[];
@@ -31,9 +26,17 @@ extern const char *const spf_front_end_ignored[];
 gboolean spf_front_end_finish(gpointer settings, GError **error);
 void spf_front_end_clear(gpointer settings);
 
-/* The SpfOptionSet of a subclass with these options of its own. */
-#define SPF_FRONT_END_OPTIONS(own_options, own_presets)                                            \
+/* The SpfOptionSet of a front end with these options of its own. */
+#define SPF_FRONT_END_OPTIONS(own_name, own_options, own_presets)                                  \
     {                                                                                              \
-        sizeof(SpfFrontEndSettings), {own_options, spf_front_end_options, spf_compute_options},    \
-            own_presets, spf_front_end_ignored, spf_front_end_finish, spf_front_end_clear,         \
+        .name = own_name, .size = sizeof(SpfFrontEndSettings),                                     \
+        .tables = {own_options, spf_front_end_options, spf_compute_options},                       \
+        .presets = own_presets, .ignored = spf_front_end_ignored, .finish = spf_front_end_finish,  \
+        .clear = spf_front_end_clear,                                                              \
     }
+
+/* The functions of the operation. */
+gboolean spf_front_end_output_format(gconstpointer settings, const SpfFormat *input,
+                                     SpfFormat *output, GError **error);
+gboolean spf_front_end_prepare(SpfRequest *request, GError **error);
+int spf_front_end_rate(gconstpointer settings);

@@ -6,16 +6,6 @@
  */
 #include "gst/operations/frontend.h"
 
-G_DECLARE_FINAL_TYPE(GstMfcc, spf_mfcc, SPF, MFCC, SpfFrontEnd)
-struct _GstMfcc {
-    SpfFrontEnd parent;
-};
-G_DEFINE_FINAL_TYPE(GstMfcc, spf_mfcc, SPF_TYPE_FRONT_END)
-
-static void spf_mfcc_init(GstMfcc *self)
-{
-}
-
 enum {
     KALDI,
     HIRES
@@ -33,7 +23,7 @@ static const char *const presets[] = {
 #define SPF_SETTINGS SpfFrontEndSettings
 static const SpfOption options[] = {
     {SPF_ENUM("preset", preset, KALDI), "Sets other properties to those of a model's front end",
-     .choices = &preset_names, .neutral = TRUE},
+     .choices = &preset_names, .free_on_resume = TRUE},
     {SPF_INT("num-ceps", spectral.num_ceps, 13, 1, 4096), "Number of cepstra, with C0"},
     {SPF_DOUBLE("cepstral-lifter", spectral.cepstral_lifter, 22, 0, 1e6),
      "Constant that scales the cepstra; 0 for none"},
@@ -41,9 +31,13 @@ static const SpfOption options[] = {
     {0},
 };
 
-static void spf_mfcc_class_init(GstMfccClass *class)
-{
-    static const SpfOptionSet set = SPF_FRONT_END_OPTIONS(options, presets);
-    spf_filter_class_describe(class, SPF_AUDIO_TO_FEATURES, &set, "MFCC",
-                              "Computes mel cepstra as Kaldi does");
-}
+const SpfOperation spf_mfcc_operation = {
+    .options = SPF_FRONT_END_OPTIONS("mfcc", options, presets),
+    .title = "MFCC",
+    .description = "Computes mel cepstra as Kaldi does",
+    .input = SPF_AUDIO,
+    .output = SPF_FEATURES,
+    .output_format = spf_front_end_output_format,
+    .prepare = spf_front_end_prepare,
+    .preferred_rate = spf_front_end_rate,
+};

@@ -3,19 +3,9 @@
  *   gst-launch-1.0 corpussrc location=data/train ! fbank num-mel-bins=80 ! cmvn ! spec-augment \
  *     ! fakesink
  */
-#include "gst/base/filter.h"
+#include "gst/engine/operation.h"
 #include "kernels/cmvn.h"
 #include "kernels/mask.h"
-
-G_DECLARE_FINAL_TYPE(GstSpecAugment, spf_spec_augment, SPF, SPEC_AUGMENT, SpfFilter)
-struct _GstSpecAugment {
-    SpfFilter parent;
-};
-G_DEFINE_FINAL_TYPE(GstSpecAugment, spf_spec_augment, SPF_TYPE_FILTER)
-
-static void spf_spec_augment_init(GstSpecAugment *self)
-{
-}
 
 typedef struct {
     SpfComputeSettings compute;
@@ -46,14 +36,12 @@ static const SpfOption options[] = {
 static gboolean finish_settings(gpointer data, GError **error)
 {
     Settings *settings = data;
-    if (settings->masks.time_share > 0 && !spf_settings_given(settings, "time-width")) {
+    if (settings->masks.time_share > 0 && !spf_settings_given(settings, "time-width"))
         settings->masks.time_width = G_MAXINT;
-        gst_structure_set(settings->compute.head.values, "time-width", G_TYPE_INT, G_MAXINT, NULL);
-    }
     return TRUE;
 }
 
-static SpfPlan *derive(const SpfWholeInput *input, SpfKernelError *error)
+static SpfPlan *derive(SpfWholeInput *input, SpfKernelError *error)
 {
     const Settings *settings = input->settings;
     double sum = 0;
@@ -63,26 +51,29 @@ static SpfPlan *derive(const SpfWholeInput *input, SpfKernelError *error)
                          (float)(sum / ((double)input->rows * input->dim)), input->seed + 1, error);
 }
 
-static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
+static gboolean prepare(SpfRequest *request, GError **error)
 {
     const Settings *settings = request->settings;
     SpfKernelError cause;
     if (!spf_augment_applies(request, settings->probability))
         return TRUE;
     if (settings->fill_mean &&
-        !spf_chain_take(request->chain, spf_stats_plan(request->input->dim, FALSE, &cause), &cause,
-                        error))
+        !spf_pass_take(request->pass, spf_stats_plan(request->input->dim, FALSE, &cause), &cause,
+                       error))
         return FALSE;
-    spf_chain_add_derived(request->chain, derive, settings);
+    spf_pass_add_derived(request->pass, derive, settings, SPF_DEFAULT_BACKLOG_BYTES);
     return TRUE;
 }
 
-static void spf_spec_augment_class_init(GstSpecAugmentClass *class)
-{
-    static const SpfOptionSet set = {
-        sizeof(Settings), {options, spf_compute_options}, .finish = finish_settings};
-    SPF_FILTER_CLASS(class)->transform = spf_filter_same_format;
-    SPF_FILTER_CLASS(class)->prepare = prepare;
-    spf_filter_class_describe(class, SPF_FEATURES_TO_FEATURES, &set, "SpecAugment",
-                              "Masks runs of frames and of columns in each utterance");
-}
+const SpfOperation spf_spec_augment_operation = {
+    .options = {.name = "spec-augment",
+                .size = sizeof(Settings),
+                .tables = {options, spf_compute_options},
+                .finish = finish_settings},
+    .title = "SpecAugment",
+    .description = "Masks runs of frames and of columns in each utterance",
+    .input = SPF_FEATURES,
+    .output = SPF_FEATURES,
+    .output_format = spf_keep_format,
+    .prepare = prepare,
+};

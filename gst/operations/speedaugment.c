@@ -6,16 +6,6 @@
 #include "gst/operations/stretch.h"
 #include "kernels/resample.h"
 
-G_DECLARE_FINAL_TYPE(GstSpeedAugment, spf_speed_augment, SPF, SPEED_AUGMENT, SpfStretch)
-struct _GstSpeedAugment {
-    SpfStretch parent;
-};
-G_DEFINE_FINAL_TYPE(GstSpeedAugment, spf_speed_augment, SPF_TYPE_STRETCH)
-
-static void spf_speed_augment_init(GstSpeedAugment *self)
-{
-}
-
 typedef struct {
     SpfStretchSettings stretch;
     int zero_crossings;
@@ -35,26 +25,31 @@ static const SpfOption options[] = {
     {0},
 };
 
-static gboolean finish_settings(gpointer settings, GError **error)
+static SpfPlan *make_plan(gconstpointer settings, SpfPlanKey key, SpfKernelError *error)
 {
-    return spf_stretch_finish(settings, "sp", error);
-}
-
-static SpfPlan *make_plan(gconstpointer settings, double factor, const SpfFormat *input,
-                          SpfKernelError *error)
-{
-    return spf_speed_plan(factor, ((const Settings *)settings)->zero_crossings, input->pcm.channels,
+    return spf_speed_plan(key.factor, ((const Settings *)settings)->zero_crossings, key.channels,
                           error);
 }
 
-static void spf_speed_augment_class_init(GstSpeedAugmentClass *class)
+static gboolean finish_settings(gpointer settings, GError **error)
 {
-    static const SpfOptionSet set = {sizeof(Settings),
-                                     {options, spf_stretch_options, spf_compute_options},
-                                     .finish = finish_settings,
-                                     .clear = spf_stretch_clear};
-    SPF_STRETCH_CLASS(class)->make_plan = make_plan;
-    SPF_STRETCH_CLASS(class)->draw_offset = G_STRUCT_OFFSET(SpfUtterance, speed);
-    spf_filter_class_describe(class, SPF_AUDIO_TO_AUDIO, &set, "Speed augmentation",
-                              "Changes the tempo and the pitch of each utterance");
+    static const SpfStretchKind kind = {
+        .attribute = "speed", .prefix = "sp", .make_plan = make_plan};
+    return spf_stretch_finish(settings, &kind, error);
 }
+
+const SpfOperation spf_speed_augment_operation = {
+    .options = {.name = "speed-augment",
+                .size = sizeof(Settings),
+                .tables = {options, spf_stretch_options, spf_compute_options},
+                .finish = finish_settings,
+                .clear = spf_stretch_clear},
+    .title = "Speed augmentation",
+    .description = "Changes the tempo and the pitch of each utterance",
+    .input = SPF_AUDIO,
+    .output = SPF_AUDIO,
+    .output_format = spf_keep_format,
+    .prepare = spf_stretch_prepare,
+    .get_traits = spf_stretch_get_traits,
+    .variant_prefix = spf_stretch_variant_prefix,
+};

@@ -4,18 +4,8 @@
  *   gst-launch-1.0 corpussrc location=data/train ! mfcc ! splice left-context=9 right-context=9 \
  *     ! fakesink
  */
-#include "gst/base/filter.h"
+#include "gst/engine/operation.h"
 #include "kernels/context.h"
-
-G_DECLARE_FINAL_TYPE(GstSplice, spf_splice, SPF, SPLICE, SpfFilter)
-struct _GstSplice {
-    SpfFilter parent;
-};
-G_DEFINE_FINAL_TYPE(GstSplice, spf_splice, SPF_TYPE_FILTER)
-
-static void spf_splice_init(GstSplice *self)
-{
-}
 
 typedef struct {
     SpfComputeSettings compute;
@@ -35,30 +25,34 @@ static SpfPlan *make_plan(const Settings *settings, int dim, SpfKernelError *err
     return spf_splice_plan(dim, settings->left, settings->right, settings->stride, error);
 }
 
-static gboolean transform(gconstpointer data, const SpfFormat *input, SpfFormat *output,
-                          GError **error)
+static gboolean output_format(gconstpointer data, const SpfFormat *input, SpfFormat *output,
+                              GError **error)
 {
     const Settings *settings = data;
     SpfKernelError cause;
-    g_autoptr(GBytes) plan = spf_plan_share(make_plan(settings, input->dim, &cause), &cause, error);
+    g_autoptr(SpfSharedPlan) plan =
+        spf_plan_share(make_plan(settings, input->dim, &cause), &cause, error);
     if (plan)
         *output = spf_feature_format(spf_plan_of(plan)->output_dim, input->rate_n,
                                      (gint64)input->rate_d * settings->stride, input->kind);
     return plan != NULL;
 }
 
-static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
+static gboolean prepare(SpfRequest *request, GError **error)
 {
     SpfKernelError cause;
-    return spf_chain_take(request->chain, make_plan(request->settings, request->input->dim, &cause),
-                          &cause, error);
+    return spf_pass_take(request->pass, make_plan(request->settings, request->input->dim, &cause),
+                         &cause, error);
 }
 
-static void spf_splice_class_init(GstSpliceClass *class)
-{
-    static const SpfOptionSet set = {sizeof(Settings), {options, spf_compute_options}};
-    SPF_FILTER_CLASS(class)->transform = transform;
-    SPF_FILTER_CLASS(class)->prepare = prepare;
-    spf_filter_class_describe(class, SPF_FEATURES_TO_FEATURES, &set, "Splice",
-                              "Stacks context frames, and lowers the frame rate");
-}
+const SpfOperation spf_splice_operation = {
+    .options = {.name = "splice",
+                .size = sizeof(Settings),
+                .tables = {options, spf_compute_options}},
+    .title = "Splice",
+    .description = "Stacks context frames, and lowers the frame rate",
+    .input = SPF_FEATURES,
+    .output = SPF_FEATURES,
+    .output_format = output_format,
+    .prepare = prepare,
+};

@@ -4,14 +4,6 @@
 #include "kernels/gain.h"
 #include "kernels/random.h"
 
-/* The plans of the listed factors, for the format that was last seen. */
-typedef struct {
-    SpfFormat format;
-    GPtrArray *plans;
-} SpfStretchPrivate;
-
-G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(SpfStretch, spf_stretch, SPF_TYPE_FILTER)
-
 #define SPF_SETTINGS SpfStretchSettings
 const SpfOption spf_stretch_options[] = {
     {SPF_DOUBLE("factor", factor, 1, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
@@ -41,11 +33,13 @@ static gboolean parse_factors(SpfStretchSettings *settings, GError **error)
     return TRUE;
 }
 
-gboolean spf_stretch_finish(SpfStretchSettings *settings, const char *prefix, GError **error)
+gboolean spf_stretch_finish(SpfStretchSettings *settings, const SpfStretchKind *kind,
+                            GError **error)
 {
     const gboolean range =
         spf_settings_given(settings, "min-factor") || spf_settings_given(settings, "max-factor");
-    settings->prefix = prefix;
+    settings->kind = kind;
+    settings->plans = spf_plan_cache_new();
     settings->fixed = spf_settings_given(settings, "factor");
     if (range + settings->fixed + spf_settings_given(settings, "factors") > 1)
         return spf_throw(
@@ -55,32 +49,36 @@ gboolean spf_stretch_finish(SpfStretchSettings *settings, const char *prefix, GE
         return spf_throw(error, SPF_ERROR_SETTINGS, "min-factor=%g exceeds max-factor=%g",
                          settings->min_factor, settings->max_factor);
 
-    const gboolean listed = !range && !settings->fixed && settings->factors_text;
-    spf_settings_note(settings, "drawn-from",
-                      settings->fixed ? "factor"
-                      : listed        ? "factors"
-                                      : "range");
-    if (!listed && !settings->fixed)
-        return !settings->expand || spf_throw(error, SPF_ERROR_SETTINGS,
-                                              "expand needs factors, such as factors=0.9,1.0,1.1");
+    if (!settings->fixed && (range || !settings->factors_text)) {
+        spf_settings_note(settings, "drawn-from", "range");
+        if (settings->expand)
+            return spf_throw(error, SPF_ERROR_SETTINGS,
+                             "expand needs factors, such as factors=0.9,1.0,1.1");
+        return TRUE;
+    }
+    spf_settings_note(settings, "drawn-from", settings->fixed ? "factor" : "factors");
     settings->factors = g_array_new(FALSE, FALSE, sizeof(double));
-    if (settings->fixed)
-        g_array_append_val(settings->factors, settings->factor);
-    return settings->fixed || parse_factors(settings, error);
+    if (!settings->fixed)
+        return parse_factors(settings, error);
+    g_array_append_val(settings->factors, settings->factor);
+    return TRUE;
 }
 
 void spf_stretch_clear(gpointer data)
 {
-    g_clear_pointer(&((SpfStretchSettings *)data)->factors, g_array_unref);
+    SpfStretchSettings *settings = data;
+    g_clear_pointer(&settings->factors, g_array_unref);
+    g_clear_pointer(&settings->plans, spf_plan_cache_free);
 }
 
-static guint variants(gconstpointer data)
+void spf_stretch_get_traits(gconstpointer data, SpfTraits *traits)
 {
     const SpfStretchSettings *settings = data;
-    return settings->expand ? settings->factors->len : 1;
+    if (settings->expand)
+        traits->variants = settings->factors->len;
 }
 
-static char *variant_prefix(gconstpointer data, guint variant)
+char *spf_stretch_variant_prefix(gconstpointer data, guint variant)
 {
     const SpfStretchSettings *settings = data;
     const double factor = settings->expand ? g_array_index(settings->factors, double, variant) : 1;
@@ -88,84 +86,51 @@ static char *variant_prefix(gconstpointer data, guint variant)
     if (factor == 1)
         return NULL;
     g_ascii_formatd(text, sizeof(text), factor == floor(factor) ? "%.1f" : "%.15g", factor);
-    return g_strconcat(settings->prefix, text, "-", NULL);
+    return g_strconcat(settings->kind->prefix, text, "-", NULL);
 }
 
-/* `index` is set to the factor's place in the list, or to -1. */
-static double draw(const SpfRequest *request, int *index)
+static double draw(const SpfRequest *request)
 {
     const SpfStretchSettings *settings = request->settings;
     const double uniform = spf_random_uniform(request->seed, 1);
-    const gboolean certain = settings->expand || settings->fixed;
-    *index = -1;
-    if (!certain && !spf_augment_applies(request, settings->probability))
+    if (settings->expand || settings->fixed)
+        return g_array_index(settings->factors, double, settings->expand ? request->variant : 0);
+    if (!spf_augment_applies(request, settings->probability))
         return 1;
-    if (!settings->factors) {
-        /* Six decimals, so that the factor that is reported is exactly the one that was used. */
-        const double drawn =
-            settings->min_factor + uniform * (settings->max_factor - settings->min_factor);
-        return CLAMP(round(drawn * 1e6) / 1e6, settings->min_factor, settings->max_factor);
-    }
-    *index = certain ? (int)request->variant : (int)(uniform * settings->factors->len);
-    return g_array_index(settings->factors, double, *index);
+    if (settings->factors)
+        return g_array_index(settings->factors, double, (int)(uniform * settings->factors->len));
+    /* Six decimals, so that the factor that is reported is exactly the one that was used. */
+    const double drawn =
+        settings->min_factor + uniform * (settings->max_factor - settings->min_factor);
+    return CLAMP(round(drawn * 1e6) / 1e6, settings->min_factor, settings->max_factor);
 }
 
-static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
+static SpfPlan *make_plan(gconstpointer data, SpfPlanKey key, SpfKernelError *error)
 {
-    const SpfStretchClass *class = SPF_STRETCH_GET_CLASS(filter);
-    SpfStretchPrivate *priv = spf_stretch_get_instance_private(SPF_STRETCH(filter));
-    const SpfStretchSettings *settings = request->settings;
-    int index;
-    const double factor = draw(request, &index);
-    request->time_scale = factor;
-    request->needs_whole = "expand=true";
-    G_STRUCT_MEMBER(double, request->utterance, class->draw_offset) *= factor;
+    const SpfStretchSettings *settings = data;
+    if (key.factor == 1)
+        return spf_gain_plan(1, key.channels, error);
+    return settings->kind->make_plan(settings, key, error);
+}
 
-    if (!spf_format_equal(&priv->format, request->input)) {
-        priv->format = *request->input;
-        g_ptr_array_set_size(priv->plans, 0);
-        g_ptr_array_set_size(priv->plans, settings->factors ? (int)settings->factors->len : 0);
-    }
-    g_autoptr(GBytes) plan = index >= 0 ? g_steal_pointer(&priv->plans->pdata[index]) : NULL;
+gboolean spf_stretch_prepare(SpfRequest *request, GError **error)
+{
+    const SpfStretchSettings *settings = request->settings;
+    const SpfPlanKey key = {.factor = draw(request),
+                            .rate = request->input->rate_n,
+                            .channels = request->input->pcm.channels};
+    spf_request_log(request, "a factor of %g", key.factor);
+    request->time_scale = key.factor;
+    request->needs_whole = "expand=true";
+    spf_utterance_multiply(request->utterance, settings->kind->attribute, key.factor);
+
+    /* A factor from a range hardly ever comes again. */
     SpfKernelError cause;
-    if (!plan)
-        plan =
-            spf_plan_share(factor == 1 ? spf_gain_plan(1, request->input->pcm.channels, &cause)
-                                       : class->make_plan(settings, factor, request->input, &cause),
-                           &cause, NULL);
+    g_autoptr(SpfSharedPlan) plan =
+        settings->factors ? spf_plan_cache_get(settings->plans, key, make_plan, settings, &cause)
+                          : spf_plan_share(make_plan(settings, key, &cause), &cause, NULL);
     if (!plan)
         return spf_throw_kernel(error, SPF_ERROR_FORMAT, &cause);
-    spf_chain_add(request->chain, plan);
-    if (index >= 0)
-        priv->plans->pdata[index] = g_steal_pointer(&plan);
+    spf_pass_add(request->pass, plan);
     return TRUE;
-}
-
-static gboolean start(SpfFilter *filter, GError **error)
-{
-    SpfStretchPrivate *priv = spf_stretch_get_instance_private(SPF_STRETCH(filter));
-    *priv =
-        (SpfStretchPrivate){.plans = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
-    return TRUE;
-}
-
-static void stop(SpfFilter *filter)
-{
-    SpfStretchPrivate *priv = spf_stretch_get_instance_private(SPF_STRETCH(filter));
-    g_clear_pointer(&priv->plans, g_ptr_array_unref);
-}
-
-static void spf_stretch_init(SpfStretch *self)
-{
-}
-
-static void spf_stretch_class_init(SpfStretchClass *class)
-{
-    SpfFilterClass *filter_class = SPF_FILTER_CLASS(class);
-    filter_class->transform = spf_filter_same_format;
-    filter_class->prepare = prepare;
-    filter_class->variants = variants;
-    filter_class->variant_prefix = variant_prefix;
-    filter_class->start = start;
-    filter_class->stop = stop;
 }

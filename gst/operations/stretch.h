@@ -1,19 +1,13 @@
 /* What tempo-augment and speed-augment share: the ways to choose a factor, and expand=true. */
 #pragma once
 
-#include "gst/base/filter.h"
+#include "gst/engine/operation.h"
 
-#define SPF_TYPE_STRETCH (spf_stretch_get_type())
-G_DECLARE_DERIVABLE_TYPE(SpfStretch, spf_stretch, SPF, STRETCH, SpfFilter)
-
-struct _SpfStretchClass {
-    SpfFilterClass parent;
-    /* The plan for a factor other than 1. */
-    SpfPlan *(*make_plan)(gconstpointer settings, double factor, const SpfFormat *input,
-                          SpfKernelError *error);
-    /* The member of SpfUtterance that the factor is noted in. */
-    gsize draw_offset;
-};
+typedef struct {
+    const char *attribute;     /* that the factor is noted in */
+    const char *prefix;        /* of expanded keys, before the factor */
+    SpfMakePlanFunc make_plan; /* for a factor other than 1 */
+} SpfStretchKind;
 
 typedef struct {
     SpfComputeSettings compute;
@@ -23,9 +17,10 @@ typedef struct {
     gboolean expand;
     gint64 seed;
 
-    GArray *factors;    /* NULL where they come from the range */
-    gboolean fixed;     /* `factor` is the only one */
-    const char *prefix; /* of expanded keys, before the factor */
+    GArray *factors; /* NULL where they come from the range */
+    gboolean fixed;  /* `factor` is the only one */
+    const SpfStretchKind *kind;
+    SpfPlanCache *plans; /* of the listed factors */
 } SpfStretchSettings;
 
 #define SPF_MIN_FACTOR 0.1
@@ -33,5 +28,11 @@ typedef struct {
 
 /* All options but "factors", the range and "probability", whose defaults differ. */
 extern const SpfOption spf_stretch_options[];
-gboolean spf_stretch_finish(SpfStretchSettings *settings, const char *prefix, GError **error);
+gboolean spf_stretch_finish(SpfStretchSettings *settings, const SpfStretchKind *kind,
+                            GError **error);
 void spf_stretch_clear(gpointer settings);
+
+/* The functions of the operation. */
+gboolean spf_stretch_prepare(SpfRequest *request, GError **error);
+void spf_stretch_get_traits(gconstpointer settings, SpfTraits *traits);
+char *spf_stretch_variant_prefix(gconstpointer settings, guint variant);

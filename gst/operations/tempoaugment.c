@@ -6,16 +6,6 @@
 #include "gst/operations/stretch.h"
 #include "kernels/tempo.h"
 
-G_DECLARE_FINAL_TYPE(GstTempoAugment, spf_tempo_augment, SPF, TEMPO_AUGMENT, SpfStretch)
-struct _GstTempoAugment {
-    SpfStretch parent;
-};
-G_DEFINE_FINAL_TYPE(GstTempoAugment, spf_tempo_augment, SPF_TYPE_STRETCH)
-
-static void spf_tempo_augment_init(GstTempoAugment *self)
-{
-}
-
 typedef struct {
     SpfStretchSettings stretch;
     SpfTempoProfile profile;
@@ -42,26 +32,31 @@ static const SpfOption options[] = {
     {0},
 };
 
+static SpfPlan *make_plan(gconstpointer settings, SpfPlanKey key, SpfKernelError *error)
+{
+    return spf_tempo_plan(key.factor, ((const Settings *)settings)->profile, key.rate, key.channels,
+                          error);
+}
+
 static gboolean finish_settings(gpointer settings, GError **error)
 {
-    return spf_stretch_finish(settings, "tp", error);
+    static const SpfStretchKind kind = {
+        .attribute = "tempo", .prefix = "tp", .make_plan = make_plan};
+    return spf_stretch_finish(settings, &kind, error);
 }
 
-static SpfPlan *make_plan(gconstpointer settings, double factor, const SpfFormat *input,
-                          SpfKernelError *error)
-{
-    return spf_tempo_plan(factor, ((const Settings *)settings)->profile, input->rate_n,
-                          input->pcm.channels, error);
-}
-
-static void spf_tempo_augment_class_init(GstTempoAugmentClass *class)
-{
-    static const SpfOptionSet set = {sizeof(Settings),
-                                     {options, spf_stretch_options, spf_compute_options},
-                                     .finish = finish_settings,
-                                     .clear = spf_stretch_clear};
-    SPF_STRETCH_CLASS(class)->make_plan = make_plan;
-    SPF_STRETCH_CLASS(class)->draw_offset = G_STRUCT_OFFSET(SpfUtterance, tempo);
-    spf_filter_class_describe(class, SPF_AUDIO_TO_AUDIO, &set, "Tempo augmentation",
-                              "Changes the tempo of each utterance and keeps its pitch");
-}
+const SpfOperation spf_tempo_augment_operation = {
+    .options = {.name = "tempo-augment",
+                .size = sizeof(Settings),
+                .tables = {options, spf_stretch_options, spf_compute_options},
+                .finish = finish_settings,
+                .clear = spf_stretch_clear},
+    .title = "Tempo augmentation",
+    .description = "Changes the tempo of each utterance and keeps its pitch",
+    .input = SPF_AUDIO,
+    .output = SPF_AUDIO,
+    .output_format = spf_keep_format,
+    .prepare = spf_stretch_prepare,
+    .get_traits = spf_stretch_get_traits,
+    .variant_prefix = spf_stretch_variant_prefix,
+};

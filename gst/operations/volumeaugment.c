@@ -3,19 +3,9 @@
  *   gst-launch-1.0 corpussrc location=data/train ! volume-augment ! mfcc \
  *     ! arkwriter location=feats.ark
  */
-#include "gst/base/filter.h"
+#include "gst/engine/operation.h"
 #include "kernels/gain.h"
 #include "kernels/random.h"
-
-G_DECLARE_FINAL_TYPE(GstVolumeAugment, spf_volume_augment, SPF, VOLUME_AUGMENT, SpfFilter)
-struct _GstVolumeAugment {
-    SpfFilter parent;
-};
-G_DEFINE_FINAL_TYPE(GstVolumeAugment, spf_volume_augment, SPF_TYPE_FILTER)
-
-static void spf_volume_augment_init(GstVolumeAugment *self)
-{
-}
 
 typedef struct {
     SpfComputeSettings compute;
@@ -40,24 +30,28 @@ static gboolean check(gpointer data, GError **error)
                      settings->min_gain, settings->max_gain);
 }
 
-static gboolean prepare(SpfFilter *filter, SpfRequest *request, GError **error)
+static gboolean prepare(SpfRequest *request, GError **error)
 {
     const Settings *settings = request->settings;
     const double drawn = settings->min_gain + spf_random_uniform(request->seed, 1) *
                                                   (settings->max_gain - settings->min_gain);
     const double gain = spf_augment_applies(request, settings->probability) ? drawn : 1;
     SpfKernelError cause;
-    request->utterance->gain *= gain;
-    return spf_chain_take(request->chain, spf_gain_plan(gain, request->input->pcm.channels, &cause),
-                          &cause, error);
+    spf_request_log(request, "a gain of %g", gain);
+    spf_utterance_multiply(request->utterance, "gain", gain);
+    return spf_pass_take(request->pass, spf_gain_plan(gain, request->input->pcm.channels, &cause),
+                         &cause, error);
 }
 
-static void spf_volume_augment_class_init(GstVolumeAugmentClass *class)
-{
-    static const SpfOptionSet set = {
-        sizeof(Settings), {options, spf_compute_options}, .finish = check};
-    SPF_FILTER_CLASS(class)->transform = spf_filter_same_format;
-    SPF_FILTER_CLASS(class)->prepare = prepare;
-    spf_filter_class_describe(class, SPF_AUDIO_TO_AUDIO, &set, "Volume augmentation",
-                              "Changes the volume of each utterance");
-}
+const SpfOperation spf_volume_augment_operation = {
+    .options = {.name = "volume-augment",
+                .size = sizeof(Settings),
+                .tables = {options, spf_compute_options},
+                .finish = check},
+    .title = "Volume augmentation",
+    .description = "Changes the volume of each utterance",
+    .input = SPF_AUDIO,
+    .output = SPF_AUDIO,
+    .output_format = spf_keep_format,
+    .prepare = prepare,
+};

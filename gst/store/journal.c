@@ -1,5 +1,6 @@
 #include "gst/store/journal.h"
 
+#include "gst/store/provenance.h"
 #include "gst/system/file.h"
 #include "gst/system/output.h"
 
@@ -140,18 +141,18 @@ SpfRunKind spf_journal_kind(SpfJournal *self)
     return SPF_RUN_NONE;
 }
 
-gboolean spf_journal_matches(SpfJournal *self, const char *pinned, GError **error)
+gboolean spf_journal_matches(SpfJournal *self, const char *settings, GError **error)
 {
     g_auto(Cursor) c = {self};
-    g_auto(GStrv) now = g_strsplit(pinned, "\n", -1);
+    g_auto(GStrv) now = g_strsplit(settings, "\n", -1);
     next_line(&c); /* the format */
 
     /* A journal that ends within its settings has nothing to resume, or to contradict. */
     for (char **line = now; next_line(&c); line++) {
         const char *before = is(&c, "set", 2) ? c.fields[1] : "";
         const char *after = *line ? *line : "";
-        if (strstr(before, ".list-digest=") && !g_str_equal(before, after) &&
-            strstr(after, ".list-digest="))
+        if (strstr(before, "." SPF_LIST_DIGEST "=") && !g_str_equal(before, after) &&
+            strstr(after, "." SPF_LIST_DIGEST "="))
             return spf_throw(error, SPF_ERROR_SETTINGS, "the list has changed");
         if (!g_str_equal(before, after))
             return spf_throw(error, SPF_ERROR_SETTINGS, "the settings have changed, from %s to %s",
@@ -212,9 +213,10 @@ static gboolean note_boot(SpfJournal *self, GError **error)
     return flush(self, error);
 }
 
-gboolean spf_journal_restart(SpfJournal *self, SpfRunKind kind, const char *pinned, GError **error)
+gboolean spf_journal_restart(SpfJournal *self, SpfRunKind kind, const char *settings,
+                             GError **error)
 {
-    g_auto(GStrv) lines = g_strsplit(pinned, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(settings, "\n", -1);
     g_string_printf(self->pending, MAGIC "\t" VERSION "\t%s\n", kinds[kind]);
     for (char **line = lines; *line && **line; line++)
         g_string_append_printf(self->pending, "set\t%s\n", *line);

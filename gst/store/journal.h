@@ -33,12 +33,13 @@ typedef enum {
 
 /* The kind of run that it was written by. */
 SpfRunKind spf_journal_kind(SpfJournal *journal);
-/* Fails, naming the difference, if the run was made with other "name=value" lines than `pinned`. */
-gboolean spf_journal_matches(SpfJournal *journal, const char *pinned, GError **error);
+/* Fails, naming the difference, if the run was made with other "name=value" lines than `settings`.
+ */
+gboolean spf_journal_matches(SpfJournal *journal, const char *settings, GError **error);
 /* The last checkpoint whose data can be trusted, and for whose records `intact` holds; or 0. */
 gint64 spf_journal_last_checkpoint(SpfJournal *journal, SpfRecordFunc intact, gpointer data);
 
-gboolean spf_journal_restart(SpfJournal *journal, SpfRunKind kind, const char *pinned,
+gboolean spf_journal_restart(SpfJournal *journal, SpfRunKind kind, const char *settings,
                              GError **error);
 /* Forgets everything after a checkpoint. */
 gboolean spf_journal_rewind(SpfJournal *journal, gint64 checkpoint, GError **error);

@@ -1,20 +1,18 @@
-#include "gst/base/writerprivate.h"
+#include "gst/store/ledger.h"
 
-#include "gst/base/queries.h"
 #include "gst/formats/arkwrite.h"
-#include "gst/formats/lines.h"
 #include "gst/formats/mend.h"
 #include "gst/store/manifest.h"
+#include "gst/system/log.h"
 
 #include <sys/stat.h>
 
 /* A capture cannot be made again, so one that was killed is never overwritten. */
-static gboolean set_capture_aside(SpfWriter *self, GError **error)
+static gboolean set_capture_aside(SpfLedger *self, char **warning, GError **error)
 {
-    SpfWriterPrivate *priv = spf_writer_private(self);
-    const char *partial = priv->layout.partial;
+    const char *partial = self->storage->partial;
     struct stat status;
-    if (spf_journal_kind(priv->journal) != SPF_RUN_LIVE || stat(partial, &status) != 0 ||
+    if (spf_journal_kind(self->journal) != SPF_RUN_LIVE || stat(partial, &status) != 0 ||
         !status.st_size)
         return TRUE;
 
@@ -26,250 +24,288 @@ static gboolean set_capture_aside(SpfWriter *self, GError **error)
         g_free(path);
         path = g_strdup_printf("%s-%d", name, i);
     }
-    gboolean sound;
-    if (!spf_mend_capture(partial, &sound, error) || !spf_rename(partial, path, error))
+    gboolean intact;
+    if (!spf_mend_capture(partial, &intact, error) || !spf_rename(partial, path, error))
         return FALSE;
-    spf_post_warning(self, "an earlier live capture was not finished; it is now '%s'%s", path,
-                     sound ? "" : ", and is damaged before its end");
+    *warning = g_strdup_printf("an earlier live capture was not finished; it is now '%s'%s", path,
+                               intact ? "" : ", and is damaged before its end");
     return TRUE;
 }
 
-gboolean spf_writer_open_files(SpfWriter *self, GError **error)
+static gboolean open_files(SpfLedger *self, char **warning, GError **error)
 {
-    const SpfWriterClass *class = SPF_WRITER_GET_CLASS(self);
-    SpfWriterPrivate *priv = spf_writer_private(self);
-    const SpfWriterSettings *settings = priv->settings;
-
-    if (!settings->location || !*settings->location)
-        return spf_throw(error, SPF_ERROR_SETTINGS, "location is not set");
-    if (settings->key && !spf_check_key(settings->key, error))
-        return spf_rethrow(error, "key: ");
-    if (!class->locate(self, &priv->layout, error))
-        return FALSE;
-    if (!priv->layout.journal && settings->resume)
+    SpfStorage *storage = self->storage;
+    if (!storage->journal && self->options->resume)
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "resume needs a location that is a regular file");
-    if (!(priv->journal = spf_journal_open(priv->layout.journal, error)) ||
-        !set_capture_aside(self, error) || !class->open(self, &priv->layout, error))
+    self->journal = spf_journal_open(storage->journal, error);
+    if (!self->journal || !set_capture_aside(self, warning, error) ||
+        !storage->funcs->open(storage, error))
         return FALSE;
 
-    for (int i = 0; i < SPF_SIDE_COUNT; i++)
-        if (settings->sides[i] && !(priv->sides[i] = spf_output_open(settings->sides[i], error)))
+    for (int i = 0; i < SPF_SIDE_COUNT; i++) {
+        if (!self->options->sides[i])
+            continue;
+        self->sides[i] = spf_output_open(self->options->sides[i], error);
+        if (!self->sides[i])
             return FALSE;
+    }
     return TRUE;
 }
 
-void spf_writer_close_files(SpfWriter *self)
+SpfLedger *spf_ledger_open(SpfStorage *storage, const SpfLedgerOptions *options, char **warning,
+                           GError **error)
 {
-    SpfWriterPrivate *priv = spf_writer_private(self);
-    const SpfRunKind kind = priv->journal ? spf_journal_kind(priv->journal) : SPF_RUN_NONE;
-    const gboolean keep = priv->state != SPF_WRITER_FINISHED &&
-                          (kind == SPF_RUN_CORPUS || kind == SPF_RUN_LIVE) &&
-                          (priv->state == SPF_WRITER_OPEN || priv->has_data);
+    SpfLedger *self = g_new0(SpfLedger, 1);
+    self->storage = storage;
+    self->options = options;
+    self->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (open_files(self, warning, error))
+        return self;
+    spf_ledger_free(self);
+    return NULL;
+}
 
+static gboolean is_worth_keeping(SpfLedger *self)
+{
+    const SpfRunKind kind = spf_journal_kind(self->journal);
+    if (self->state == SPF_LEDGER_FINISHED || (kind != SPF_RUN_CORPUS && kind != SPF_RUN_LIVE))
+        return FALSE;
+    /* Before this run has begun, the partial output is an earlier run's. */
+    return self->state == SPF_LEDGER_OPEN || self->has_data;
+}
+
+static void close_files(SpfLedger *self)
+{
     for (int i = 0; i < SPF_SIDE_COUNT; i++)
-        if (priv->sides[i])
-            spf_output_close(g_steal_pointer(&priv->sides[i]), FALSE);
+        if (self->sides[i])
+            spf_output_close(g_steal_pointer(&self->sides[i]), FALSE);
     /* The journal is the lock. Without it, the partial output is another job's. */
-    if (priv->journal) {
-        SPF_WRITER_GET_CLASS(self)->close(self, keep);
-        spf_journal_close(g_steal_pointer(&priv->journal), keep);
-    }
-    g_free(priv->layout.journal);
-    g_free(priv->layout.partial);
-    priv->layout = (SpfWriterLayout){0};
-    g_clear_pointer(&priv->elements, g_array_unref);
+    if (!self->journal)
+        return;
+    const gboolean keep = is_worth_keeping(self);
+    if (self->state != SPF_LEDGER_FINISHED)
+        spf_info(SPF_LOG_STORE, "'%s' is not finished; its partial output is %s",
+                 self->storage->location, keep ? "kept" : "removed");
+    self->storage->funcs->close(self->storage, keep);
+    spf_journal_close(g_steal_pointer(&self->journal), keep);
 }
 
-/* All that decides the output's bytes, as "name=value" lines. */
-static char *describe_run(SpfWriter *self)
+void spf_ledger_free(SpfLedger *self)
 {
-    SpfWriterPrivate *priv = spf_writer_private(self);
-    g_clear_pointer(&priv->elements, g_array_unref);
-    priv->elements = spf_query_ancestors(GST_BASE_SINK_PAD(self));
-    spf_add_ancestor(priv->elements, self, (SpfAncestor){.settings = &priv->settings->head});
-
-    GString *lines = g_string_new(NULL);
-    for (guint i = 0; i < priv->elements->len; i++) {
-        const SpfAncestor *element = &g_array_index(priv->elements, SpfAncestor, i);
-        spf_settings_pin(element->settings, element->kind, lines);
-        /* Any card gives the same bytes, and a cluster may hand a rerun another. */
-        if (element->backend)
-            g_string_append_printf(lines, "%s.backend=%s\n", element->kind,
-                                   element->on_gpu ? "cuda" : element->backend);
-    }
-    return g_string_free(lines, FALSE);
+    close_files(self);
+    g_free(self->storage->location);
+    g_free(self->storage->journal);
+    g_free(self->storage->partial);
+    g_free(self->storage);
+    g_clear_pointer(&self->provenance, g_array_unref);
+    g_hash_table_unref(self->keys);
+    g_free(self->first_skipped);
+    g_free(self);
 }
 
-static gboolean is_intact(const SpfRecord *record, gpointer self, GError **error)
+static gboolean is_intact(const SpfRecord *record, gpointer data, GError **error)
 {
-    return record->skipped || SPF_WRITER_GET_CLASS(self)->holds(self, record);
+    SpfStorage *storage = data;
+    return record->skipped || storage->funcs->holds(storage, record);
 }
 
-gboolean spf_writer_find_resume(SpfWriter *self, gint64 *position, GError **error)
+gboolean spf_ledger_find_resume(SpfLedger *self, const SpfProvenance *provenance, gint64 *position,
+                                GError **error)
 {
-    SpfWriterPrivate *priv = spf_writer_private(self);
     *position = 0;
-    if (!priv->settings->resume || spf_journal_kind(priv->journal) != SPF_RUN_CORPUS)
+    if (!self->options->resume || !self->journal)
         return TRUE;
-    g_autofree char *pinned = describe_run(self);
-    if (!spf_journal_matches(priv->journal, pinned, error))
+    if (spf_journal_kind(self->journal) != SPF_RUN_CORPUS) {
+        spf_info(SPF_LOG_STORE, "'%s' has no unfinished corpus run to resume",
+                 self->storage->location);
+        return TRUE;
+    }
+    g_autofree char *settings = spf_provenance_to_lines(provenance);
+    if (!spf_journal_matches(self->journal, settings, error))
         return spf_rethrow(error, "cannot resume '%s' (leave out resume=true to start afresh): ",
-                           priv->settings->location);
-    *position = spf_journal_last_checkpoint(priv->journal, is_intact, self);
+                           self->storage->location);
+    *position = spf_journal_last_checkpoint(self->journal, is_intact, self->storage);
+    spf_info(SPF_LOG_STORE, "'%s' can be resumed after %" G_GINT64_FORMAT " utterances",
+             self->storage->location, *position);
     return TRUE;
 }
 
 typedef struct {
-    SpfWriterPrivate *priv;
-    gint64 end;
+    SpfLedger *ledger;
+    gint64 end; /* of the last matrix */
 } Recall;
 
-static gboolean recall(const SpfRecord *record, gpointer data, GError **error)
+static gboolean recall_record(const SpfRecord *record, gpointer data, GError **error)
 {
-    Recall *state = data;
-    g_hash_table_add(state->priv->keys, g_strdup(record->key));
-    state->priv->written += !record->skipped;
-    state->end = record->skipped ? state->end : record->end;
+    Recall *recall = data;
+    g_hash_table_add(recall->ledger->keys, g_strdup(record->key));
+    if (!record->skipped) {
+        recall->ledger->written++;
+        recall->end = record->end;
+    }
     return TRUE;
 }
 
-gboolean spf_writer_begin_run(SpfWriter *self, SpfRunKind kind, gint64 position, GError **error)
+static void schedule_sync(SpfLedger *self)
 {
-    SpfWriterPrivate *priv = spf_writer_private(self);
-    g_autofree char *pinned = describe_run(self);
-    Recall earlier = {priv};
-    priv->kind = kind;
-    priv->state = SPF_WRITER_BEGUN;
-    priv->has_data = position > 0;
-    priv->next_sync =
-        g_get_monotonic_time() + (gint64)(priv->settings->sync_interval * G_USEC_PER_SEC);
-
-    if (position ? !spf_journal_rewind(priv->journal, position, error) ||
-                       !spf_journal_replay(priv->journal, recall, &earlier, error)
-                 : !spf_journal_restart(priv->journal, kind, pinned, error))
-        return FALSE;
-    return SPF_WRITER_GET_CLASS(self)->rewind(self, priv->keys, earlier.end, error);
+    self->next_sync =
+        g_get_monotonic_time() + (gint64)(self->options->sync_interval * G_USEC_PER_SEC);
 }
 
-/* After a failed sync the kernel may have dropped data that it had taken. */
-static gboolean flush(SpfWriter *self, gboolean sync, GError **error)
+gboolean spf_ledger_begin(SpfLedger *self, SpfRunKind kind, SpfProvenance *provenance,
+                          gint64 position, GError **error)
 {
-    const SpfWriterClass *class = SPF_WRITER_GET_CLASS(self);
-    SpfWriterPrivate *priv = spf_writer_private(self);
-    if (!class->flush(self, FALSE, error))
+    Recall recall = {.ledger = self};
+    self->provenance = g_array_ref(provenance);
+    self->kind = kind;
+    self->state = SPF_LEDGER_BEGUN;
+    self->has_data = position > 0;
+    schedule_sync(self);
+    spf_info(SPF_LOG_STORE, "'%s' begins at list position %" G_GINT64_FORMAT,
+             self->storage->location, position);
+
+    if (position > 0) {
+        if (!spf_journal_rewind(self->journal, position, error) ||
+            !spf_journal_replay(self->journal, recall_record, &recall, error))
+            return FALSE;
+    } else {
+        g_autofree char *settings = spf_provenance_to_lines(provenance);
+        if (!spf_journal_restart(self->journal, kind, settings, error))
+            return FALSE;
+    }
+    return self->storage->funcs->rewind(self->storage, self->keys, recall.end, error);
+}
+
+static gboolean flush(SpfLedger *self, gboolean sync, GError **error)
+{
+    SpfStorage *storage = self->storage;
+    if (!storage->funcs->flush(storage, FALSE, error))
         return FALSE;
-    if (!sync || class->flush(self, TRUE, error))
+    if (!sync || storage->funcs->flush(storage, TRUE, error))
         return TRUE;
-    if (priv->kind == SPF_RUN_CORPUS)
-        spf_journal_distrust(priv->journal);
+    /* After a failed sync the operating system may have dropped data that it had taken. */
+    if (self->kind == SPF_RUN_CORPUS)
+        spf_journal_distrust(self->journal);
     return FALSE;
 }
 
-gboolean spf_writer_account(SpfWriter *self, const SpfRecord *record, gint64 checkpoint,
+gboolean spf_ledger_account(SpfLedger *self, const SpfRecord *record, gint64 checkpoint,
                             GError **error)
 {
-    SpfWriterPrivate *priv = spf_writer_private(self);
-    if (record->skipped && !priv->first_skipped)
-        priv->first_skipped = g_strdup_printf("%s: %s", record->key, record->skipped);
-    priv->accounted++;
-    priv->written += !record->skipped;
-    if (!spf_journal_add(priv->journal, record, error))
+    if (record->skipped && !self->first_skipped)
+        self->first_skipped = g_strdup_printf("%s: %s", record->key, record->skipped);
+    self->accounted++;
+    self->written += !record->skipped;
+    if (!spf_journal_add(self->journal, record, error))
         return FALSE;
     /* A reader at the other end of a pipe should not wait for a buffer to fill. */
-    if (!priv->layout.journal || priv->kind != SPF_RUN_CORPUS)
+    if (!self->storage->journal || self->kind != SPF_RUN_CORPUS)
         return flush(self, FALSE, error);
     if (!checkpoint)
         return TRUE;
 
-    const gboolean sync = g_get_monotonic_time() >= priv->next_sync;
+    const gboolean sync = g_get_monotonic_time() >= self->next_sync;
+    spf_debug(SPF_LOG_STORE, "checkpoint at %" G_GINT64_FORMAT "%s", checkpoint,
+              sync ? ", synced" : "");
     if (!flush(self, sync, error) ||
-        !spf_journal_checkpoint(priv->journal, checkpoint, sync, error))
+        !spf_journal_checkpoint(self->journal, checkpoint, sync, error))
         return FALSE;
     if (sync)
-        priv->next_sync =
-            g_get_monotonic_time() + (gint64)(priv->settings->sync_interval * G_USEC_PER_SEC);
-    priv->has_data = priv->written > 0;
+        schedule_sync(self);
+    self->has_data = self->written > 0;
     return TRUE;
 }
 
 typedef struct {
-    SpfWriter *writer;
+    SpfLedger *ledger;
     SpfManifest *manifest;
 } Listing;
 
 static gboolean list_record(const SpfRecord *record, gpointer data, GError **error)
 {
     const Listing *listing = data;
-    SpfOutput **sides = spf_writer_private(listing->writer)->sides;
+    SpfStorage *storage = listing->ledger->storage;
+    SpfOutput **sides = listing->ledger->sides;
     spf_manifest_add(listing->manifest, record);
     if (record->skipped)
         return TRUE;
 
-    g_autofree char *address =
-        SPF_WRITER_GET_CLASS(listing->writer)->address(listing->writer, record);
+    g_autofree char *address = storage->funcs->address(storage, record);
     char rows[SPF_NUMBER_BYTES], duration[SPF_NUMBER_BYTES];
     g_snprintf(rows, sizeof(rows), "%" G_GINT64_FORMAT, record->rows);
     *spf_format_float(duration, (float)record->duration) = '\0';
-    const char *values[] = {address, rows, duration, record->speaker};
+    const char *values[] = {[SPF_SIDE_SCP] = address,
+                            [SPF_SIDE_UTT2NUM_FRAMES] = rows,
+                            [SPF_SIDE_UTT2DUR] = duration,
+                            [SPF_SIDE_UTT2SPK] = record->speaker};
     for (guint i = 0; i < G_N_ELEMENTS(values); i++)
         if (sides[i] && !spf_output_printf(sides[i], error, "%s %s\n", record->key, values[i]))
             return FALSE;
     return TRUE;
 }
 
-static gboolean each_side(SpfWriterPrivate *priv, gboolean (*step)(SpfOutput *, GError **),
-                          gboolean backwards, GError **error)
+static gboolean write_side_files(SpfLedger *self, SpfManifest *manifest, GError **error)
 {
-    for (int i = 0; i < SPF_SIDE_COUNT; i++) {
-        SpfOutput *side = priv->sides[backwards ? SPF_SIDE_COUNT - 1 - i : i];
-        if (side && !step(side, error))
+    SpfOutput **sides = self->sides;
+    for (int i = 0; i < SPF_SIDE_COUNT; i++)
+        if (sides[i] && !spf_output_truncate(sides[i], 0, error))
+            return FALSE;
+    Listing listing = {.ledger = self, .manifest = manifest};
+    if (!spf_journal_replay(self->journal, list_record, &listing, error))
+        return FALSE;
+    if (sides[SPF_SIDE_MANIFEST]) {
+        g_autofree char *json = spf_manifest_to_json(manifest);
+        if (!spf_output_printf(sides[SPF_SIDE_MANIFEST], error, "%s\n", json))
             return FALSE;
     }
+    for (int i = 0; i < SPF_SIDE_COUNT; i++)
+        if (sides[i] && !spf_output_sync(sides[i], error))
+            return FALSE;
     return TRUE;
 }
 
-static gboolean empty_side(SpfOutput *side, GError **error)
+/* The old side files go first, so that a kill never pairs new data with an old scp. */
+static gboolean rename_files(SpfLedger *self, GError **error)
 {
-    return spf_output_truncate(side, 0, error);
+    for (int i = SPF_SIDE_COUNT - 1; i >= 0; i--)
+        if (self->sides[i] && !spf_output_remove_old(self->sides[i], error))
+            return FALSE;
+    if (!self->storage->funcs->commit(self->storage, self->journal, error))
+        return FALSE;
+    for (int i = 0; i < SPF_SIDE_COUNT; i++)
+        if (self->sides[i] && !spf_output_commit(self->sides[i], error))
+            return FALSE;
+    return TRUE;
 }
 
-gboolean spf_writer_finish(SpfWriter *self, GError **error)
+static void explain_emptiness(const SpfLedger *self, GError **error)
 {
-    SpfWriterPrivate *priv = spf_writer_private(self);
-    SpfOutput *manifest_file = priv->sides[SPF_SIDE_MANIFEST];
-    /* An empty shard is a complete output. Any other empty one must not replace a good one. */
-    if (!priv->written && !(priv->kind == SPF_RUN_CORPUS && spf_source_is_shard(priv->elements)))
-        return priv->first_skipped
-                   ? spf_throw(
-                         error, SPF_ERROR_FORMAT,
-                         "every utterance was skipped, so '%s' was not written; the first is %s",
-                         priv->settings->location, priv->first_skipped)
-                   : spf_throw(error, SPF_ERROR_FORMAT, "%s, so '%s' was not written",
-                               g_hash_table_size(priv->keys) ? "every utterance was skipped"
-                                                             : "no features arrived",
-                               priv->settings->location);
+    const char *location = self->storage->location;
+    if (self->first_skipped)
+        g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT,
+                    "every utterance was skipped, so '%s' was not written; the first is %s",
+                    location, self->first_skipped);
+    else
+        g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT, "%s, so '%s' was not written",
+                    g_hash_table_size(self->keys) ? "every utterance was skipped"
+                                                  : "no features arrived",
+                    location);
+}
 
-    g_autoptr(SpfManifest) manifest = spf_manifest_new(priv->elements);
-    if (!flush(self, TRUE, error) || !each_side(priv, empty_side, FALSE, error) ||
-        !spf_journal_replay(priv->journal, list_record, &(Listing){self, manifest}, error))
-        return FALSE;
-    g_autofree char *json = manifest_file ? spf_manifest_to_json(manifest) : NULL;
-    if (json && !spf_output_printf(manifest_file, error, "%s\n", json))
-        return FALSE;
+char *spf_ledger_finish(SpfLedger *self, gboolean may_be_empty, GError **error)
+{
+    if (!self->written && !may_be_empty) {
+        explain_emptiness(self, error);
+        return NULL;
+    }
+    g_autoptr(SpfManifest) manifest = spf_manifest_new(self->provenance);
+    if (!flush(self, TRUE, error) || !write_side_files(self, manifest, error) ||
+        !rename_files(self, error))
+        return NULL;
 
-    /* The old side files go first, so that a kill never pairs new data with an old scp. */
-    if (!each_side(priv, spf_output_sync, FALSE, error) ||
-        !each_side(priv, spf_output_remove_old, TRUE, error) ||
-        !SPF_WRITER_GET_CLASS(self)->commit(self, priv->journal, error) ||
-        !each_side(priv, spf_output_commit, FALSE, error))
-        return FALSE;
-
-    g_autofree char *summary = spf_manifest_summary(manifest);
-    priv->state = SPF_WRITER_FINISHED;
-    /* An application may start on the output, or on the next run, as soon as it hears of the end.
-     */
-    spf_writer_close_files(self);
-    spf_post_progress(self, "summary", "%s: %s", priv->settings->location, summary);
-    return TRUE;
+    /* The lock goes now, because the next run may start as soon as this one's end is told. */
+    self->state = SPF_LEDGER_FINISHED;
+    close_files(self);
+    return spf_manifest_summary(manifest);
 }

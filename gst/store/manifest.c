@@ -1,7 +1,6 @@
 #include "gst/store/manifest.h"
 
-#include "gst/base/messages.h"
-#include "gst/base/queries.h"
+#include "gst/system/log.h"
 
 #include <json-glib/json-glib.h>
 
@@ -14,10 +13,11 @@ struct SpfManifest {
     GPtrArray *skipped; /* key, reason, key, reason, ... */
 };
 
-SpfManifest *spf_manifest_new(GArray *elements)
+SpfManifest *spf_manifest_new(SpfProvenance *elements)
 {
-    const SpfManifest manifest = {g_array_ref(elements), g_array_new(FALSE, FALSE, sizeof(gint64)),
-                                  0, g_ptr_array_new_with_free_func(g_free)};
+    const SpfManifest manifest = {.elements = g_array_ref(elements),
+                                  .lengths = g_array_new(FALSE, FALSE, sizeof(gint64)),
+                                  .skipped = g_ptr_array_new_with_free_func(g_free)};
     return g_memdup2(&manifest, sizeof(manifest));
 }
 
@@ -45,7 +45,7 @@ static char *backends_of(const SpfManifest *self)
 {
     GString *names = g_string_new(NULL);
     for (guint i = 0; i < self->elements->len; i++) {
-        const char *name = g_array_index(self->elements, SpfAncestor, i).backend;
+        const char *name = g_array_index(self->elements, SpfRecordedElement, i).backend;
         if (name && !strstr(names->str, name))
             g_string_append_printf(names, "%s%s", names->len ? " and " : "", name);
     }
@@ -54,7 +54,7 @@ static char *backends_of(const SpfManifest *self)
 
 char *spf_manifest_summary(const SpfManifest *self)
 {
-    g_autofree char *audio = spf_format_duration(self->seconds);
+    g_autofree char *audio = spf_describe_duration(self->seconds);
     g_autofree char *backends = backends_of(self);
     return g_strdup_printf("wrote %u utterance%s (%s of audio), skipped %u%s%s", self->lengths->len,
                            self->lengths->len == 1 ? "" : "s", audio, self->skipped->len / 2,
@@ -95,12 +95,10 @@ static void add_number(JsonBuilder *json, const char *name, double value)
     json_builder_add_double_value(json_builder_set_member_name(json, name), value);
 }
 
-static gboolean add_setting(GQuark field, const GValue *value, gpointer json)
+static void add_setting(JsonBuilder *json, const SpfRecordedSetting *setting)
 {
-    const char *name = g_quark_to_string(field);
-    /* A resumed run ends with the bytes of an unbroken one, here too. */
-    if (g_str_equal(name, "resume"))
-        return TRUE;
+    const char *name = setting->name;
+    const GValue *value = &setting->value;
     if (G_VALUE_HOLDS(value, G_TYPE_STRV))
         add_strings(json, name, g_value_get_boxed(value));
     else if (G_VALUE_HOLDS_STRING(value))
@@ -117,19 +115,19 @@ static gboolean add_setting(GQuark field, const GValue *value, gpointer json)
     else if (G_VALUE_HOLDS_INT(value) || G_VALUE_HOLDS_INT64(value))
         add_integer(json, name,
                     G_VALUE_HOLDS_INT(value) ? g_value_get_int(value) : g_value_get_int64(value));
-    return TRUE;
 }
 
 static void add_elements(const SpfManifest *self, JsonBuilder *json)
 {
     json_builder_begin_array(json_builder_set_member_name(json, "elements"));
     for (guint i = 0; i < self->elements->len; i++) {
-        const SpfAncestor *element = &g_array_index(self->elements, SpfAncestor, i);
+        const SpfRecordedElement *element = &g_array_index(self->elements, SpfRecordedElement, i);
         json_builder_begin_object(json);
-        add_string(json, "element", element->kind);
+        add_string(json, "element", element->element);
         add_string(json, "backend", element->backend);
         json_builder_begin_object(json_builder_set_member_name(json, "settings"));
-        gst_structure_foreach(element->settings->values, add_setting, json);
+        for (guint s = 0; s < element->settings->len; s++)
+            add_setting(json, &g_array_index(element->settings, SpfRecordedSetting, s));
         json_builder_end_object(json_builder_end_object(json));
     }
     json_builder_end_array(json);

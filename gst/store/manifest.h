@@ -2,13 +2,12 @@
 #pragma once
 
 #include "gst/store/journal.h"
-
-#include <gst/gst.h>
+#include "gst/store/provenance.h"
 
 typedef struct SpfManifest SpfManifest;
 
-/* `elements` are the SpfAncestors of the run, the writer included. */
-SpfManifest *spf_manifest_new(GArray *elements);
+/* `elements` ends with the writer. */
+SpfManifest *spf_manifest_new(SpfProvenance *elements);
 void spf_manifest_free(SpfManifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfManifest, spf_manifest_free)
 

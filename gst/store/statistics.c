@@ -1,7 +1,7 @@
 #include "gst/store/statistics.h"
 
 #include "gst/formats/arkwrite.h"
-#include "gst/system/file.h"
+#include "gst/system/spool.h"
 #include "kernels/cmvn.h"
 #include "kernels/exactsum.h"
 
@@ -67,8 +67,7 @@ struct SpfStatsWriter {
     SpfOutput *output;
     GArray *waiting;
     GStringChunk *keys;
-    int fd;
-    gint64 size;
+    SpfSpool spool;
 };
 
 SpfStatsWriter *spf_stats_writer_new(const char *location, GError **error)
@@ -76,8 +75,10 @@ SpfStatsWriter *spf_stats_writer_new(const char *location, GError **error)
     SpfOutput *output = spf_output_open(location, error);
     if (!output)
         return NULL;
-    const SpfStatsWriter writer = {output, g_array_new(FALSE, FALSE, sizeof(Waiting)),
-                                   g_string_chunk_new(1 << 12), .fd = -1};
+    const SpfStatsWriter writer = {.output = output,
+                                   .waiting = g_array_new(FALSE, FALSE, sizeof(Waiting)),
+                                   .keys = g_string_chunk_new(1 << 12),
+                                   .spool = SPF_SPOOL_INIT};
     return g_memdup2(&writer, sizeof(writer));
 }
 
@@ -86,8 +87,7 @@ void spf_stats_writer_free(SpfStatsWriter *self)
     spf_output_close(self->output, FALSE);
     g_array_unref(self->waiting);
     g_string_chunk_free(self->keys);
-    if (self->fd >= 0)
-        close(self->fd);
+    spf_spool_clear(&self->spool);
     g_free(self);
 }
 
@@ -95,12 +95,10 @@ gboolean spf_stats_writer_add(SpfStatsWriter *self, const char *key, int dim, co
                               GError **error)
 {
     const gsize size = spf_stats_count(dim) * sizeof(double);
-    const Waiting entry = {key ? g_string_chunk_insert(self->keys, key) : NULL, self->size, dim};
-    if ((self->fd < 0 && (self->fd = spf_open_temporary(error)) < 0) ||
-        !spf_write_temporary(self->fd, stats, size, self->size, error))
+    Waiting entry = {.key = key ? g_string_chunk_insert(self->keys, key) : NULL, .dim = dim};
+    if (!spf_spool_append(&self->spool, stats, size, &entry.offset, error))
         return FALSE;
     g_array_append_val(self->waiting, entry);
-    self->size += (gint64)size;
     return TRUE;
 }
 
@@ -114,8 +112,8 @@ static gboolean write_entry(SpfStatsWriter *self, const Waiting *entry, GError *
     const gsize size = spf_stats_count(entry->dim) * sizeof(double);
     g_autofree double *stats = g_malloc(size);
     guint8 header[SPF_ARK_HEADER_BYTES];
-    if (spf_read_at(self->fd, stats, size, entry->offset) != (gssize)size)
-        return spf_throw_errno(error, SPF_ERROR_FAILED, "cannot read a temporary file in TMPDIR");
+    if (!spf_spool_read(&self->spool, entry->offset, stats, size, error))
+        return FALSE;
     spf_ark_header(header, TRUE, 2, entry->dim + 1);
     return (!entry->key || spf_output_printf(self->output, error, "%s ", entry->key)) &&
            spf_output_write(self->output, header, sizeof(header), error) &&

@@ -1,5 +1,8 @@
 #include "gst/system/command.h"
 
+#include "gst/system/fork.h"
+#include "gst/system/log.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -61,12 +64,14 @@ static int reap(pid_t child, gboolean abandon, const SpfCancel *cancel)
 {
     for (gulong pause = 20;; pause = MIN(2 * pause, 20000)) {
         int status;
-        if (abandon || (cancel && g_atomic_int_get(cancel)))
+        if (abandon || spf_is_cancelled(cancel))
             kill(-child, SIGKILL);
         const pid_t result = waitpid(child, &status, WNOHANG);
         if (result)
             return result == child ? status : -1;
+        spf_fork_allow();
         g_usleep(pause);
+        spf_fork_forbid();
     }
 }
 
@@ -103,6 +108,7 @@ int spf_command_capture(const char *command, const SpfAccess *access, gint64 *si
                     "'%s |' is a command; set allow-commands=true if you trust this list", command);
         return -1;
     }
+    spf_debug(SPF_LOG_SYSTEM, "running '%s'", command);
     g_auto(SpfFd) errors = spf_open_temporary(error);
     int ends[2];
     if (errors < 0)

@@ -16,3 +16,11 @@ void spf_set_errno_error(GError **error, SpfErrorCode code, const char *format, 
     va_end(arguments);
     g_set_error(error, SPF_ERROR, code, "%s: %s", what, g_strerror(cause));
 }
+
+gboolean spf_fault_is_skipped(gboolean skip_faults, const GError *error)
+{
+    if (error->code == SPF_ERROR_LEFT_OUT)
+        return TRUE;
+    /* A full disk or a lack of memory is no fault of the utterance. */
+    return skip_faults && error->code != SPF_ERROR_WRITE && error->code != SPF_ERROR_FAILED;
+}

@@ -20,8 +20,14 @@ typedef enum {
 #define spf_throw(error, code, ...) (g_set_error(error, SPF_ERROR, code, __VA_ARGS__), FALSE)
 #define spf_throw_errno(error, code, ...) (spf_set_errno_error(error, code, __VA_ARGS__), FALSE)
 
+/* The same for an SpfKernelError. */
+#define spf_throw_kernel(error, code, cause) spf_throw(error, code, "%s", (cause)->message)
+
 /* Prefixes the error that is already set, and gives FALSE. */
 #define spf_rethrow(error, ...) (g_prefix_error(error, __VA_ARGS__), FALSE)
+
+/* Whether an utterance with this error is left out, while the run goes on. */
+gboolean spf_fault_is_skipped(gboolean skip_faults, const GError *error);
 
 void spf_set_errno_error(GError **error, SpfErrorCode code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -1,11 +1,14 @@
 #include "gst/system/file.h"
 
+#include "gst/system/fork.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 
-#define CANCEL_POLL_MS 50
+/* This only matters for an SpfCancel without a descriptor. */
+#define CANCEL_POLL_MS 1000
 
 gssize spf_read_at(int fd, void *data, gsize size, gint64 offset)
 {
@@ -34,8 +37,13 @@ gboolean spf_write_at(int fd, const void *data, gsize size, gint64 offset)
 
 gssize spf_read_some(int fd, void *data, gsize size, const SpfCancel *cancel)
 {
-    while (!cancel || !g_atomic_int_get(cancel)) {
-        if (poll(&(struct pollfd){fd, POLLIN, 0}, 1, CANCEL_POLL_MS) <= 0)
+    while (!spf_is_cancelled(cancel)) {
+        struct pollfd waits[] = {{.fd = fd, .events = POLLIN},
+                                 {.fd = cancel ? cancel->fd : -1, .events = POLLIN}};
+        spf_fork_allow();
+        poll(waits, G_N_ELEMENTS(waits), CANCEL_POLL_MS);
+        spf_fork_forbid();
+        if (!waits[0].revents)
             continue;
         const gssize count = read(fd, data, size);
         if (count >= 0 || (errno != EINTR && errno != EAGAIN))
@@ -64,34 +72,71 @@ int spf_open_input(const char *path, gint64 *size, GError **error)
 typedef struct {
     int fd;
     const SpfCancel *cancel;
-} Pipe;
+    gint64 position;
+} Cookie;
 
-static ssize_t read_pipe(void *cookie, char *data, size_t size)
+static ssize_t read_pipe(void *data, char *bytes, size_t size)
 {
-    const Pipe *pipe = cookie;
-    return spf_read_some(pipe->fd, data, size, pipe->cancel);
+    const Cookie *cookie = data;
+    return spf_read_some(cookie->fd, bytes, size, cookie->cancel);
 }
 
-static int close_pipe(void *cookie)
+static ssize_t read_privately(void *data, char *bytes, size_t size)
 {
-    g_autofree Pipe *pipe = cookie;
-    return close(pipe->fd);
+    Cookie *cookie = data;
+    const gssize count = spf_read_at(cookie->fd, bytes, size, cookie->position);
+    cookie->position += MAX(count, 0);
+    return count;
 }
 
-FILE *spf_open_stream(const char *path, gint64 *size, const SpfCancel *cancel, GError **error)
+static int seek_privately(void *data, off64_t *offset, int whence)
 {
-    const int fd = spf_open_input(path, size, error);
-    if (fd < 0)
-        return NULL;
-    FILE *stream =
-        *size >= 0 ? fdopen(fd, "r")
-                   : fopencookie(g_memdup2(&(Pipe){fd, cancel}, sizeof(Pipe)), "r",
-                                 (cookie_io_functions_t){.read = read_pipe, .close = close_pipe});
+    Cookie *cookie = data;
+    if (whence == SEEK_END)
+        return -1;
+    if (whence == SEEK_CUR)
+        *offset += cookie->position;
+    cookie->position = *offset;
+    return 0;
+}
+
+static int close_cookie(void *data)
+{
+    g_autofree Cookie *cookie = data;
+    return close(cookie->fd);
+}
+
+static FILE *open_cookie(Cookie cookie, cookie_io_functions_t functions)
+{
+    g_autofree Cookie *copy = g_memdup2(&cookie, sizeof(cookie));
+    functions.close = close_cookie;
+    FILE *stream = fopencookie(copy, "r", functions);
+    if (stream)
+        copy = NULL;
+    return stream;
+}
+
+static FILE *check_stream(FILE *stream, int fd, GError **error)
+{
     if (!stream) {
-        spf_set_errno_error(error, SPF_ERROR_READ, "cannot open '%s'", path);
+        spf_set_errno_error(error, SPF_ERROR_FAILED, "cannot open a stream");
         close(fd);
     }
     return stream;
+}
+
+FILE *spf_stream_of(int fd, gint64 size, const SpfCancel *cancel, GError **error)
+{
+    if (size >= 0)
+        return check_stream(fdopen(fd, "r"), fd, error);
+    const cookie_io_functions_t functions = {.read = read_pipe};
+    return check_stream(open_cookie((Cookie){.fd = fd, .cancel = cancel}, functions), fd, error);
+}
+
+FILE *spf_private_stream_of(int fd, GError **error)
+{
+    const cookie_io_functions_t functions = {.read = read_privately, .seek = seek_privately};
+    return check_stream(open_cookie((Cookie){.fd = fd}, functions), fd, error);
 }
 
 int spf_open_temporary(GError **error)
@@ -111,9 +156,4 @@ gboolean spf_write_temporary(int fd, const void *data, gsize size, gint64 offset
     return spf_write_at(fd, data, size, offset) ||
            spf_throw_errno(error, SPF_ERROR_WRITE, "cannot write a temporary file in %s (TMPDIR)",
                            g_get_tmp_dir());
-}
-
-void spf_discard_range(int fd, gint64 offset, gint64 size)
-{
-    fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
 }

@@ -1,7 +1,7 @@
 #include "gst/system/output.h"
 
-#include "gst/base/messages.h"
 #include "gst/system/file.h"
+#include "gst/system/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,7 +42,7 @@ int spf_open_locked(const char *path, GError **error)
     }
 }
 
-static gboolean is_standard_output(const char *location)
+gboolean spf_is_standard_output(const char *location)
 {
     return g_str_equal(location, "-") || g_str_equal(location, "/dev/stdout");
 }
@@ -53,7 +53,7 @@ char *spf_output_resolve(const char *location)
 {
     g_autofree char *path = g_strdup(location);
     struct stat status;
-    if (is_standard_output(location) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    if (spf_is_standard_output(location) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return NULL;
     for (int i = 0; i < MAX_LINKS; i++) {
         if (g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/"))
@@ -69,29 +69,10 @@ char *spf_output_resolve(const char *location)
     return NULL;
 }
 
-/* Without -q, gst-launch-1.0 would mix its own lines into the data. */
-static gboolean launcher_is_talking(void)
-{
-    g_autofree char *arguments = NULL;
-    gsize size;
-    if (!spf_in_launcher() || !g_file_get_contents("/proc/self/cmdline", &arguments, &size, NULL))
-        return FALSE;
-    for (const char *word = arguments; word < arguments + size; word += strlen(word) + 1)
-        if (g_str_equal(word, "--quiet") || (word[0] == '-' && word[1] != '-' && strchr(word, 'q')))
-            return FALSE;
-    return TRUE;
-}
-
 static int open_in_place(SpfOutput *self, GError **error)
 {
-    const gboolean standard = is_standard_output(self->path);
+    const gboolean standard = spf_is_standard_output(self->path);
     struct stat status;
-    if (standard && launcher_is_talking()) {
-        g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS,
-                    "writing to standard output needs gst-launch-1.0 -q, or its messages would "
-                    "land in the data");
-        return -1;
-    }
     const int fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                             : open(self->path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd < 0)
@@ -115,8 +96,11 @@ SpfOutput *spf_output_open(const char *location, GError **error)
         self->path = g_strdup(location);
         self->fd = open_in_place(self, error);
     }
-    if (self->fd >= 0)
+    if (self->fd >= 0) {
+        spf_info(SPF_LOG_SYSTEM, "writing '%s' %s", self->path,
+                 self->partial ? "under a temporary name" : "in place");
         return self;
+    }
     spf_output_close(self, TRUE);
     return NULL;
 }
@@ -241,6 +225,7 @@ gboolean spf_rename(const char *from, const char *to, GError **error)
 {
     if (rename(from, to) != 0)
         return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot rename '%s' to '%s'", from, to);
+    spf_info(SPF_LOG_SYSTEM, "renamed '%s' to '%s'", from, to);
     g_autofree char *folder = g_path_get_dirname(to);
     g_auto(SpfFd) fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd < 0 || fsync(fd) == 0 || errno == EINVAL ||

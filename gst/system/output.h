@@ -25,6 +25,7 @@ SpfOutput *spf_output_open(const char *location, GError **error);
 /* Removes the partial file, unless it was committed or is to be kept. */
 void spf_output_close(SpfOutput *output, gboolean keep_partial);
 
+gboolean spf_is_standard_output(const char *location);
 /* The path that a location would be renamed to, or NULL if it would be written in place. */
 char *spf_output_resolve(const char *location);
 

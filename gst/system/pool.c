@@ -1,5 +1,8 @@
 #include "gst/system/pool.h"
 
+#include "gst/system/fork.h"
+#include "gst/system/log.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
@@ -27,14 +30,18 @@ static struct {
     int workers;
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
-gboolean spf_check_process(GError **error)
+/* The workers and their jobs stayed in the parent. New ones start when they are needed. */
+static void forget_workers(void)
 {
-    static int first;
-    g_atomic_int_compare_and_exchange(&first, 0, getpid());
-    return g_atomic_int_get(&first) == getpid() ||
-           spf_throw(error, SPF_ERROR_FAILED,
-                     "this process was forked after speechfeat had run, and its threads are gone; "
-                     "start workers with spawn or exec, or fork before the first use");
+    pool.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    pool.work = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pool.waiting = (GQueue)G_QUEUE_INIT;
+    pool.workers = 0;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_workers);
 }
 
 /* By affinity, and by the CPU quota of a container. */
@@ -62,7 +69,12 @@ static void run_job(SpfJob *job)
     job->state = SPF_JOB_RUNNING;
     queue->running++;
     pthread_mutex_unlock(&pool.lock);
-    job->run(job);
+    if (job->guarded) {
+        g_auto(SpfForkGuard) guard = spf_fork_guard();
+        job->run(job);
+    } else {
+        job->run(job);
+    }
     pthread_mutex_lock(&pool.lock);
     queue->running--;
     job->state = SPF_JOB_DONE;
@@ -96,10 +108,13 @@ static void *work(void *unused)
 
 SpfQueue *spf_queue_new(int threads, GDestroyNotify free_job)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     SpfQueue *queue = g_new0(SpfQueue, 1);
     queue->threads = threads ? threads : usable_cores();
     queue->free_job = free_job;
     pthread_cond_init(&queue->done, NULL);
+    spf_debug(SPF_LOG_SYSTEM, "a new queue runs %d jobs at once", queue->threads);
     return queue;
 }
 
@@ -146,7 +161,7 @@ gboolean spf_queue_is_full(const SpfQueue *queue)
 void spf_queue_push(SpfQueue *queue, SpfJob *job)
 {
     job->queue = queue;
-    job->in_queue = job->in_pool = (GList){job};
+    job->in_queue = job->in_pool = (GList){.data = job};
     queue->bytes += job->bytes;
     g_queue_push_tail_link(&queue->jobs, &job->in_queue);
     if (!job->run || queue->threads == 1) {
@@ -156,6 +171,7 @@ void spf_queue_push(SpfQueue *queue, SpfJob *job)
         return;
     }
 
+    job->guarded = spf_fork_is_guarded();
     pthread_mutex_lock(&pool.lock);
     job->state = SPF_JOB_WAITING;
     g_queue_push_tail_link(&pool.waiting, &job->in_pool);
@@ -183,8 +199,11 @@ gpointer spf_queue_pop(SpfQueue *queue, gboolean wait)
             pthread_cond_signal(&pool.work);
         }
         queue->awaited = job;
-        while (wait && job->state != SPF_JOB_DONE)
+        while (wait && job->state != SPF_JOB_DONE) {
+            spf_fork_allow();
             pthread_cond_wait(&queue->done, &pool.lock);
+            spf_fork_forbid();
+        }
         queue->awaited = NULL;
         const gboolean done = job->state == SPF_JOB_DONE;
         pthread_mutex_unlock(&pool.lock);

@@ -16,6 +16,7 @@ typedef struct SpfJob {
     /*< private >*/
     SpfQueue *queue;
     GList in_queue, in_pool;
+    gboolean guarded; /* against fork(), as the thread that pushed it is */
     enum {
         SPF_JOB_WAITING,
         SPF_JOB_RUNNING,
@@ -38,6 +39,3 @@ gboolean spf_queue_is_full(const SpfQueue *queue);
 void spf_queue_push(SpfQueue *queue, SpfJob *job);
 /* The oldest job once it is done. NULL if there is none, or if it is not done and `wait` is off. */
 gpointer spf_queue_pop(SpfQueue *queue, gboolean wait);
-
-/* Fails in a child that was forked after a pipeline ran, where the threads are gone. */
-gboolean spf_check_process(GError **error);

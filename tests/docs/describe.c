@@ -1,6 +1,5 @@
 /* Prints docs/elements.md from the registered elements. */
 #include "gst/app/speechfeat.h"
-#include "gst/elements/elements.h"
 
 #include <stdio.h>
 
@@ -113,12 +112,32 @@ static const char *description_of(const char *name)
     return gst_element_factory_get_metadata(factory, GST_ELEMENT_METADATA_DESCRIPTION);
 }
 
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Those of our authors, in order, and then NULL. */
+static GPtrArray *list_elements(void)
+{
+    GList *factories = gst_registry_get_feature_list(gst_registry_get(), GST_TYPE_ELEMENT_FACTORY);
+    GPtrArray *names = g_ptr_array_new();
+    for (const GList *link = factories; link; link = link->next)
+        if (!g_strcmp0(gst_element_factory_get_metadata(link->data, GST_ELEMENT_METADATA_AUTHOR),
+                       "The speechfeat authors"))
+            g_ptr_array_add(names, GST_OBJECT_NAME(link->data));
+    gst_plugin_feature_list_free(factories);
+    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_add(names, NULL);
+    return names;
+}
+
 int main(void)
 {
-#define NAME(name, stem) name,
-    static const char *const names[] = {SPF_ELEMENTS(NAME) NULL};
     if (!speechfeat_init(NULL))
         return 1;
+    g_autoptr(GPtrArray) elements = list_elements();
+    const char *const *names = (const char *const *)elements->pdata;
 
     puts("<!-- Made by: build/tests/docs/describe > docs/elements.md -->\n# Elements\n\n"
          "`gst-inspect-1.0 NAME` shows the same, and the caps. Properties are read when the "

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gst/app/speechfeat.h"
-#include "gst/engine/utterance.h"
+#include "gst/base/protocol.h"
 
 #include <gst/check/gstcheck.h>
 #include <gst/check/gstharness.h>

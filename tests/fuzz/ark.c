@@ -35,7 +35,9 @@ static void read_range(const char *path, const char *range)
     g_autofree char *location = g_strdup_printf("%s:2[%s]", path, range);
     g_auto(SpfMatrix) matrix = {0};
     GError *error = NULL;
-    explained(spf_ark_read_location(location, &(SpfAccess){0}, SPF_MATRIX_DOUBLE, &matrix, &error),
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(64);
+    const SpfBlob blob = spf_blob_parse(location, strings);
+    explained(spf_ark_read_blob(&blob, &(SpfAccess){0}, SPF_MATRIX_DOUBLE, &matrix, &error),
               &error);
 }
 

@@ -2,7 +2,8 @@
  * utt2spk, spk2utt and segments, parted by a byte of 1; an empty part is a missing file. No
  * location is ever opened. */
 #include "gst/corpus/audio.h"
-#include "gst/corpus/catalogue.h"
+#include "gst/corpus/kaldi.h"
+#include "gst/corpus/kinds.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char *const names[] = {"wav.scp", "utt2spk", "spk2utt", "segments"};
@@ -13,21 +14,21 @@ static void remove_directory(void)
     rmdir(directory);
 }
 
-static void check_list(const SpfList *list)
+static void check_list(const SpfCatalogue *list)
 {
     for (guint i = 0; i < list->entries->len; i++) {
-        const SpfEntry *entry = spf_list_entry(list, i);
-        g_assert(spf_check_key(entry->key, NULL) && spf_list_find(list, entry->key) == i);
-        g_assert(entry->speaker < spf_list_speaker_count(list) && *entry->location);
+        const SpfEntry *entry = spf_catalogue_entry(list, i);
+        g_assert(spf_check_key(entry->key, NULL) && spf_catalogue_find(list, entry->key) == i);
+        g_assert(entry->speaker < spf_catalogue_speaker_count(list) && *entry->blob.name);
         if (list->segments) {
-            const SpfSegment *s = &g_array_index(list->segments, SpfSegment, entry->segment);
+            const SpfSegment *s = spf_catalogue_segment(list, i);
             g_assert(s->recording < list->recordings && s->start >= 0);
             g_assert(s->end == -1 || s->end >= s->start);
         }
-        g_auto(SpfLocation) parts;
-        spf_location_parse(&parts, spf_skip_specifier(entry->location, NULL));
-        g_assert(parts.offset >= 0);
-        g_assert(parts.is_command || !spf_audio_needs_shell(entry->location));
+        g_assert(entry->blob.offset >= 0);
+        g_assert(entry->blob.kind == SPF_BLOB_COMMAND || !spf_audio_needs_shell(&entry->blob));
+        g_assert(g_str_has_prefix(entry->blob.name, entry->blob.source));
+        g_free(spf_blob_get_range(&entry->blob));
     }
 }
 
@@ -51,11 +52,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         size -= length + (end != NULL);
     }
 
-    g_autoptr(SpfList) list = spf_list_read_corpus(directory, NULL, NULL, &error);
+    g_autoptr(SpfCatalogue) list = spf_catalogue_read(directory, NULL, NULL, &error);
     if (explained(list != NULL, &error))
         check_list(list);
-    g_autoptr(SpfList) piped = spf_list_new("-");
-    explained(spf_list_read_utt2spk(piped, inputs[1].path, SPF_SPEAKERS_ADD, &error), &error);
+    g_autoptr(SpfCatalogue) piped = spf_catalogue_new("-");
+    explained(spf_kaldi_read_utt2spk(piped, inputs[1].path, SPF_SPEAKERS_ADD, &error), &error);
     g_autoptr(GHashTable) warps = spf_read_number_table(inputs[1].path, &error);
     explained(warps != NULL, &error);
 

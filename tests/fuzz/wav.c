@@ -7,8 +7,9 @@
 static void read_samples(const char *path, gint64 offset, const SpfWav *wav)
 {
     GError *error = NULL;
-    g_autofree char *location = g_strdup_printf("%s:%" G_GINT64_FORMAT, path, offset);
-    g_autoptr(SpfAudio) audio = spf_audio_open(location, &(SpfAccess){0}, NULL, &error);
+    SpfBlob blob = spf_blob_of_file(path);
+    blob.offset = offset;
+    g_autoptr(SpfAudio) audio = spf_audio_open(&blob, &(SpfAccess){0}, NULL, &error);
     if (!explained(audio != NULL, &error))
         return;
     g_assert(audio->channels == wav->channels && audio->rate == wav->rate);

@@ -9,7 +9,7 @@ endif
 
 mock_driver = shared_module('mockdriver', 'mockdriver.c', link_args: '-Wl,-soname,libcuda.so.1')
 
-foreach name : ['arrays', 'batches', 'devices', 'faults', 'processes', 'ranks']
+foreach name : ['arrays', 'batches', 'devices', 'faults', 'forks', 'processes', 'ranks']
   test('python-' + name, python, args: pytest_args + files('test_@0@.py'.format(name)),
     env: python_env, depends: [plugin, cuda_standin_module, mock_driver], suite: 'python',
     timeout: 300)

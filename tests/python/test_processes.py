@@ -1,4 +1,4 @@
-"""Interrupts, forks, exits, and meeting an installed plugin."""
+"""Interrupts, exits, and meeting an installed plugin."""
 
 import os
 import re
@@ -83,39 +83,6 @@ def test_batches_are_made_while_the_interpreter_is_locked():
         batches.close()
     """)
     assert len(Path("reads").read_text()) <= 100 + 20
-
-
-def test_use_after_a_fork_says_what_to_do(corpus):
-    output = run_script("""
-        import os, sys, warnings, speechfeat
-        warnings.simplefilter("ignore", DeprecationWarning)
-        loader = speechfeat.Loader("corpus", max_frames=400)
-        batches = iter(loader)
-        batch = next(batches)
-        total = batch.features.sum()
-        speechfeat.fbank([0.0] * 400)
-        if os.fork() == 0:
-            assert batch.features.sum() == total
-            for use in (batches.__next__, lambda: list(loader), lambda: speechfeat.fbank([0.0])):
-                try:
-                    use()
-                except speechfeat.Error as error:
-                    print(error)
-            sys.exit()
-        assert os.wait()[1] == 0
-        assert len(list(batches)) == len(loader) - 1
-    """)
-    assert output.count("forked") == output.count('multiprocessing_context="spawn"') == 3
-
-
-def test_a_fork_after_the_import_alone_is_fine(corpus):
-    run_script("""
-        import os, sys, warnings, speechfeat
-        warnings.simplefilter("ignore", DeprecationWarning)
-        child = os.fork()
-        assert sum(len(batch.keys) for batch in speechfeat.Loader("corpus")) == 60
-        assert child == 0 or os.waitpid(child, 0)[1] == 0
-    """)
 
 
 @pytest.mark.parametrize("steps", ["package plugin package", "plugin package plugin"])

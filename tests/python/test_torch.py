@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from loading import AUGMENT, Tensor, require_models, unpack
-from speechfeat import Error, Loader
+from speechfeat import Loader
 from support import ROOT, assert_same, write_ark
 
 require_models()
@@ -34,7 +34,9 @@ def test_a_tensor_shares_the_batch_and_keeps_it_alive(corpus, convert):
     np.testing.assert_array_equal(tensor.numpy(), copy)
 
 
-@pytest.mark.parametrize("workers", [{}, {"num_workers": 2, "multiprocessing_context": "spawn"}])
+@pytest.mark.parametrize(
+    "workers", [{}, *({"num_workers": 2, "multiprocessing_context": c} for c in ("spawn", "fork"))]
+)
 def test_data_loader(corpus, workers):
     loader = Loader(corpus, AUGMENT, max_frames=1000, order="shuffle", rank=1, world_size=2)
     loader.set_epoch(2)
@@ -45,11 +47,6 @@ def test_data_loader(corpus, workers):
     batches = [to_numpy(batch) for batch in wrapper]
     assert_same(unpack(batches), unpack(expected[1:]))
     assert [batch.texts for batch in batches] == [batch.texts for batch in expected[1:]]
-
-
-def test_forked_workers_say_what_to_do(corpus):
-    with pytest.raises(Error, match='multiprocessing_context="spawn"'):
-        list(DataLoader(Loader(corpus), None, num_workers=1, multiprocessing_context="fork"))
 
 
 def test_torch_reads_the_description_of_a_device_batch():

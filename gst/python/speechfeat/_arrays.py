@@ -8,6 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._native import Handle, api
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
 
 _DLPACK_CUDA = 2
 _LEGACY_STREAM = 1
@@ -16,28 +20,60 @@ _LEGACY_STREAM = 1
 class _HostMemory:
     """The base of a numpy array."""
 
-    def __init__(self, batch: _native.RawBatch) -> None:
-        self._buffer = _native.Handle(batch.buffer, "batch_release")
+    __slots__ = ("__array_interface__", "_owner")
+
+    def __init__(self, owner: Handle, data: int, shape: tuple[int, ...]) -> None:
+        self._owner = owner
         self.__array_interface__ = {
             "version": 3,
-            "data": (batch.data, False),
-            "shape": tuple(batch.shape),
+            "data": (data, False),
+            "shape": shape,
             "typestr": "<f4",
         }
 
 
-def host_array(batch: _native.RawBatch) -> NDArray[np.float32]:
-    return np.asarray(_HostMemory(batch))
+def _host_array(owner: Handle, data: int | None, shape: tuple[int, ...]) -> Floats:
+    return np.asarray(_HostMemory(owner, data, shape)) if data else np.empty(shape, np.float32)
+
+
+def take_block(block: int) -> tuple[Floats, list[str]]:
+    """The rows and the warnings of a block, which is released when the array is."""
+    owner = Handle(block, api.block_release)
+    rows, dim = ctypes.c_int64(), ctypes.c_int()
+    data = api.block_get_data(block, rows, dim)
+    messages = _native.warnings_of(api.block_get_warning, block)
+    return _host_array(owner, data, (rows.value, dim.value)), messages
+
+
+class NativeBatch:
+    """Owns a batch of the library."""
+
+    def __init__(self, batch: int) -> None:
+        self.handle = Handle(batch, api.batch_free)
+        shape, count = (ctypes.c_int64 * 3)(), ctypes.c_int64()
+        self.data: int | None = api.batch_get_data(batch, shape)
+        self.shape: tuple[int, ...] = tuple(shape)
+        lengths = api.batch_get_lengths(batch, count)
+        self.lengths: Integers = np.array(lengths[: count.value], np.int64)
+        self.warnings = _native.warnings_of(api.batch_get_warning, batch)
+
+    def reason(self, index: int) -> str | None:
+        """Why an utterance has no rows."""
+        text = api.batch_get_skipped(self.handle, index)
+        return None if text is None else _native.decode(text)
+
+    def host_array(self) -> Floats:
+        return _host_array(self.handle, self.data, self.shape)
 
 
 @cache
-def _capsule_parts() -> tuple[Any, int, int]:
+def _capsule_parts() -> tuple[Any, int, Any]:
     """PyCapsule_New, and the name and destructor to give it, which must never be freed."""
-    api, pointer = ctypes.pythonapi, ctypes.c_void_p
-    new = ctypes.PYFUNCTYPE(ctypes.py_object, pointer, pointer, pointer)(("PyCapsule_New", api))
+    pointer = ctypes.c_void_p
+    new_type = ctypes.PYFUNCTYPE(ctypes.py_object, pointer, pointer, pointer)
     intern = ctypes.CFUNCTYPE(pointer, ctypes.c_char_p)(("g_intern_string", _native.library()))
-    helpers = (ctypes.cast(f, pointer) for f in (api.PyCapsule_IsValid, api.PyCapsule_GetPointer))
-    return new, intern(b"dltensor"), _native.call("dlpack_destructor", *helpers)
+    new = new_type(("PyCapsule_New", ctypes.pythonapi))
+    return new, intern(b"dltensor"), api.dlpack_capsule_free
 
 
 class DeviceArray:
@@ -45,10 +81,9 @@ class DeviceArray:
 
     dtype = np.dtype(np.float32)
 
-    def __init__(self, batch: _native.RawBatch, device: int) -> None:
-        self._batch = batch
-        self._buffer = _native.Handle(batch.buffer, "batch_release")
-        self.shape: tuple[int, ...] = tuple(batch.shape)
+    def __init__(self, batch: NativeBatch, device: int) -> None:
+        self._batch = batch.handle
+        self.shape = batch.shape
         self.device = device
 
     def __repr__(self) -> str:
@@ -60,10 +95,10 @@ class DeviceArray:
     def __reduce__(self) -> NoReturn:
         raise TypeError('a batch on a GPU stays in its process; use num_workers=0 or backend="cpu"')
 
-    def numpy(self) -> NDArray[np.float32]:
+    def numpy(self) -> Floats:
         """A copy on the host."""
         array = np.empty(self.shape, np.float32)
-        _native.call("batch_download", self._buffer, array.ctypes.data)
+        api.batch_copy_to_host(self._batch, array.ctypes.data)
         return array
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -85,4 +120,4 @@ class DeviceArray:
             raise BufferError("a DeviceArray is only shared on its own GPU; numpy() copies it")
         new, name, destructor = _capsule_parts()
         stream = _LEGACY_STREAM if stream is None or stream < 1 else stream
-        return new(_native.call("dlpack_new", self._batch, self.device, stream), name, destructor)
+        return new(api.batch_to_dlpack(self._batch, stream), name, destructor)

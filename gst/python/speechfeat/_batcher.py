@@ -1,27 +1,28 @@
-"""One run of the pipeline, whose native threads fill batches ahead of the consumer."""
+"""One run of the library's loader, whose threads fill batches ahead of the consumer."""
 
+import os
 import warnings
 import weakref
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import DeviceArray, host_array
-from ._corpus import Integers, Source
-from ._line import Line
+from ._arrays import DeviceArray, Floats, Integers, NativeBatch
+from ._corpus import Catalogue
+from ._line import Line, to_options
+from ._native import Handle, api
 
-Features = NDArray[np.float32] | DeviceArray
+Features = Floats | DeviceArray
 
-_PENDING = 2  # of SpfBatchResult
+_WAIT_MICROSECONDS = 50_000  # Python attends to Ctrl-C only between calls
 
 
 @dataclass(frozen=True)
 class Job:
     """What all the runs of a loader have in common."""
 
-    source: Source
+    catalogue: Catalogue
     line: Line
     max_frames: int
     max_device_memory: int
@@ -30,51 +31,56 @@ class Job:
     pad_value: float
 
 
-def _stop(handle: _native.Handle, *borrowed: object) -> None:
-    """The arrays that the threads use are only let go of after this."""
-    handle.close()
-
-
 class Batcher:
-    """Computes the keys in order, in batches of `sizes`. A size of -N computes N and drops them.
+    """Computes the keys in order, in batches of `sizes`. A size of -N gives only N lengths.
 
-    `lengths` receives each key's frames, and `skipped` the reasons where there are none.
+    `skipped` receives the reason for each key that has no frames.
     """
 
     def __init__(
         self, job: Job, epoch: int, keys: list[str], sizes: list[int], skipped: dict[str, str]
     ) -> None:
-        self.lengths: Integers = np.zeros(len(keys), np.int64)
+        self._keys, self._given = keys, 0
         self._device, self._skipped = job.device, skipped
-        names, counts = _native.texts(keys), np.array(sizes, np.int64)
-        plan = _native.BatchPlan(
-            names,
-            counts.ctypes.data,
-            len(counts),
-            self.lengths.ctypes.data,
-            job.max_frames,
-            job.max_device_memory,
-            job.device,
-            job.prefetch,
+        self._process = os.getpid()
+        options = {
+            "epoch": epoch,
+            "max-frames": job.max_frames,
+            "max-device-memory": job.max_device_memory,
+            "device": job.device,
+            "prefetch": job.prefetch,
+        }
+        pointer = api.loader_new(
+            job.line.build(),
+            job.catalogue.open(),
+            _native.texts(keys),
+            np.array(sizes, np.int64).ctypes,
+            len(sizes),
             job.pad_value,
+            _native.texts(to_options(options)),
         )
-        options = _native.texts([*job.source.options, "epoch", str(epoch)])
-        line = job.line.build()
-        self._handle = _native.create("batcher", line, job.source.kind, options, plan)
+        self._handle = Handle(pointer, api.loader_free)
         # This also stops the threads when the interpreter exits in the middle of a loop.
-        self.close = weakref.finalize(self, _stop, self._handle, line, names, counts, self.lengths)
+        self.close = weakref.finalize(self, self._handle.close)
 
-    def next(self) -> Features | None:
-        """The next batch. None if all its keys were skipped, or at the end."""
-        batch = _native.RawBatch()
-        while _native.call("batcher_next", self._handle, batch) == _PENDING:
+    def is_forked(self) -> bool:
+        """Whether its threads stayed in the parent of this process."""
+        return self._process != os.getpid()
+
+    def next(self) -> tuple[Features | None, Integers]:
+        """The next batch, if any of its keys has frames, and the frames of each key."""
+        while not (pointer := api.loader_next(self._handle, _WAIT_MICROSECONDS)):
             pass
-        features: Features | None = None
-        if batch.buffer:
-            features = host_array(batch) if self._device < 0 else DeviceArray(batch, self._device)
-        for key, text in _native.split_lines(_native.call("batcher_news", self._handle)):
-            if key:
-                self._skipped[key] = text
-            message = f"skipped utterance {key}: {text}" if key else text
+        batch = NativeBatch(pointer)
+        first, self._given = self._given, self._given + len(batch.lengths)
+        for index in np.flatnonzero(batch.lengths == 0).tolist():
+            key, reason = self._keys[first + index], batch.reason(index) or "it has no frames"
+            self._skipped[key] = reason
+            batch.warnings.append(f"skipped utterance {key}: {reason}")
+        for message in batch.warnings:
             warnings.warn(message, _native.DataWarning, stacklevel=4)
-        return features
+
+        if not batch.data:
+            return None, batch.lengths
+        features = batch.host_array() if self._device < 0 else DeviceArray(batch, self._device)
+        return features, batch.lengths

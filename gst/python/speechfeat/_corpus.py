@@ -1,67 +1,102 @@
 """A corpus's keys and lengths, which are known before any audio is read."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _native
-from ._line import Line, StrPath, Value, flatten
+from ._arrays import Integers
+from ._line import Line, StrPath, Value, to_options
+from ._native import Handle, Media, api
 
-Integers = NDArray[np.int64]
 
+class Catalogue:
+    """The lists of a corpus. They are read once in each process."""
 
-@dataclass(frozen=True)
-class Source:
-    """The element that reads a corpus, and its options."""
-
-    kind: bytes
-    options: tuple[str, ...]
-
-    @classmethod
-    def of(cls, location: StrPath, audio: bool, options: Mapping[str, Value]) -> "Source":
-        own: dict[str, Value] = {"location": os.fspath(location)}
+    def __init__(self, location: StrPath, audio: bool, options: Mapping[str, Value]) -> None:
+        self._location = os.fspath(location)
         if not audio and Path(location).is_dir():
             speakers = Path(location, "utt2spk")
-            own["location"] = Path(location, "feats.scp")
-            own["utt2spk"] = speakers if speakers.exists() else None
-        return cls(b"corpussrc" if audio else b"arkreader", tuple(flatten({**own, **options})))
+            self._location = os.fspath(Path(location, "feats.scp"))
+            options = {"utt2spk": speakers if speakers.exists() else None, **options}
+        self._media = Media.AUDIO if audio else Media.FEATURES
+        self._options = to_options(options)
+        self._handle: Handle | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_handle": None}
+
+    def open(self) -> Handle:
+        if self._handle is None:
+            location, options = _native.encode(self._location), _native.texts(self._options)
+            pointer = api.catalogue_open(location, self._media, options)
+            self._handle = Handle(pointer, api.catalogue_free)
+        return self._handle
 
 
 class Survey:
-    """Reads every header once. `keys` are those that can be read, in list order."""
+    """Reads every header once. `keys` are those that can be read, in list order.
 
-    def __init__(self, source: Source) -> None:
-        self._handle = _native.create("survey", source.kind, _native.texts(source.options))
-        self.skipped = self._run("survey_read")
-        self.keys = _native.decode(_native.call("survey_keys", self._handle)).split("\n")[:-1]
-        self.durations = np.empty(len(self.keys), np.float64)
-        _native.call("survey_durations", self._handle, self.durations.ctypes.data)
+    Every array that it takes or gives counts in those.
+    """
 
-    def _run(self, name: str, *arguments: object) -> dict[str, str]:
-        """Makes a long call on another thread, so that Ctrl-C ends it. Returns what it skipped."""
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue.open()
+        self._handle = Handle(api.survey_new(self._catalogue), api.survey_free)
+        self._count: int = api.catalogue_get_count(self._catalogue)
+        seconds = np.empty(self._count, np.float64)
+        self._run(api.survey_read, seconds.ctypes)
+
+        self._entries = np.flatnonzero(seconds)
+        self.durations = seconds[self._entries]
+        self.keys = [self._key(entry) for entry in self._entries.tolist()]
+        self.skipped = self._reasons(np.flatnonzero(seconds == 0))
+
+    def _key(self, entry: int) -> str:
+        return _native.decode(api.catalogue_get_key(self._catalogue, entry))
+
+    def _reasons(self, entries: Integers) -> dict[str, str]:
+        return {
+            self._key(entry): _native.decode(api.survey_get_skipped(self._handle, entry))
+            for entry in entries.tolist()
+        }
+
+    def _run(self, function: Callable[..., object], *arguments: object) -> None:
+        """Makes a long call on another thread, so that Ctrl-C ends it."""
         with ThreadPoolExecutor(1, "speechfeat") as executor:
-            future = executor.submit(_native.call, name, self._handle, *arguments)
+            future = executor.submit(function, self._handle, *arguments)
             try:
                 while wait([future], 0.05).not_done:
                     pass
             finally:
-                while not future.done():
-                    _native.call("survey_cancel", self._handle)
-                    wait([future], 0.05)
+                if not future.done():
+                    api.survey_cancel(self._handle)
         future.result()
-        return dict(_native.split_lines(_native.call("survey_skipped", self._handle)))
+
+    def texts(self, path: StrPath) -> list[str]:
+        """Each key's transcript. `path` is the file that the catalogue has them from."""
+        found = [
+            api.catalogue_get_field(self._catalogue, e, b"text") for e in self._entries.tolist()
+        ]
+        if missing := [key for key, text in zip(self.keys, found, strict=True) if text is None]:
+            others = f", nor for {len(missing) - 1} more" if len(missing) > 1 else ""
+            raise _native.Error(f"{path} has no transcript for utterance {missing[0]}{others}")
+        return [_native.decode(text) for text in found]
 
     def predict(self, line: Line, epoch: int) -> tuple[Integers, dict[str, str]]:
         """The frames that each utterance will have, and the reasons where that is 0."""
-        lengths = np.empty(len(self.keys), np.int64)
-        return lengths, self._run("survey_predict", line.start(), epoch, lengths.ctypes)
+        lengths = np.empty(self._count, np.int64)
+        self._run(api.survey_predict, line.build(), epoch, lengths.ctypes)
+        lengths = lengths[self._entries]
+        return lengths, self._reasons(self._entries[lengths == 0])
 
     def shuffle(self, seed: int, epoch: int) -> Integers:
-        order = np.empty(len(self.keys), np.int64)
-        _native.call("survey_shuffle", self._handle, seed, epoch, order.ctypes.data)
-        return order
+        entries = np.empty(self._count, np.int64)
+        api.catalogue_shuffle(self._catalogue, seed, epoch, entries.ctypes.data)
+        numbers = np.full(self._count, -1, np.int64)
+        numbers[self._entries] = np.arange(len(self._entries))
+        order: Integers = numbers[entries]
+        return order[order >= 0]

@@ -10,103 +10,44 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._line import Line, Properties, Value, as_hashable, whole_number
+from ._arrays import Floats, take_block
+from ._inputs import INTEGER_SCALE, MAX_CHANNELS, Input, as_audio, count_channels, has_integer_scale
+from ._line import Line, Properties, Value, as_hashable
+from ._native import Handle, Media, api
 
-Floats = NDArray[np.float32]
-
-# The values of SpfSampleFormat.
-_FORMATS = {np.dtype("<i2"): 0, np.dtype("<i4"): 3, np.dtype("<f4"): 4}
-_MAX_CHANNELS = 1024
-_MOST_MICROPHONES = 64  # more channels than these, and than samples, are an array on its side
-_LOUDEST = 32  # times full scale, which no gain or mixing reaches
 _DEFAULTS = {"backend": "cpu"}
 
 
-def _is_time_first(time: int, channels: int) -> bool:
-    return 0 < channels <= min(max(time, _MOST_MICROPHONES), _MAX_CHANNELS)
-
-
-def _as_audio(samples: ArrayLike) -> NDArray[Any]:
-    array = np.asarray(samples)
-    dtype = np.dtype("<f4") if array.dtype.kind == "f" else array.dtype.newbyteorder("<")
-    if dtype not in _FORMATS:
-        raise TypeError(f"samples must be int16, int32 or floats from -1 to 1, not {array.dtype}")
-    if array.ndim != 1 and (array.ndim != 2 or not _is_time_first(*array.shape)):
-        raise ValueError(f"samples must be [time] or [time, channels], not {list(array.shape)}")
-    return np.ascontiguousarray(array, dtype)
-
-
-def _channels(audio: NDArray[Any]) -> int:
-    return 1 if audio.ndim == 1 else int(audio.shape[1])
-
-
-def _has_integer_scale(audio: NDArray[Any]) -> bool:
-    """Whether floats are far beyond full scale, as Kaldi's are. A few samples tell."""
-    if audio.dtype.kind != "f" or not audio.size:
-        return False
-    some: list[float] = audio.ravel()[:: audio.size // 16 + 1].tolist()
-    return max(some) > _LOUDEST or min(some) < -_LOUDEST
+def _warn(messages: list[str], audio: NDArray[Any], stacklevel: int) -> bool:
+    """Gives the library's warnings, or else one about the scale. Says whether there was any."""
+    if not messages and has_integer_scale(audio):
+        messages = [INTEGER_SCALE]
+    for message in messages:
+        warnings.warn(message, _native.DataWarning, stacklevel)
+    return bool(messages)
 
 
 class _Stream:
-    """One utterance, whose samples are like those of `audio`. Its length is -1 if it is live."""
+    """One live utterance, whose samples are like those of `audio`."""
 
     def __init__(
-        self,
-        line: _native.Handle,
-        audio: NDArray[Any],
-        sample_rate: int,
-        length: int,
-        key: str | None,
-        epoch: int,
+        self, line: Handle, audio: NDArray[Any], sample_rate: int, key: str | None, epoch: int
     ) -> None:
-        self.handle = _native.create(
-            "stream",
-            line,
-            _FORMATS[audio.dtype],
-            _channels(audio),
-            whole_number("sample_rate", sample_rate, 1, 2**31 - 1),
-            length,
-            None if key is None else _native.encode(key),
-            whole_number("epoch", epoch, 0),
-        )
-        self.kind = (audio.dtype, _channels(audio))
+        like = Input.of_samples(audio, sample_rate).name(key, None, epoch)
+        self._handle = Handle(api.stream_new(line, like, True), api.stream_free)
+        self.kind = (audio.dtype, count_channels(audio))
         self._warned = False
 
-    def compute(self, audio: NDArray[Any]) -> Floats:
-        """The whole utterance, which the kernels write straight into the array."""
-        result = _native.Yield()
-        _native.call("stream_shape", self.handle, result)
-        output = np.empty((result.rows, result.columns), np.float32)
-        source, destination = audio.ctypes.data, output.ctypes.data
-        _native.call("stream_compute", self.handle, source, audio.nbytes, destination, result)
-        self._warn(audio, result, 5)
-        return output
-
     def feed(self, audio: NDArray[Any], ends: bool) -> Floats:
-        result = _native.Yield()
-        _native.call("stream_feed", self.handle, audio.ctypes.data, audio.nbytes, ends, result)
-        output = np.empty((result.rows, result.columns), np.float32)
-        _native.call("stream_read", self.handle, output.ctypes.data)
-        self._warn(audio, result, 4)
+        block = api.stream_push(self._handle, audio.ctypes.data, len(audio), ends)
+        output, messages = take_block(block)
+        self._warned = self._warned or _warn(messages, audio, 4)
         return output
-
-    def _warn(self, audio: NDArray[Any], result: _native.Yield, stacklevel: int) -> None:
-        if self._warned:
-            return
-        if result.saw_damage:
-            message = "the samples hold NaN, infinity or an absurd value; these count as 0"
-        elif _has_integer_scale(audio):
-            message = "float samples must run from -1 to 1; divide these by 32768, or pass int16"
-        else:
-            return
-        self._warned = True
-        warnings.warn(message, _native.DataWarning, stacklevel)
 
 
 @lru_cache(maxsize=64, typed=True)
-def _started(element: str, stamps: object, /, **options: Value) -> _native.Handle:
-    return Line.of(element, {element: options}, _DEFAULTS).start()
+def _started(element: str, stamps: object, /, **options: Value) -> Handle:
+    return Line.of(element, {element: options}, _DEFAULTS).build()
 
 
 def _stamp(path: Value) -> tuple[int, ...] | None:
@@ -129,7 +70,10 @@ def _compute(
     stamps = tuple(_stamp(options[name]) for name in ("config", "vtln_map") if name in options)
     hashable = {name: as_hashable(value) for name, value in options.items()}
     line = _started(element, stamps, **hashable)
-    return _Stream(line, audio, sample_rate, len(audio), key, epoch).compute(audio)
+    source = Input.of_samples(audio, sample_rate).name(key, None, epoch)
+    output, messages = take_block(api.line_run(line, source))
+    _warn(messages, audio, 4)
+    return output
 
 
 def fbank(
@@ -145,7 +89,7 @@ def fbank(
     `samples` is [time] or [time, channels], of int16, int32 or floats from -1 to 1. `options` are
     those of the fbank element. With `key` and `epoch`, the dither is that of a corpus.
     """
-    return _compute("fbank", _as_audio(samples), sample_rate, key, epoch, options)
+    return _compute("fbank", as_audio(samples), sample_rate, key, epoch, options)
 
 
 def mfcc(
@@ -157,7 +101,7 @@ def mfcc(
     **options: Value,
 ) -> Floats:
     """Mel cepstra of one utterance, as [frames, dim]. The arguments are like those of fbank()."""
-    return _compute("mfcc", _as_audio(samples), sample_rate, key, epoch, options)
+    return _compute("mfcc", as_audio(samples), sample_rate, key, epoch, options)
 
 
 def tempo(
@@ -173,7 +117,7 @@ def tempo(
     `options` are those of the tempo-augment element: `factor=1.1` is a tenth faster. Without it,
     the factor is drawn from `seed`, `key` and `epoch`.
     """
-    audio = _as_audio(samples)
+    audio = as_audio(samples)
     output = _compute("tempo-augment", audio, sample_rate, key, epoch, options)
     return output[:, 0] if audio.ndim == 1 else output
 
@@ -198,32 +142,32 @@ class Extractor:
         if options and (properties or "!" in line):
             raise ValueError("give the options of several elements in the line or in properties")
         own = {element: options for element in line.split()[:1] if options}
-        self._line = Line.of(line, properties or own, _DEFAULTS).start()
-        if foreign := _native.call("line_foreign", self._line):
+        self._line = Line.of(line, properties or own, _DEFAULTS).build()
+        if foreign := api.line_get_foreign(self._line):
             raise _native.Error(f"{foreign.decode()} is not one of speechfeat's computing elements")
-        if not _native.call("line_takes_audio", self._line):
+        if api.line_get_input(self._line) != Media.AUDIO:
             raise _native.Error("the line must begin with an element that takes audio")
         self._sample_rate, self._key, self._epoch = sample_rate, key, epoch
         self._stream: _Stream | None = None
         self._lock = threading.Lock()
 
         # What cannot stream is refused now. The channels are not known until the first piece.
-        nothing = np.empty((0, _MAX_CHANNELS), np.float32)
+        nothing = np.empty((0, MAX_CHANNELS), np.float32)
         self._no_frames = self._open(nothing).feed(nothing, False)
-        if not _native.call("line_gives_features", self._line):
+        if api.line_get_output(self._line) != Media.FEATURES:
             raise _native.Error("the line must end in features: add fbank or mfcc")
 
     def _open(self, audio: NDArray[Any]) -> _Stream:
-        return _Stream(self._line, audio, self._sample_rate, -1, self._key, self._epoch)
+        return _Stream(self._line, audio, self._sample_rate, self._key, self._epoch)
 
     def push(self, samples: ArrayLike) -> Floats:
         """Takes the next samples, and returns the frames that they complete, as [frames, dim]."""
-        audio = _as_audio(samples)
+        audio = as_audio(samples)
         if not audio.size:
             return self._no_frames
         with self._lock:
             self._stream = self._stream or self._open(audio)
-            if self._stream.kind != (audio.dtype, _channels(audio)):
+            if self._stream.kind != (audio.dtype, count_channels(audio)):
                 raise ValueError("the samples' type and channels must not change before finish()")
             return self._stream.feed(audio, False)
 

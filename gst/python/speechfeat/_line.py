@@ -37,14 +37,12 @@ def _to_text(name: str, value: object) -> str:
     raise TypeError(f"{name} must be a number, a boolean, a string or a path, not {value!r}")
 
 
-def to_pairs(options: Mapping[str, Value]) -> list[tuple[str, str]]:
-    """Options as the elements name and spell them. None leaves one unset."""
-    named = {name.replace("_", "-"): value for name, value in options.items()}
-    return [(name, _to_text(name, value)) for name, value in named.items() if value is not None]
-
-
-def flatten(options: Mapping[str, Value]) -> list[str]:
-    return [text for pair in to_pairs(options) for text in pair]
+def to_options(options: Mapping[str, Value], prefix: str = "") -> tuple[str, ...]:
+    """Options as the library takes them, "NAME=VALUE". None leaves one unset."""
+    named = {name.replace("_", "-"): value for name, value in options.items() if value is not None}
+    if odd := [prefix + name for name in named if "=" in prefix + name or "." in name]:
+        raise _native.Error(f"there is no option '{odd[0]}'")
+    return tuple(f"{prefix}{name}={_to_text(name, value)}" for name, value in named.items())
 
 
 def whole_number(name: str, value: SupportsIndex, least: int, most: int = 2**63 - 1) -> int:
@@ -64,27 +62,19 @@ class Line:
     """All that it takes to build a row of elements. Values never pass through the description."""
 
     description: str
-    settings: tuple[str, ...]
-    defaults: tuple[str, ...]
+    options: tuple[str, ...]
 
     @classmethod
     def of(cls, description: str, properties: Properties, defaults: Mapping[str, Value]) -> "Line":
         if not all(isinstance(options, Mapping) for options in properties.values()):
             raise TypeError('properties must be by element, such as {"fbank": {"dither": 0}}')
-        settings = (
-            text
-            for element, options in properties.items()
-            for pair in to_pairs(options)
-            for text in (element, *pair)
-        )
-        return cls(description, tuple(settings), tuple(flatten(defaults)))
+        options = to_options(defaults)
+        for element, own in properties.items():
+            options += to_options(own, f"{element}.")
+        return cls(description, options)
 
     def build(self) -> _native.Handle:
-        settings, defaults = _native.texts(self.settings), _native.texts(self.defaults)
-        return _native.create("line", _native.encode(self.description), settings, defaults)
-
-    def start(self) -> _native.Handle:
-        """Builds it, ready to compute and predict without a pipeline."""
-        line = self.build()
-        _native.call("line_start", line)
-        return line
+        pointer = _native.api.line_new(
+            _native.encode(self.description), _native.texts(self.options)
+        )
+        return _native.Handle(pointer, _native.api.line_free)

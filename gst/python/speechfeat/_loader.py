@@ -3,8 +3,8 @@
 import sys
 import time
 import warnings
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict
@@ -12,12 +12,12 @@ from typing import Any, Literal, NamedTuple, TypedDict
 import numpy as np
 
 from . import _native, _plan
+from ._arrays import Integers
 from ._batcher import Batcher, Features, Job
-from ._corpus import Integers, Source, Survey
+from ._corpus import Catalogue, Survey
 from ._line import Line, Properties, StrPath, Value, whole_number
-from ._native import Error
+from ._native import Error, Media, api
 from ._plan import Plan
-from ._tables import read_texts
 
 Order = Literal["list", "shortest", "longest", "shuffle"]
 
@@ -134,10 +134,15 @@ class Loader:
         defaults: dict[str, Value] = {"backend": backend, "seed": seed, "threads": threads}
         if backend == "cuda":
             defaults |= {"device": device, "max_device_memory": max_device_memory}
-        elements = Line.of(line.strip() or "identity", properties or {}, defaults)
+        elements = Line.of(line, properties or {}, defaults)
         audio = self._examine(elements)
+        # A link that leads nowhere is an error, not a corpus without transcripts.
+        own = Path(location, "text")
+        if text is None and (own.is_file() or (own.is_symlink() and not own.exists())):
+            text = own
+        reading: dict[str, Value] = {"on_error": on_error, "threads": threads, "text": text}
         self._job = Job(
-            Source.of(location, audio, {"on_error": on_error, "threads": threads} | source_options),
+            Catalogue(location, audio, reading | source_options),
             elements,
             max_frames,
             whole_number("max_device_memory", max_device_memory, 0),
@@ -146,13 +151,9 @@ class Loader:
             float(pad_value),
         )
 
-        self._survey: Survey | None = Survey(self._job.source)
+        self._survey: Survey | None = Survey(self._job.catalogue)
         self._keys = self._survey.keys
-        # A link that leads nowhere is an error, not a corpus without transcripts.
-        own = Path(location, "text")
-        if text is None and (own.is_file() or (own.is_symlink() and not own.exists())):
-            text = own
-        self._texts = None if text is None else read_texts(text, self._keys)
+        self._texts = None if text is None else self._survey.texts(text)
 
         self.stats = LoaderStats()
         self._epoch = self._step = self._first_step = 0
@@ -163,21 +164,18 @@ class Loader:
 
     def _examine(self, line: Line) -> bool:
         """Checks the line, notes what it asks of a run, and says whether it takes audio."""
-        started = line.start()
-        mode = _native.call("line_shared_cmvn", started)
-        self._needs_whole_list = mode is not None
-        self._is_predictable = _native.call("line_foreign", started) is None
-        if mode and self._order != "list":
-            remedy = (
-                "set speaker-frames=0"
-                if mode == b"online"
-                else "give it stats (cmvn write-stats=FILE makes them), use mode=utterance"
-            )
+        built = line.build()
+        dependence = api.line_get_dependence(built)
+        self._needs_whole_list = dependence is not None
+        self._is_predictable = api.line_get_foreign(built) is None
+        if dependence and self._order != "list":
             raise Error(
-                f"cmvn mode={mode.decode()} depends on other utterances, so it cannot follow "
-                f'order="{self._order}"; {remedy}, or use order="list"'
+                f"{dependence.decode()} depends on other utterances, so it cannot follow "
+                f'order="{self._order}"; use order="list", or {api.line_get_remedy(built).decode()}'
             )
-        return bool(_native.call("line_takes_audio", started))
+        if api.line_get_output(built) == Media.AUDIO:
+            raise Error("the line must end in features: add fbank or mfcc")
+        return bool(api.line_get_input(built) == Media.AUDIO)
 
     def __getstate__(self) -> dict[str, object]:
         """A worker gets the plan, so that it need not read the headers again."""
@@ -224,8 +222,7 @@ class Loader:
         skipped: dict[str, str] = {}
         job = replace(self._job, device=-1)
         with closing(Batcher(job, self._epoch, self._keys, [-len(self._keys)], skipped)) as run:
-            run.next()
-        return run.lengths, skipped
+            return run.next()[1], skipped
 
     def _arrange(self, survey: Survey, lengths: Integers) -> list[Integers]:
         if self._order == "shuffle":
@@ -245,7 +242,7 @@ class Loader:
         if self._planned and self._planned.epoch == self._epoch:
             return self._planned
         # A survey that is interrupted is spent, so it is only put back after success.
-        survey, self._survey = self._survey or Survey(self._job.source), None
+        survey, self._survey = self._survey or Survey(self._job.catalogue), None
         if survey.keys != self._keys:
             raise Error("the corpus has changed since the loader was made")
         lengths, skipped = self._lengths(survey)
@@ -270,25 +267,29 @@ class Loader:
         self._planned = Plan(self._epoch, batches, distinct, skipped, digest)
         return self._planned
 
+    def _start(self, plan: Plan, numbers: Sequence[int]) -> tuple[Batcher, Iterator[int]]:
+        """A run that gives these batches of the plan, and the numbers of all that it gives."""
+        wanted = set(numbers)
+        # The statistics must not depend on the rank or the position, so then all is computed.
+        run = range(plan.distinct) if self._needs_whole_list else numbers
+        keys = [self._keys[n] for number in run for n in plan.batches[number].tolist()]
+        sizes = [len(plan.batches[n]) if n in wanted else -len(plan.batches[n]) for n in run]
+        return Batcher(self._job, plan.epoch, keys, sizes, plan.skipped), iter(run)
+
     def _fetch(self, plan: Plan, numbers: Sequence[int]) -> Generator[Batch | None, None, None]:
         """These batches of the plan, with None for one whose utterances all fail."""
-        if not numbers:
-            return
-        if self._needs_whole_list:
-            # The statistics must not depend on the rank or the position, so all is computed.
-            wanted = {min(number, plan.distinct - 1) for number in numbers}
-            parts = [(b, n in wanted) for n, b in enumerate(plan.batches[: plan.distinct])]
-        else:
-            parts = [(plan.batches[number], True) for number in numbers]
-        keys = [self._keys[number] for batch, _ in parts for number in batch.tolist()]
-        sizes = [len(batch) if kept else -len(batch) for batch, kept in parts]
-
-        with closing(Batcher(self._job, plan.epoch, keys, sizes, plan.skipped)) as run:
-            end = 0
-            for batch, kept in parts:
-                start, end = end, end + len(batch)
-                if kept:
-                    yield self._label(run.next(), batch, run.lengths[start:end])
+        numbers = [min(number, plan.distinct - 1) for number in numbers]
+        with ExitStack() as runs:
+            batcher = None
+            for position, number in enumerate(numbers):
+                # A loop that a forked child goes on with needs threads of that child's own.
+                if batcher is None or batcher.is_forked():
+                    batcher, given = self._start(plan, numbers[position:])
+                    runs.callback(batcher.close)
+                while next(given) != number:
+                    batcher.next()
+                features, lengths = batcher.next()
+                yield self._label(features, plan.batches[number], lengths)
 
     def _label(self, features: Features | None, batch: Integers, lengths: Integers) -> Batch | None:
         if features is None:

@@ -1,4 +1,5 @@
-"""Finds libspeechfeat and calls it. gst/app/python.h describes the functions.
+"""Finds libspeechfeat and calls it. This is the only place that repeats speechfeat.h, and a test
+holds the two against each other. The handles are opaque, so no struct of ours is repeated.
 
 ctypes releases the interpreter lock during every call.
 """
@@ -6,8 +7,9 @@ ctypes releases the interpreter lock during every call.
 import ctypes
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from ctypes import POINTER, c_char_p, c_float, c_int, c_int64, c_size_t, c_ssize_t, c_void_p
+from enum import IntEnum
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,73 +31,78 @@ class DataWarning(UserWarning):
     __module__ = "speechfeat"
 
 
+class Media(IntEnum):
+    ANY = 0
+    AUDIO = 1
+    FEATURES = 2
+
+
+class SampleFormat(IntEnum):
+    S16 = 0
+    S24 = 1
+    S32 = 2
+    F32 = 3
+
+
 class GError(ctypes.Structure):
     _fields_ = (("domain", ctypes.c_uint32), ("code", c_int), ("message", c_char_p))
 
 
-class Yield(ctypes.Structure):
-    _fields_ = (("rows", c_int64), ("columns", c_int), ("saw_damage", c_int))
-
-
-class BatchPlan(ctypes.Structure):
-    _fields_ = (
-        ("keys", POINTER(c_char_p)),
-        ("sizes", c_void_p),
-        ("count", c_int64),
-        ("lengths", c_void_p),
-        ("max_frames", c_int64),
-        ("max_device_memory", c_int64),
-        ("device", c_int),
-        ("prefetch", c_int),
-        ("pad_value", c_float),
-    )
-
-
-class RawBatch(ctypes.Structure):
-    _fields_ = (("buffer", c_void_p), ("data", c_void_p), ("shape", c_int64 * 3))
-
-
-_POINTER, _TEXT, _TEXTS, _ERROR = c_void_p, c_char_p, POINTER(c_char_p), POINTER(POINTER(GError))
-# The result, and then the arguments.
-_SIGNATURES: dict[str, tuple[Any, ...]] = {
-    "init": (c_int, _ERROR),
-    "line_new": (_POINTER, _TEXT, _TEXTS, _TEXTS, _ERROR),
-    "line_free": (None, _POINTER),
-    "line_start": (c_int, _POINTER, _ERROR),
-    "line_takes_audio": (c_int, _POINTER),
-    "line_gives_features": (c_int, _POINTER),
-    "line_foreign": (_TEXT, _POINTER),
-    "line_shared_cmvn": (_TEXT, _POINTER),
-    "stream_new": (_POINTER, _POINTER, c_int, c_int, c_int, c_int64, _TEXT, c_int64, _ERROR),
-    "stream_free": (None, _POINTER),
-    "stream_feed": (c_int, _POINTER, _POINTER, c_size_t, c_int, POINTER(Yield), _ERROR),
-    "stream_shape": (None, _POINTER, POINTER(Yield)),
-    "stream_compute": (c_int, _POINTER, _POINTER, c_size_t, _POINTER, POINTER(Yield), _ERROR),
-    "stream_read": (None, _POINTER, _POINTER),
-    "survey_new": (_POINTER, _TEXT, _TEXTS, _ERROR),
-    "survey_free": (None, _POINTER),
-    "survey_read": (c_int, _POINTER, _ERROR),
-    "survey_cancel": (None, _POINTER),
-    "survey_keys": (_TEXT, _POINTER),
-    "survey_durations": (None, _POINTER, _POINTER),
-    "survey_shuffle": (None, _POINTER, c_int64, c_int64, _POINTER),
-    "survey_predict": (c_int, _POINTER, _POINTER, c_int64, _POINTER, _ERROR),
-    "survey_skipped": (_TEXT, _POINTER),
-    "batcher_new": (_POINTER, _POINTER, _TEXT, _TEXTS, POINTER(BatchPlan), _ERROR),
-    "batcher_free": (None, _POINTER),
-    "batcher_next": (c_int, _POINTER, POINTER(RawBatch), _ERROR),
-    "batcher_news": (_TEXT, _POINTER),
-    "batch_release": (None, _POINTER),
-    "batch_download": (c_int, _POINTER, _POINTER, _ERROR),
-    "dlpack_new": (_POINTER, POINTER(RawBatch), c_int, c_ssize_t),
-    "dlpack_destructor": (_POINTER, _POINTER, _POINTER),
-    "read_transcripts": (_POINTER, _TEXT, _ERROR),
-    "table_new": (_POINTER, _TEXT, c_int, c_int, _ERROR),
-    "table_free": (None, _POINTER),
-    "table_next": (_TEXT, _POINTER, POINTER(c_int64), POINTER(c_void_p), _ERROR),
+ADDRESS = c_void_p  # of a handle or an array
+TEXT, TEXTS, ERROR = c_char_p, POINTER(c_char_p), POINTER(POINTER(GError))
+# Of each speechfeat_NAME: the result, and then the arguments.
+SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "version": (TEXT,),
+    "block_get_data": (ADDRESS, ADDRESS, POINTER(c_int64), POINTER(c_int)),
+    "block_get_frame_rate": (ctypes.c_double, ADDRESS),
+    "block_get_warning": (TEXT, ADDRESS, c_int),
+    "block_release": (None, ADDRESS),
+    "line_new": (ADDRESS, TEXT, TEXTS, ERROR),
+    "line_free": (None, ADDRESS),
+    "line_get_input": (c_int, ADDRESS),
+    "line_get_output": (c_int, ADDRESS),
+    "line_get_foreign": (TEXT, ADDRESS),
+    "line_get_dependence": (TEXT, ADDRESS),
+    "line_get_remedy": (TEXT, ADDRESS),
+    "line_run": (ADDRESS, ADDRESS, ADDRESS, ERROR),
+    "line_run_batch": (ADDRESS, ADDRESS, ADDRESS, c_int64, c_float, ERROR),
+    "catalogue_open": (ADDRESS, TEXT, c_int, TEXTS, ERROR),
+    "catalogue_free": (None, ADDRESS),
+    "catalogue_get_count": (c_int64, ADDRESS),
+    "catalogue_get_key": (TEXT, ADDRESS, c_int64),
+    "catalogue_get_field": (TEXT, ADDRESS, c_int64, TEXT),
+    "catalogue_shuffle": (None, ADDRESS, c_int64, c_int64, ADDRESS),
+    "input_new_samples": (ADDRESS, ADDRESS, c_int64, c_int, c_int, c_int),
+    "input_new_features": (ADDRESS, ADDRESS, c_int64, c_int),
+    "input_new_file": (ADDRESS, TEXT),
+    "input_new_encoded": (ADDRESS, ADDRESS, c_size_t),
+    "input_set_utterance": (None, ADDRESS, TEXT, TEXT, c_int64),
+    "input_free": (None, ADDRESS),
+    "stream_new": (ADDRESS, ADDRESS, ADDRESS, c_int, ERROR),
+    "stream_push": (ADDRESS, ADDRESS, ADDRESS, c_int64, c_int, ERROR),
+    "stream_free": (None, ADDRESS),
+    "batch_get_data": (ADDRESS, ADDRESS, POINTER(c_int64)),
+    "batch_get_lengths": (POINTER(c_int64), ADDRESS, POINTER(c_int64)),
+    "batch_get_skipped": (TEXT, ADDRESS, c_int64),
+    "batch_get_warning": (TEXT, ADDRESS, c_int),
+    "batch_copy_to_host": (c_int, ADDRESS, ADDRESS, ERROR),
+    "batch_to_dlpack": (ADDRESS, ADDRESS, c_ssize_t),
+    "batch_free": (None, ADDRESS),
+    "dlpack_capsule_free": (None, ADDRESS),
+    "survey_new": (ADDRESS, ADDRESS),
+    "survey_read": (c_int, ADDRESS, ADDRESS, ERROR),
+    "survey_predict": (c_int, ADDRESS, ADDRESS, c_int64, ADDRESS, ERROR),
+    "survey_get_skipped": (TEXT, ADDRESS, c_int64),
+    "survey_cancel": (None, ADDRESS),
+    "survey_free": (None, ADDRESS),
+    "loader_new": (ADDRESS, ADDRESS, ADDRESS, TEXTS, ADDRESS, c_int64, c_float, TEXTS, ERROR),
+    "loader_next": (ADDRESS, ADDRESS, c_int64, ERROR),
+    "loader_free": (None, ADDRESS),
+    "archive_open": (ADDRESS, TEXT, c_int, c_int, ERROR),
+    "archive_next": (TEXT, ADDRESS, ERROR),
+    "archive_get_data": (ADDRESS, ADDRESS, POINTER(c_int64), POINTER(c_int)),
+    "archive_free": (None, ADDRESS),
 }
-
-_user: int | None = None  # the process that has used the library
 
 
 def _open() -> ctypes.CDLL:
@@ -122,7 +129,7 @@ def _open() -> ctypes.CDLL:
 
 @cache
 def library() -> ctypes.CDLL:
-    """Loads on first use, so that a process may import the package and then fork."""
+    """Loads it on first use."""
     opened = _open()
     opened.speechfeat_version.restype = c_char_p
     if (version := decode(opened.speechfeat_version())) != VERSION:
@@ -130,71 +137,63 @@ def library() -> ctypes.CDLL:
             f"this process holds libspeechfeat {version}, but the package is {VERSION}; install "
             "the same version of the plugin and of the package"
         )
-    opened.g_free.argtypes = opened.g_error_free.argtypes = [c_void_p]
-    opened.g_free.restype = opened.g_error_free.restype = None
+    opened.g_error_free.argtypes, opened.g_error_free.restype = [c_void_p], None
     return opened
 
 
-@cache
-def _function(name: str) -> Any:
-    function = library()[f"speechfeat_private_{name}"]
-    function.restype, *function.argtypes = _SIGNATURES[name]
-    return function
+def _raising(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Turns a function's GError into an exception."""
+    error_pointer = POINTER(GError)
+
+    def checked(*arguments: object) -> Any:
+        error = error_pointer()
+        result = function(*arguments, error)
+        if error:
+            message = decode(error.contents.message)
+            library().g_error_free(error)
+            raise Error(message)
+        return result
+
+    return checked
 
 
-def is_forked() -> bool:
-    return _user not in (None, os.getpid())
+class _Functions:
+    """api.NAME is speechfeat_NAME, without its GError argument."""
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name not in SIGNATURES:
+            raise AttributeError(name)
+        try:
+            function = library()[f"speechfeat_{name}"]
+        except AttributeError:
+            raise Error(
+                "this process holds a libspeechfeat that is older than the package; install the "
+                "same version of the plugin and of the package"
+            ) from None
+        function.restype, *function.argtypes = SIGNATURES[name]
+        bound = _raising(function) if SIGNATURES[name][-1] is ERROR else function
+        setattr(self, name, bound)
+        return bound
 
 
-def _check(function: Any, *arguments: object) -> Any:
-    error = POINTER(GError)()
-    result = function(*arguments, error)
-    if error:
-        message = decode(error.contents.message)
-        library().g_error_free(error)
-        raise Error(message)
-    return result
-
-
-def call(name: str, *arguments: object) -> Any:
-    """Calls speechfeat_private_NAME. Its GError, if it takes one, becomes an exception."""
-    global _user
-    if _user is None:
-        _check(_function("init"))
-        _user = os.getpid()
-    elif _user != os.getpid():
-        raise Error(
-            "this process was forked after speechfeat had run, and its threads are gone; start "
-            'workers with spawn (in a DataLoader: multiprocessing_context="spawn" or '
-            "num_workers=0), or fork before the first use"
-        )
-    if _SIGNATURES[name][-1] is _ERROR:
-        return _check(_function(name), *arguments)
-    return _function(name)(*arguments)
+api = _Functions()
 
 
 class Handle:
     """Owns an object of the library, and passes for its pointer in a call."""
 
-    _as_parameter_: c_void_p | None = None
+    __slots__ = ("_as_parameter_", "_free")
 
-    def __init__(self, pointer: int, free: str) -> None:
-        # Both are kept here because the module's names may be gone when the interpreter exits.
-        self._free, self._is_forked = _function(free), is_forked
-        self._as_parameter_ = c_void_p(pointer)
+    def __init__(self, pointer: int, free: Callable[[int], None]) -> None:
+        self._free = free
+        self._as_parameter_: int | None = pointer
 
     def close(self) -> None:
         pointer, self._as_parameter_ = self._as_parameter_, None
-        # In a forked child, freeing would wait for locks and threads that stayed in the parent.
-        if pointer and not self._is_forked():
+        if pointer:
             self._free(pointer)
 
-    def __del__(self) -> None:
-        self.close()
-
-
-def create(kind: str, *arguments: object) -> Handle:
-    return Handle(call(f"{kind}_new", *arguments), f"{kind}_free")
+    __del__ = close
 
 
 def encode(text: str) -> bytes:
@@ -215,7 +214,9 @@ def texts(strings: Iterable[str]) -> "ctypes.Array[c_char_p]":
     return (c_char_p * (len(encoded) + 1))(*encoded)
 
 
-def split_lines(lines: bytes) -> list[tuple[str, str]]:
-    """The first word and the rest of each line."""
-    parts = (line.partition(" ") for line in decode(lines).split("\n")[:-1])
-    return [(key, rest) for key, _, rest in parts]
+def warnings_of(get_warning: Callable[[Any, int], bytes | None], owner: object) -> list[str]:
+    """All the warnings of a block or a batch."""
+    found: list[str] = []
+    while text := get_warning(owner, len(found)):
+        found.append(decode(text))
+    return found

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ._corpus import Integers
+from ._arrays import Integers
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Kaldi's archives and transcripts."""
+"""Kaldi's archives."""
 
 import ctypes
 import os
@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._line import StrPath
+from ._native import Handle, api
 
 
 def read_ark(
@@ -23,26 +24,15 @@ def read_ark(
     if kind not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, not {kind}")
     path = _native.encode(os.fspath(location))
-    return _entries(_native.create("table", path, kind == np.float64, allow_commands), kind)
+    archive = api.archive_open(path, bool(kind == np.float64), bool(allow_commands))
+    return _entries(Handle(archive, api.archive_free), kind)
 
 
-def _entries(table: _native.Handle, dtype: np.dtype[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
-    shape, values = (ctypes.c_int64 * 2)(), ctypes.c_void_p()
-    while key := _native.call("table_next", table, shape, values):
-        matrix = np.empty(tuple(shape), dtype)
+def _entries(archive: Handle, dtype: np.dtype[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
+    rows, dim = ctypes.c_int64(), ctypes.c_int()
+    while key := api.archive_next(archive):
+        values = api.archive_get_data(archive, rows, dim)
+        matrix = np.empty((rows.value, dim.value), dtype)
         if matrix.size:
             ctypes.memmove(matrix.ctypes.data, values, matrix.nbytes)
         yield _native.decode(key), matrix
-
-
-def read_texts(path: StrPath, keys: list[str]) -> list[str]:
-    """The transcript of each key."""
-    pointer = _native.call("read_transcripts", _native.encode(os.fspath(path)))
-    lines = ctypes.string_at(pointer)
-    _native.library().g_free(pointer)
-
-    texts = dict(_native.split_lines(lines))
-    if missing := [key for key in keys if key not in texts]:
-        others = f", nor for {len(missing) - 1} more" if len(missing) > 1 else ""
-        raise _native.Error(f"{path} has no transcript for utterance {missing[0]}{others}")
-    return [texts[key] for key in keys]

@@ -1,14 +1,15 @@
-#include "gst/app/plugin.h"
+/* Initialising the library, and the meta of buffers. */
+#include "gst/app/speechfeat.h"
 
+#include "gst/base/protocol.h"
 #include "gst/elements/elements.h"
-#include "gst/engine/utterance.h"
 
 const char *speechfeat_version(void)
 {
     return SPF_VERSION;
 }
 
-gboolean speechfeat_private_plugin_init(GstPlugin *plugin)
+gboolean speechfeat_register(GstPlugin *plugin)
 {
     return spf_register_elements(plugin);
 }
@@ -53,6 +54,12 @@ const char *speechfeat_buffer_get_speaker(GstBuffer *buffer)
     const GstStructure *fields = spf_buffer_get_fields(buffer);
     const char *speaker = fields ? gst_structure_get_string(fields, "speaker") : NULL;
     return speaker ? speaker : speechfeat_buffer_get_key(buffer);
+}
+
+const GValue *speechfeat_buffer_get_attribute(GstBuffer *buffer, const char *name)
+{
+    const GstStructure *fields = spf_buffer_get_fields(buffer);
+    return fields ? gst_structure_get_value(fields, name) : NULL;
 }
 
 void speechfeat_buffer_get_factors(GstBuffer *buffer, double *tempo, double *speed, double *gain)

@@ -1,0 +1,134 @@
+#include "gst/app/batch.h"
+
+#include "gst/app/call.h"
+#include "gst/app/padding.h"
+#include "gst/engine/memory.h"
+
+static void free_member(gpointer buffer)
+{
+    if (buffer)
+        gst_buffer_unref(buffer);
+}
+
+SpeechfeatBatch *spf_batch_new(void)
+{
+    SpeechfeatBatch *self = g_new(SpeechfeatBatch, 1);
+    *self = (SpeechfeatBatch){.device = -1,
+                              .lengths = g_array_new(FALSE, FALSE, sizeof(gint64)),
+                              .skipped = g_ptr_array_new_with_free_func(g_free),
+                              .members = g_ptr_array_new_with_free_func(free_member)};
+    return self;
+}
+
+static gboolean check_format(const SpeechfeatBatch *self, const SpfItem *item, GError **error)
+{
+    const SpfFormat *format = &item->format;
+    const gboolean other_width = spf_format_width(format) != self->shape[2];
+    if (!other_width && (format->dim || format->rate_n == self->format.rate_n))
+        return TRUE;
+
+    g_autofree char *name = item->utterance->key
+                                ? g_strconcat("utterance ", item->utterance->key, NULL)
+                                : g_strdup_printf("item %u", self->lengths->len - 1);
+    if (other_width)
+        return spf_throw(error, SPF_ERROR_FORMAT, "%s has %d %s, but those before it have %d", name,
+                         spf_format_width(format), format->dim ? "columns" : "channels",
+                         (int)self->shape[2]);
+    return spf_throw(error, SPF_ERROR_FORMAT, "%s has %d Hz, but those before it have %d", name,
+                     format->rate_n, self->format.rate_n);
+}
+
+gboolean spf_batch_add(SpeechfeatBatch *self, SpfItem *item, gboolean gets_row, GError **error)
+{
+    const gint64 length = item->utterance->skipped ? 0 : item->utterance->length;
+    g_array_append_val(self->lengths, length);
+    g_ptr_array_add(self->skipped, g_strdup(item->utterance->skipped));
+    if (!gets_row)
+        return TRUE;
+
+    /* An utterance without data has a say only until one with data comes. */
+    if (self->shape[1] == 0) {
+        self->format = item->format;
+        self->shape[2] = spf_format_width(&item->format);
+    }
+    if (length > 0 && !check_format(self, item, error))
+        return FALSE;
+    g_ptr_array_add(self->members, g_steal_pointer(&item->buffer));
+    self->shape[0]++;
+    self->shape[1] = MAX(self->shape[1], length);
+    return TRUE;
+}
+
+gsize spf_batch_size(const SpeechfeatBatch *self)
+{
+    return self->shape[0] * self->shape[1] * self->shape[2] * sizeof(float);
+}
+
+gboolean spf_batch_pack(SpeechfeatBatch *self, SpfBackend *device, float pad_value, GError **error)
+{
+    g_autoptr(GPtrArray) members = g_steal_pointer(&self->members);
+    const SpfPadding padding = {.data = self->data,
+                                .rows = self->shape[1],
+                                .dim = self->shape[2],
+                                .value = pad_value,
+                                .device = device};
+    return spf_pad(&padding, members, error);
+}
+
+const float *speechfeat_batch_get_data(const SpeechfeatBatch *self, gint64 *shape)
+{
+    if (shape)
+        memcpy(shape, self->shape, sizeof(self->shape));
+    return self->data;
+}
+
+const gint64 *speechfeat_batch_get_lengths(const SpeechfeatBatch *self, gint64 *count)
+{
+    if (count)
+        *count = self->lengths->len;
+    return (const gint64 *)self->lengths->data;
+}
+
+const char *speechfeat_batch_get_skipped(const SpeechfeatBatch *self, gint64 index)
+{
+    g_return_val_if_fail(index >= 0 && index < self->skipped->len, NULL);
+    return self->skipped->pdata[index];
+}
+
+const char *speechfeat_batch_get_warning(const SpeechfeatBatch *self, int index)
+{
+    return spf_nth_warning(self->warnings, index);
+}
+
+gboolean speechfeat_batch_copy_to_host(const SpeechfeatBatch *self, float *values, GError **error)
+{
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    if (!self->buffer)
+        return TRUE;
+    SpfBackend *device = spf_buffer_device(self->buffer, NULL);
+    if (!device) {
+        memcpy(values, self->data, spf_batch_size(self));
+        return TRUE;
+    }
+    GError *cause = NULL;
+    SpfKernelError failure;
+    if (spf_cuda_check_process(&cause) &&
+        !device->download(device, values, self->data, spf_batch_size(self), &failure))
+        (void)spf_throw_kernel(&cause, SPF_ERROR_FAILED, &failure);
+    if (cause)
+        spf_return_error(error, cause);
+    return !cause;
+}
+
+void speechfeat_batch_free(SpeechfeatBatch *self)
+{
+    if (!self)
+        return;
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    gst_clear_buffer(&self->buffer);
+    g_array_unref(self->lengths);
+    g_ptr_array_unref(self->skipped);
+    g_clear_pointer(&self->warnings, g_ptr_array_unref);
+    g_clear_pointer(&self->members, g_ptr_array_unref);
+    g_free(self);
+}

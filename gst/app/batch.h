@@ -1,0 +1,33 @@
+/* Utterances side by side, padded to one length. */
+#pragma once
+
+#include "gst/app/speechfeat.h"
+#include "gst/engine/item.h"
+
+struct SpeechfeatBatch {
+    gint64 shape[3];
+    GstBuffer *buffer; /* NULL until it is packed, and if it has no values */
+    gpointer data;
+    int device; /* the card that holds it, or -1 */
+
+    /* For each utterance that was added. */
+    GArray *lengths;
+    GPtrArray *skipped;
+    GPtrArray *warnings; /* or NULL */
+
+    /*< private >*/
+    GPtrArray *members; /* a buffer or NULL for each row, until it is packed */
+    SpfFormat format;
+};
+
+SpeechfeatBatch *spf_batch_new(void);
+
+/* Notes an utterance's length, or its reason. With `gets_row`, it also takes the item's buffer, of
+ * floats, and fails if that does not suit those before it. */
+gboolean spf_batch_add(SpeechfeatBatch *batch, SpfItem *item, gboolean gets_row, GError **error);
+
+gsize spf_batch_size(const SpeechfeatBatch *batch);
+/* Copies the rows into `buffer`, which the caller has set with `data`. `device` holds it, or is
+ * NULL for the host. */
+gboolean spf_batch_pack(SpeechfeatBatch *batch, SpfBackend *device, float pad_value,
+                        GError **error);

@@ -1,0 +1,13 @@
+/* What a caller gives a line. */
+#pragma once
+
+#include "gst/app/speechfeat.h"
+#include "gst/engine/item.h"
+
+/* Reads or decodes an input, or wraps the caller's memory. A fault goes into the item. */
+void spf_input_load(const SpeechfeatInput *input, SpfItem *item);
+/* The utterance and the format of an input in memory, without its data or its length. */
+gboolean spf_input_describe(const SpeechfeatInput *input, SpfItem *item, GError **error);
+
+/* The caller's memory as a buffer that is never written to, or NULL for none. */
+GstBuffer *spf_buffer_borrow(const void *data, gsize size);

@@ -1,0 +1,237 @@
+#include "gst/base/properties.h"
+
+#include "gst/base/launcher.h"
+#include "gst/engine/debug.h"
+
+/* What an element has been told. */
+typedef struct {
+    GMutex lock;
+    SpfValues *values;
+    guint changes;
+    /* What came of resolving them, if that has been done. */
+    SpfSettings *resolved;
+    GError *error;
+} Store;
+
+#define SET_QUARK g_quark_from_static_string("speechfeat-option-set")
+#define STORE_QUARK g_quark_from_static_string("speechfeat-option-store")
+#define CATEGORY_QUARK g_quark_from_static_string("speechfeat-debug-category")
+
+static const SpfOptionSet *set_of(gpointer element)
+{
+    return g_type_get_qdata(G_OBJECT_TYPE(element), SET_QUARK);
+}
+
+GstDebugCategory *spf_element_category(gpointer element)
+{
+    GstDebugCategory *category = g_type_get_qdata(G_OBJECT_TYPE(element), CATEGORY_QUARK);
+    return category ? category : GST_CAT_DEFAULT;
+}
+
+static void forget(Store *store)
+{
+    g_clear_pointer(&store->resolved, spf_settings_unref);
+    g_clear_error(&store->error);
+    store->changes++;
+}
+
+static void free_store(gpointer data)
+{
+    g_autofree Store *store = data;
+    forget(store);
+    g_hash_table_unref(store->values);
+    g_mutex_clear(&store->lock);
+}
+
+static Store *store_of(gpointer element)
+{
+    if (!g_object_get_qdata(element, STORE_QUARK)) {
+        Store *store = g_new0(Store, 1);
+        g_mutex_init(&store->lock);
+        store->values = spf_values_new();
+        if (!g_object_replace_qdata(element, STORE_QUARK, NULL, store, free_store, NULL))
+            free_store(store); /* another thread was first */
+    }
+    return g_object_get_qdata(element, STORE_QUARK);
+}
+
+SpfValues *spf_properties_get_values(gpointer element)
+{
+    Store *store = store_of(element);
+    SpfValues *values = spf_values_new();
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    spf_values_merge(values, store->values);
+    return values;
+}
+
+gpointer spf_properties_resolve(gpointer element, GError **error)
+{
+    Store *store = store_of(element);
+    g_mutex_lock(&store->lock);
+    const guint changes = store->changes;
+    SpfSettings *settings = store->resolved ? spf_settings_ref(store->resolved) : NULL;
+    GError *failure = store->error ? g_error_copy(store->error) : NULL;
+    g_mutex_unlock(&store->lock);
+
+    /* This may read files, so it is done without the lock. */
+    if (!settings && !failure) {
+        g_autoptr(SpfValues) values = spf_properties_get_values(element);
+        settings = spf_settings_new(set_of(element), NULL, values, &failure);
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+        /* A file that is missing when the pipeline is linked may be there when it starts. */
+        if (store->changes == changes && !g_error_matches(failure, SPF_ERROR, SPF_ERROR_READ)) {
+            forget(store);
+            store->resolved = settings ? spf_settings_ref(settings) : NULL;
+            store->error = failure ? g_error_copy(failure) : NULL;
+        }
+    }
+    if (failure)
+        g_propagate_error(error, failure);
+    return settings;
+}
+
+static void log_settings(gpointer element, const SpfSettings *settings)
+{
+    FOR_EACH_OPTION (option, settings->set) {
+        const GValue *value = g_hash_table_lookup(settings->given, option);
+        if (!value || option->type == G_TYPE_BOXED)
+            continue;
+        g_autofree char *text = gst_value_serialize(value);
+        spf_element_info(element, "%s=%s", option->name, text);
+    }
+}
+
+gpointer spf_properties_start(gpointer element, GError **error)
+{
+    g_autoptr(SpfSettings) settings = spf_properties_resolve(element, error);
+    if (!settings || !spf_launcher_check_outputs(settings, error))
+        return NULL;
+    spf_element_info(element, "starting");
+    log_settings(element, settings);
+    return g_steal_pointer(&settings);
+}
+
+void spf_properties_forget(gpointer element)
+{
+    Store *store = store_of(element);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    forget(store);
+}
+
+void spf_properties_adopt(gpointer element, gpointer settings)
+{
+    Store *store = store_of(element);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    forget(store);
+    store->resolved = spf_settings_ref(settings);
+}
+
+static void set_property(GObject *element, guint id, const GValue *value, GParamSpec *spec)
+{
+    Store *store = store_of(element);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    spf_values_set(store->values, spf_option_find(set_of(element), spec->name), value);
+    forget(store);
+}
+
+/* A property that a preset or a conf file has set reads back with that value. */
+static void get_property(GObject *element, guint id, GValue *value, GParamSpec *spec)
+{
+    const SpfOptionSet *set = set_of(element);
+    Store *store = store_of(element);
+    g_autoptr(SpfSettings) settings = set->presets ? spf_properties_resolve(element, NULL) : NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    const GValue *given = g_hash_table_lookup(settings ? settings->given : store->values,
+                                              spf_option_find(set, spec->name));
+    g_value_copy(given ? given : g_param_spec_get_default_value(spec), value);
+}
+
+/* GObject answers a value outside a property's range with a warning, and goes on with the default.
+ * Our number properties state their range but let everything through, to be refused at start. */
+static void init_lenient_class(gpointer class, gpointer data)
+{
+    ((GParamSpecClass *)class)->value_validate = NULL;
+    ((GParamSpecClass *)class)->value_is_valid = NULL;
+}
+
+static gpointer lenient_spec(GType parent, const SpfOption *option, GParamFlags flags)
+{
+    g_autofree char *name = g_strconcat("SpfLenient", g_type_name(parent), NULL);
+    GType type = g_type_from_name(name);
+    if (!type) {
+        GTypeQuery query;
+        g_type_query(parent, &query);
+        type = g_type_register_static_simple(parent, name, query.class_size, init_lenient_class,
+                                             query.instance_size, NULL, 0);
+    }
+    return g_param_spec_internal(type, option->name, option->name, option->blurb, flags);
+}
+
+static gboolean parse_words(GValue *value, const char *text)
+{
+    const gsize length = strlen(text);
+    if (length < 2 || text[0] != '<' || text[length - 1] != '>')
+        return FALSE;
+    g_autofree char *inside = g_strndup(text + 1, length - 2);
+    char **words = g_strsplit(inside, ",", -1);
+    for (char **word = words; *word; word++)
+        g_strstrip(g_strdelimit(*word, "\"", ' '));
+    g_value_take_boxed(value, words);
+    return TRUE;
+}
+
+/* GStreamer 1.22 cannot read a list of strings, <"a","b">, from a launch line. */
+static GParamSpec *words_spec(const SpfOption *option, GParamFlags flags)
+{
+    static GstValueTable table = {.deserialize = parse_words};
+    table.type = G_TYPE_STRV;
+    g_auto(GValue) probe = G_VALUE_INIT;
+    if (!gst_value_deserialize(g_value_init(&probe, G_TYPE_STRV), "<\"a\">"))
+        gst_value_register(&table);
+    return g_param_spec_boxed(option->name, option->name, option->blurb, G_TYPE_STRV, flags);
+}
+
+static GParamSpec *make_spec(const SpfOption *o)
+{
+    const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
+    if (o->type == G_TYPE_INT) {
+        GParamSpecInt *spec = lenient_spec(G_TYPE_PARAM_INT, o, flags);
+        spec->minimum = (int)o->min;
+        spec->maximum = (int)o->max;
+        spec->default_value = (int)o->fallback;
+        return &spec->parent_instance;
+    }
+    if (o->type == G_TYPE_INT64) {
+        GParamSpecInt64 *spec = lenient_spec(G_TYPE_PARAM_INT64, o, flags);
+        spec->minimum = 0;
+        spec->default_value = (gint64)o->fallback;
+        return &spec->parent_instance;
+    }
+    if (o->type == G_TYPE_DOUBLE) {
+        GParamSpecDouble *spec = lenient_spec(G_TYPE_PARAM_DOUBLE, o, flags);
+        spec->minimum = o->min;
+        spec->maximum = o->max;
+        spec->default_value = o->fallback;
+        return &spec->parent_instance;
+    }
+    if (o->type == G_TYPE_ENUM)
+        return g_param_spec_enum(o->name, o->name, o->blurb, spf_option_value_type(o),
+                                 (int)o->fallback, flags);
+    if (o->type == G_TYPE_BOOLEAN)
+        return g_param_spec_boolean(o->name, o->name, o->blurb, o->fallback != 0, flags);
+    if (o->type == G_TYPE_BOXED)
+        return words_spec(o, flags);
+    return g_param_spec_string(o->name, o->name, o->blurb, o->text, flags);
+}
+
+void spf_properties_install(gpointer object_class, const SpfOptionSet *set)
+{
+    GObjectClass *class = object_class;
+    guint id = 0;
+    class->set_property = set_property;
+    class->get_property = get_property;
+    g_type_set_qdata(G_TYPE_FROM_CLASS(class), SET_QUARK, (gpointer)set);
+    g_type_set_qdata(G_TYPE_FROM_CLASS(class), CATEGORY_QUARK, spf_debug_category(set->name));
+    FOR_EACH_OPTION (option, set)
+        g_object_class_install_property(class, ++id, make_spec(option));
+}

@@ -1,0 +1,27 @@
+/* An element's options as its GObject properties, and its debug category. */
+#pragma once
+
+#include "gst/engine/settings.h"
+
+#include <gst/gst.h>
+
+/* Installs the properties of a final class. */
+void spf_properties_install(gpointer object_class, const SpfOptionSet *set);
+
+/* A copy of what the element's properties were set to. */
+SpfValues *spf_properties_get_values(gpointer element);
+/* The settings that follow from them. They are kept until a property changes or
+ * spf_properties_forget() is called, so that files are read once for a run. */
+gpointer spf_properties_resolve(gpointer element, GError **error);
+/* The same for a run that is about to start. */
+gpointer spf_properties_start(gpointer element, GError **error);
+void spf_properties_forget(gpointer element);
+/* Has the element run with these settings, whatever its properties say. */
+void spf_properties_adopt(gpointer element, gpointer settings);
+
+GstDebugCategory *spf_element_category(gpointer element);
+
+#define spf_element_info(element, ...)                                                             \
+    GST_CAT_INFO_OBJECT(spf_element_category(element), element, __VA_ARGS__)
+#define spf_element_debug(element, ...)                                                            \
+    GST_CAT_DEBUG_OBJECT(spf_element_category(element), element, __VA_ARGS__)

@@ -1,0 +1,23 @@
+/* The events and the meta that announce corpora and utterances. docs/protocol.md has the rules. */
+#pragma once
+
+#include "gst/engine/utterance.h"
+
+#define SPF_META_NAME "SpeechfeatUtterance"
+
+#define SPF_EVENT_UTTERANCE "speechfeat/utterance"
+#define SPF_EVENT_UTTERANCE_END "speechfeat/utterance-end" /* duration */
+#define SPF_EVENT_CORPUS_START "speechfeat/corpus-start"   /* on-error, position, shard */
+#define SPF_EVENT_CORPUS_END "speechfeat/corpus-end"       /* count */
+
+/* A field that is no member of an utterance becomes an attribute. */
+SpfUtterance *spf_utterance_from_structure(const GstStructure *structure);
+GstEvent *spf_utterance_to_event(const SpfUtterance *utterance);
+/* A serialized event, with fields as for gst_structure_new(). */
+GstEvent *spf_event_new(const char *name, const char *field, ...) G_GNUC_NULL_TERMINATED;
+
+void spf_meta_register(void);
+/* `ends` says that the buffer is known to be the utterance's last. */
+void spf_buffer_set_utterance(GstBuffer *buffer, const SpfUtterance *utterance, gboolean ends);
+/* The fields of a buffer's meta, or NULL. */
+const GstStructure *spf_buffer_get_fields(GstBuffer *buffer);

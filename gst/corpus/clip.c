@@ -1,0 +1,73 @@
+#include "gst/corpus/clip.h"
+
+static gboolean cut(SpfClip *self, const SpfSegment *segment, double max_overshoot, GError **error)
+{
+    const SpfAudio *audio = self->audio;
+    const double duration = (double)audio->frames / audio->rate;
+    if (segment->start > duration || segment->end > duration + max_overshoot)
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "the segment from %g to %g s lies outside its recording of %g s",
+                         segment->start, segment->end, duration);
+    if (segment->channel >= audio->channels)
+        return spf_throw(error, SPF_ERROR_FORMAT, "the recording has no channel %d, only 0 to %d",
+                         segment->channel, audio->channels - 1);
+
+    const gint64 end =
+        segment->end < 0 ? audio->frames : (gint64)(segment->end * audio->rate + 0.5);
+    self->first = MIN((gint64)(segment->start * audio->rate + 0.5), audio->frames);
+    self->frames = MIN(end, audio->frames) - self->first;
+    if (segment->channel >= 0 && audio->channels > 1) {
+        self->channel = segment->channel;
+        self->channels = 1;
+    }
+    return TRUE;
+}
+
+SpfClip *spf_clip_open(const SpfBlob *blob, const SpfSegment *segment,
+                       const SpfClipOptions *options, GError **error)
+{
+    g_autoptr(SpfClip) self = g_new(SpfClip, 1);
+    *self = (SpfClip){.name = blob->name, .channel = -1};
+    if (segment && options->recordings) {
+        self->recordings = options->recordings;
+        self->recording = segment->recording;
+        self->audio = spf_recordings_open(self->recordings, self->recording, blob, error);
+    } else {
+        self->audio = spf_audio_open(blob, &options->access, options->fallback, error);
+    }
+    if (!self->audio)
+        return NULL;
+
+    self->format = self->audio->format;
+    self->channels = self->audio->channels;
+    self->rate = self->audio->rate;
+    self->frames = self->audio->frames;
+    if (segment && !cut(self, segment, options->max_overshoot, error))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+void spf_clip_free(SpfClip *self)
+{
+    g_clear_pointer(&self->audio, spf_audio_free);
+    if (self->recordings)
+        spf_recordings_release(self->recordings, self->recording);
+    g_free(self);
+}
+
+gsize spf_clip_room_per_frame(const SpfClip *self)
+{
+    return (gsize)spf_audio_sample_size(self->audio) * self->audio->channels;
+}
+
+gboolean spf_clip_read(SpfClip *self, gint64 first, gint64 count, void *frames, GError **error)
+{
+    if (!spf_audio_read(self->audio, self->first + first, count, frames, error))
+        return spf_rethrow(error, "'%s': ", self->name);
+
+    const gsize size = spf_audio_sample_size(self->audio), channels = self->audio->channels;
+    char *bytes = frames;
+    for (gint64 i = 0; self->channel >= 0 && i < count; i++)
+        memmove(bytes + i * size, bytes + (i * channels + self->channel) * size, size);
+    return TRUE;
+}

@@ -1,0 +1,179 @@
+#include "gst/engine/corpus.h"
+
+#include "gst/corpus/audio.h"
+#include "gst/corpus/kinds.h"
+#include "gst/system/log.h"
+
+static const SpfChoices policies =
+    SPF_CHOICES("SpfOnError", {FALSE, "Stop with an error", "fail"},
+                {TRUE, "Warn, list the utterance as skipped and go on", "skip"});
+static const SpfChoices orders =
+    SPF_CHOICES("SpfOrder", {SPF_ORDER_LIST, "As listed", "list"},
+                {SPF_ORDER_SHORTEST, "Shortest first", "shortest"},
+                {SPF_ORDER_LONGEST, "Longest first", "longest"},
+                {SPF_ORDER_SHUFFLE, "Shuffled by seed and epoch", "shuffle"});
+
+#define SPF_SETTINGS SpfCorpusSettings
+static const SpfOption audio_options[] = {
+    {SPF_STRING("location", location),
+     "A Kaldi data directory, a wav.scp, or a folder of audio files", .free_on_resume = TRUE},
+    {SPF_STRING("segments", segments), "File of 'utterance recording start end [channel]' lines",
+     .free_on_resume = TRUE},
+    {SPF_DOUBLE("max-overshoot", max_overshoot, 0.5, 0, 1e9),
+     "Seconds by which a segment may end after its recording"},
+    {0},
+};
+
+static const SpfOption feature_options[] = {
+    {SPF_STRING("location", location),
+     "An archive or an scp file, with or without 'ark:' or 'scp:'; - for standard input",
+     .free_on_resume = TRUE},
+    {SPF_DOUBLE("frame-shift", frame_shift, 10, 0.01, 1e5),
+     "Milliseconds from one frame to the next, which archives do not record"},
+    {SPF_STRING("kind", kind), "What the features are, for the caps: fbank, mfcc or any word"},
+    {0},
+};
+
+static const SpfOption common_options[] = {
+    {SPF_STRING("utt2spk", utt2spk), "File of 'utterance speaker' lines", .free_on_resume = TRUE},
+    {SPF_ENUM("on-error", skip_faults, FALSE),
+     "What a fault of one utterance does, here or downstream", .choices = &policies,
+     .free_on_resume = TRUE},
+    {SPF_BOOL("allow-commands", allow_commands, FALSE),
+     "Run the list's 'command |' entries in the shell", .free_on_resume = TRUE},
+    {SPF_DOUBLE("min-duration", min_duration, 0, 0, 1e9), "Leave out utterances of fewer seconds"},
+    {SPF_DOUBLE("max-duration", max_duration, 0, 0, 1e9),
+     "Leave out utterances of more seconds; 0 for no limit"},
+    {SPF_ENUM("order", order, SPF_ORDER_LIST), "Order of the utterances", .choices = &orders},
+    {SPF_INT64("seed", seed, 0), "Seed of order=shuffle"},
+    {SPF_INT64("epoch", epoch, 0), "Changes the shuffle, and every random draw downstream"},
+    {SPF_STRING("shard", shard), "I/N: only part I, from 1, of N even parts with whole speakers",
+     "1/1"},
+    {SPF_STRING("write-order", write_order),
+     "File to list the utterances in, with two numbers that sort those of all shards",
+     .free_on_resume = TRUE, .is_output = TRUE},
+    {SPF_STRV("keys", keys), "Only these utterances, in this order", .free_on_resume = TRUE},
+    {SPF_INT("threads", threads, 0, 0, 1024),
+     "Files to read at once; 0 for the cores that this process may use", .free_on_resume = TRUE},
+    {0},
+};
+
+static gboolean check_settings(gpointer data, GError **error)
+{
+    const SpfCorpusSettings *settings = data;
+    if (!settings->location)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "location is not set");
+    if (settings->max_duration > 0 && settings->min_duration > settings->max_duration)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "min-duration exceeds max-duration");
+    return TRUE;
+}
+
+static gboolean check_feature_settings(gpointer data, GError **error)
+{
+    const SpfCorpusSettings *settings = data;
+    if (settings->location && g_str_has_suffix(settings->location, "|"))
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "location cannot be a command; pipe it in, and set location=-");
+    return check_settings(data, error);
+}
+
+const SpfOptionSet spf_audio_corpus_options = {.name = "corpussrc",
+                                               .size = sizeof(SpfCorpusSettings),
+                                               .tables = {audio_options, common_options},
+                                               .finish = check_settings};
+const SpfOptionSet spf_feature_corpus_options = {.name = "arkreader",
+                                                 .size = sizeof(SpfCorpusSettings),
+                                                 .tables = {feature_options, common_options},
+                                                 .finish = check_feature_settings};
+
+/* A list with commands is refused before any work is done, not when the first is reached. */
+static gboolean check_commands(const SpfCatalogue *catalogue, GError **error)
+{
+    for (guint i = 0; i < catalogue->entries->len; i++) {
+        const SpfEntry *entry = spf_catalogue_entry(catalogue, i);
+        if (spf_audio_needs_shell(&entry->blob))
+            return spf_throw(error, SPF_ERROR_SETTINGS,
+                             "%s:%u: utterance %s: '%s' is a command; set allow-commands=true if "
+                             "you trust this list",
+                             catalogue->path, entry->line, entry->key, entry->blob.name);
+    }
+    return TRUE;
+}
+
+static gboolean read_catalogue(SpfCorpus *self, const SpfCancel *cancel, GError **error)
+{
+    const SpfCorpusSettings *settings = self->settings;
+    if (self->media == SPF_AUDIO)
+        self->catalogue =
+            spf_catalogue_read(settings->location, settings->utt2spk, settings->segments, error);
+    else
+        self->catalogue = spf_archive_open(&self->archive, settings->location, settings->utt2spk,
+                                           settings->skip_faults, cancel, error);
+    if (!self->catalogue)
+        return FALSE;
+    if (self->archive.is_pipe)
+        return TRUE;
+
+    const SpfCatalogue *catalogue = self->catalogue;
+    spf_info(SPF_LOG_CORPUS, "'%s' lists %u utterances of %u speakers", catalogue->path,
+             catalogue->entries->len, spf_catalogue_speaker_count(catalogue));
+    if (!catalogue->entries->len)
+        return spf_throw(error, SPF_ERROR_FORMAT, "%s lists no utterances", catalogue->path);
+    if (self->media == SPF_AUDIO && !settings->allow_commands)
+        return check_commands(catalogue, error);
+    return TRUE;
+}
+
+SpfCorpus *spf_corpus_open(SpfCorpusSettings *settings, const SpfCancel *cancel, GError **error)
+{
+    g_autoptr(SpfCorpus) self = g_atomic_rc_box_new0(SpfCorpus);
+    self->settings = spf_settings_ref(settings);
+    self->media = settings->head.set == &spf_audio_corpus_options ? SPF_AUDIO : SPF_FEATURES;
+    return read_catalogue(self, cancel, error) ? g_steal_pointer(&self) : NULL;
+}
+
+SpfCorpus *spf_corpus_ref(SpfCorpus *self)
+{
+    return g_atomic_rc_box_acquire(self);
+}
+
+static void clear_corpus(gpointer data)
+{
+    SpfCorpus *self = data;
+    spf_archive_clear(&self->archive);
+    g_clear_pointer(&self->catalogue, spf_catalogue_free);
+    spf_settings_unref(self->settings);
+}
+
+void spf_corpus_unref(SpfCorpus *self)
+{
+    g_atomic_rc_box_release_full(self, clear_corpus);
+}
+
+gboolean spf_corpus_choose(const SpfCorpus *self, GArray **schedule, gboolean *is_shard,
+                           GError **error)
+{
+    const SpfCorpusSettings *settings = self->settings;
+    guint shard, shards;
+    *schedule = NULL;
+    if (!spf_parse_shard(settings->shard, &shard, &shards, error))
+        return FALSE;
+    *is_shard = shards > 1;
+    if (settings->keys && *is_shard)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "keys and shard exclude each other");
+    if (self->archive.is_pipe) {
+        if (settings->keys || *is_shard || settings->order != SPF_ORDER_LIST ||
+            settings->write_order)
+            return spf_throw(error, SPF_ERROR_SETTINGS,
+                             "order, write-order, shard and keys need a file, not a pipe");
+        return TRUE;
+    }
+
+    *schedule = settings->keys ? spf_schedule_keys(self->catalogue, settings->keys, error)
+                               : spf_schedule_shard(self->catalogue, shard, shards);
+    if (!*schedule)
+        return FALSE;
+    spf_info(SPF_LOG_CORPUS, "%s chooses %u utterances", settings->keys ? "keys" : "the shard",
+             (*schedule)->len);
+    return TRUE;
+}

@@ -1,0 +1,183 @@
+#include "gst/engine/item.h"
+
+#include "gst/engine/memory.h"
+#include "kernels/gain.h"
+
+/* Longer audio goes through a line in pieces, and is never held whole. */
+#define MAX_WHOLE_BYTES (16 << 20)
+
+void spf_item_clear(SpfItem *self)
+{
+    g_clear_pointer(&self->utterance, spf_utterance_unref);
+    gst_clear_buffer(&self->buffer);
+    g_clear_pointer(&self->clip, spf_clip_free);
+    g_clear_error(&self->error);
+    g_clear_pointer(&self->warning, g_free);
+}
+
+void spf_item_set_shape(SpfItem *self, SpfFormat format, gint64 length)
+{
+    self->format = format;
+    spf_utterance_set_length(self->utterance, &format, length);
+    self->utterance->duration = spf_format_seconds(&format, length);
+}
+
+void spf_item_set_clip(SpfItem *self, SpfClip *clip)
+{
+    self->clip = clip;
+    spf_item_set_shape(self, spf_audio_format(clip->format, clip->channels, clip->rate),
+                       clip->frames);
+}
+
+static GstBuffer *read_frames(SpfItem *self, gint64 first, gint64 count, GError **error)
+{
+    gpointer data;
+    g_autoptr(GstBuffer) buffer =
+        spf_buffer_new(count * spf_clip_room_per_frame(self->clip), &data, error);
+    if (!buffer || !spf_clip_read(self->clip, first, count, data, error))
+        return NULL;
+    gst_buffer_set_size(buffer, (gssize)(count * spf_format_unit_size(&self->format)));
+    return g_steal_pointer(&buffer);
+}
+
+gboolean spf_item_read_all(SpfItem *self, GError **error)
+{
+    if (!self->clip)
+        return TRUE;
+    self->buffer = read_frames(self, 0, self->clip->frames, error);
+    g_clear_pointer(&self->clip, spf_clip_free);
+    return self->buffer != NULL;
+}
+
+gboolean spf_item_read(SpfItem *self, GError **error)
+{
+    if (self->clip->frames > (gint64)(MAX_WHOLE_BYTES / spf_clip_room_per_frame(self->clip)))
+        return TRUE;
+    return spf_item_read_all(self, error);
+}
+
+GstBuffer *spf_item_read_piece(SpfItem *self, gint64 first, GError **error)
+{
+    const gint64 most = (gint64)(SPF_PIECE_BYTES / spf_format_unit_size(&self->format));
+    return read_frames(self, first, MIN(most, self->clip->frames - first), error);
+}
+
+/* Feeds a buffer, and copies all that comes out to `*output`, which it moves on. */
+static gboolean feed_piece(SpfPass *pass, GstBuffer *piece, gboolean ends, char **output,
+                           GError **error)
+{
+    SpfFeed feed = {.pass = pass, .buffer = piece};
+    do {
+        feed.ends = ends;
+        const gboolean ok = spf_pass_feed(&(SpfFeed *){&feed}, 1, 0, error);
+        g_autoptr(GstBuffer) result = g_steal_pointer(&feed.buffer);
+        if (!ok)
+            return FALSE;
+        if (result)
+            *output += gst_buffer_extract(result, 0, *output, gst_buffer_get_size(result));
+    } while (ends && !feed.ends);
+    return TRUE;
+}
+
+static gboolean run_in_pieces(SpfItem *self, const SpfPrepared *prepared, SpfFeed *feed,
+                              const SpfCancel *cancel, GError **error)
+{
+    const gsize size = prepared->utterance->length * spf_format_unit_size(&prepared->format);
+    gpointer data;
+    feed->buffer = spf_buffer_new_exact(size, &data, error);
+    if (!feed->buffer)
+        return FALSE;
+
+    char *output = data;
+    for (gint64 first = 0; first < self->clip->frames;) {
+        if (spf_is_cancelled(cancel))
+            return spf_throw(error, SPF_ERROR_FAILED, "interrupted");
+        GstBuffer *piece = spf_item_read_piece(self, first, &self->error);
+        if (!piece)
+            return TRUE;
+        first += (gint64)(gst_buffer_get_size(piece) / spf_format_unit_size(&self->format));
+        if (!feed_piece(feed->pass, piece, first == self->clip->frames, &output, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Makes the item what the line has made of it. */
+static void take_output(SpfItem *self, SpfPrepared *prepared, SpfFeed *feed)
+{
+    g_clear_pointer(&self->clip, spf_clip_free);
+    gst_clear_buffer(&self->buffer);
+    if (self->error)
+        return;
+    spf_utterance_unref(self->utterance);
+    self->utterance = g_steal_pointer(&prepared->utterance);
+    self->format = prepared->format;
+    self->buffer = g_steal_pointer(&feed->buffer);
+    self->saw_damage |= spf_pass_saw_damage(prepared->pass);
+    if (!self->warning)
+        self->warning = g_strdup(spf_pass_warning(prepared->pass));
+}
+
+typedef struct {
+    SpfItem *item;
+    SpfPrepared prepared;
+    SpfFeed feed;
+} Run;
+
+gboolean spf_items_run(SpfItem *const *items, guint count, const SpfLine *line,
+                       SpfOutputPlace place, const SpfCancel *cancel, GError **error)
+{
+    g_autofree Run *runs = g_new0(Run, count);
+    g_autofree SpfFeed **feeds = g_new(SpfFeed *, count);
+    guint run_count = 0, feed_count = 0;
+    gboolean ok = TRUE;
+
+    for (guint i = 0; ok && i < count; i++) {
+        SpfItem *item = items[i];
+        if (item->error)
+            continue;
+        Run *run = &runs[run_count++];
+        run->item = item;
+        const SpfLineInput input = {.utterance = item->utterance, .format = &item->format};
+        if (!spf_line_prepare(line, input, &run->prepared, &item->error))
+            continue;
+        run->feed = (SpfFeed){.pass = run->prepared.pass,
+                              .buffer = g_steal_pointer(&item->buffer),
+                              .ends = TRUE,
+                              .place = place};
+        if (item->clip)
+            ok = run_in_pieces(item, &run->prepared, &run->feed, cancel, error);
+        else
+            feeds[feed_count++] = &run->feed;
+    }
+    if (ok)
+        ok = spf_pass_feed(feeds, feed_count, 0, error);
+
+    for (Run *run = runs; run < runs + run_count; run++) {
+        if (ok)
+            take_output(run->item, &run->prepared, &run->feed);
+        gst_clear_buffer(&run->feed.buffer);
+        spf_prepared_clear(&run->prepared);
+    }
+    return ok;
+}
+
+gboolean spf_item_convert_to_floats(SpfItem *self, GError **error)
+{
+    if (self->format.dim || self->format.pcm.format == SPF_F32)
+        return TRUE;
+    SpfBackends cpu;
+    SpfKernelError cause;
+    if (!spf_backends_open_cpu(&cpu, error))
+        return FALSE;
+    g_autoptr(SpfPass) pass = spf_pass_new(&self->format, -1, NULL);
+    spf_pass_begin_operation(pass, &cpu, 0);
+    if (!spf_pass_take(pass, spf_gain_plan(1, self->format.pcm.channels, &cause), &cause, error))
+        return FALSE;
+
+    SpfFeed feed = {.pass = pass, .buffer = self->buffer, .ends = TRUE, .place = SPF_OUTPUT_KEPT};
+    const gboolean ok = spf_pass_feed(&(SpfFeed *){&feed}, 1, 0, error);
+    self->buffer = feed.buffer;
+    self->format.pcm.format = SPF_F32;
+    return ok;
+}

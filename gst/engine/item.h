@@ -1,0 +1,39 @@
+/* One whole utterance with its data, on its way from a list or a caller through a line. */
+#pragma once
+
+#include "gst/corpus/clip.h"
+#include "gst/engine/line.h"
+
+typedef struct {
+    SpfUtterance *utterance; /* with its length, unless there is an error */
+    SpfFormat format;
+    GstBuffer *buffer; /* all the data; NULL if there is none, or if it is still in the clip */
+    SpfClip *clip;     /* for audio that is too long to be held whole */
+    GError *error;     /* a fault of this utterance, without its name */
+
+    /* What a line has met in it. */
+    gboolean saw_damage;
+    char *warning;
+} SpfItem;
+
+void spf_item_clear(SpfItem *item);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfItem, spf_item_clear)
+
+/* Sets the format, and the utterance's length and duration. */
+void spf_item_set_shape(SpfItem *item, SpfFormat format, gint64 length);
+/* Takes the clip, and its shape. */
+void spf_item_set_clip(SpfItem *item, SpfClip *clip);
+/* Reads the clip into the buffer and closes it, unless it is long. */
+gboolean spf_item_read(SpfItem *item, GError **error);
+/* The same, however long it is. */
+gboolean spf_item_read_all(SpfItem *item, GError **error);
+/* Reads a few megabytes of the clip, from frame `first` on. */
+GstBuffer *spf_item_read_piece(SpfItem *item, gint64 first, GError **error);
+
+/* Takes items that have no error yet through a line that does not gather, on this thread. Each
+ * becomes its own output, or gets an error. FALSE is for a failure that is no item's fault.
+ * `cancel` may be NULL. */
+gboolean spf_items_run(SpfItem *const *items, guint count, const SpfLine *line,
+                       SpfOutputPlace place, const SpfCancel *cancel, GError **error);
+/* Turns audio in any sample format into floats from -1 to 1, and leaves features alone. */
+gboolean spf_item_convert_to_floats(SpfItem *item, GError **error);

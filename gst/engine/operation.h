@@ -1,0 +1,91 @@
+/* An operation is a constant table: its options, its output format, and the plans for one
+ * utterance. It has no pad, no bus and no state, so any thread may call any of its functions. Each
+ * file of gst/operations defines one. */
+#pragma once
+
+#include "gst/engine/debug.h"
+#include "gst/engine/pass.h"
+#include "gst/engine/utterance.h"
+
+/* What an operation is given to prepare one utterance. */
+typedef struct {
+    gconstpointer settings;
+    const SpfFormat *input;
+    guint variant;
+    guint64 seed; /* for this operation, epoch and key */
+    gboolean live;
+    /* Under SPF_GATHER_HISTORY, the statistics of the speaker's earlier utterances, if any. */
+    const double *history;
+    GstDebugCategory *log;
+
+    /* For it to fill in. */
+    SpfUtterance *utterance; /* still with the input's length; it takes the draws */
+    SpfPass *pass;           /* takes the stages */
+    double time_scale;       /* the output plays this many times as fast; 1 unless changed */
+    /* The option that makes it wait for the utterance's end, if it does not always. */
+    const char *needs_whole;
+} SpfRequest;
+
+/* Logs a decision about the request's utterance. */
+#define spf_request_log(request, format, ...)                                                      \
+    GST_CAT_DEBUG((request)->log, "utterance %s: " format,                                         \
+                  GST_STR_NULL((request)->utterance->key), __VA_ARGS__)
+
+typedef enum {
+    SPF_GROUP_UTTERANCE,
+    SPF_GROUP_SPEAKER,
+    SPF_GROUP_ALL,
+} SpfGrouping;
+
+/* What becomes of the statistics of a group of utterances. They are the sum of what the last
+ * statistics stage has found in each. */
+typedef enum {
+    SPF_GATHER_NOTHING,
+    SPF_GATHER_ONLY,    /* they are written to the file, and rows pass at once */
+    SPF_GATHER_HISTORY, /* the sum so far goes into the next request */
+    SPF_GATHER_BARRIER, /* rows wait for the whole sum, and then go through a plan from it */
+} SpfGathering;
+
+/* How an operation with given settings differs from one that maps each utterance on its own. */
+typedef struct {
+    guint variants; /* utterances that each one becomes; 1 unless changed */
+
+    /* If its output depends on other utterances: the setting that causes it, and what to do. */
+    const char *dependence, *remedy;
+    const char *shard_error; /* the message, if it cannot work on a part of a corpus */
+
+    SpfGathering gathering;
+    SpfGrouping grouping;
+    const char *stats_location; /* the file that it writes, or NULL */
+    SpfDeriveFunc derive;       /* for a barrier */
+    gint64 max_memory;          /* of the rows that wait at a barrier */
+} SpfTraits;
+
+typedef struct {
+    /* These hold its name. Its settings begin with SpfComputeSettings. */
+    SpfOptionSet options;
+    const char *title, *description;
+    SpfMedia input, output;
+
+    /* From the settings and the input alone. One from audio to features must also answer for an
+     * input that is all zeros. */
+    gboolean (*output_format)(gconstpointer settings, const SpfFormat *input, SpfFormat *output,
+                              GError **error);
+    /* Adds the stages. It reads no file. An error is a fault of this utterance and follows
+     * on-error, unless its code is SPF_ERROR_SETTINGS. */
+    gboolean (*prepare)(SpfRequest *request, GError **error);
+
+    /* The rest is optional. */
+
+    void (*get_traits)(gconstpointer settings, SpfTraits *traits);
+    /* What goes before the key and speaker of a variant, or NULL. */
+    char *(*variant_prefix)(gconstpointer settings, guint variant);
+    /* The sample rate to offer first. */
+    int (*preferred_rate)(gconstpointer settings);
+} SpfOperation;
+
+/* An output_format() that keeps the format, but gives audio as floats. */
+gboolean spf_keep_format(gconstpointer settings, const SpfFormat *input, SpfFormat *output,
+                         GError **error);
+/* Whether an augmenter acts on this utterance. It uses draw 0 of the request's seed. */
+gboolean spf_augment_applies(const SpfRequest *request, double probability);

@@ -1,0 +1,272 @@
+#include "gst/engine/reading.h"
+
+#include "gst/system/pool.h"
+
+/* Short files are loaded several to a job, so that handing a job over costs little beside it. */
+#define JOB_BYTES (256 << 10)
+#define MAX_JOB_ITEMS 16
+
+typedef struct {
+    const SpfReading *reading;
+    SpfClipOptions clips;
+    SpfSpeakerTally tally;
+    gint64 position; /* in the schedule, after the item that was last handed over */
+} State;
+
+typedef struct {
+    SpfJob job;
+    const State *state;
+    const guint *numbers;
+    guint count;
+    gsize loaded_bytes;
+    SpfItem items[];
+} Job;
+
+SpfUtterance *spf_corpus_describe(const SpfCorpus *corpus, guint number, gint64 epoch)
+{
+    const SpfCatalogue *catalogue = corpus->catalogue;
+    const SpfEntry *entry = spf_catalogue_entry(catalogue, number);
+    SpfUtterance *utterance =
+        spf_utterance_new(entry->key, spf_catalogue_speaker(catalogue, number));
+    utterance->epoch = epoch;
+    if (entry->line)
+        utterance->origin = g_strdup_printf("%s:%u", catalogue->path, entry->line);
+    for (guint i = 0; i < catalogue->fields->len; i++) {
+        const SpfField *field = &g_array_index(catalogue->fields, SpfField, i);
+        if (field->values[number])
+            gst_structure_set(spf_utterance_edit_attributes(utterance), field->name, G_TYPE_STRING,
+                              field->values[number], NULL);
+    }
+    return utterance;
+}
+
+static gboolean check_duration(const SpfCorpusSettings *settings, const SpfUtterance *utterance,
+                               GError **error)
+{
+    const double seconds = utterance->duration;
+    if (seconds < settings->min_duration)
+        return spf_throw(error, SPF_ERROR_LEFT_OUT, "%g s is shorter than min-duration", seconds);
+    if (settings->max_duration > 0 && seconds > settings->max_duration)
+        return spf_throw(error, SPF_ERROR_LEFT_OUT, "%g s is longer than max-duration", seconds);
+    if (utterance->length == 0)
+        return spf_throw(error, SPF_ERROR_LEFT_OUT, "too short for one frame: it is empty");
+    return TRUE;
+}
+
+static void load_audio(const State *state, guint number, SpfItem *item)
+{
+    const SpfCorpus *corpus = state->reading->corpus;
+    const SpfBlob *blob = &spf_catalogue_entry(corpus->catalogue, number)->blob;
+    const SpfSegment *segment = spf_catalogue_segment(corpus->catalogue, number);
+    SpfClip *clip = spf_clip_open(blob, segment, &state->clips, &item->error);
+    if (!clip)
+        return;
+    spf_item_set_clip(item, clip);
+    if (check_duration(corpus->settings, item->utterance, &item->error) &&
+        !state->reading->shapes_only)
+        spf_item_read(item, &item->error);
+    else
+        g_clear_pointer(&item->clip, spf_clip_free);
+}
+
+static void take_matrix(const State *state, SpfMatrix *matrix, SpfItem *item)
+{
+    const SpfCorpusSettings *settings = state->reading->corpus->settings;
+    spf_item_set_shape(item,
+                       spf_feature_format(matrix->columns, G_USEC_PER_SEC,
+                                          llround(settings->frame_shift * 1000), settings->kind),
+                       matrix->rows);
+    if (check_duration(settings, item->utterance, &item->error) && !state->reading->shapes_only)
+        item->buffer = gst_buffer_new_wrapped(g_steal_pointer(&matrix->values),
+                                              matrix->rows * matrix->columns * sizeof(float));
+}
+
+static void load(const State *state, guint number, SpfItem *item)
+{
+    const SpfCorpus *corpus = state->reading->corpus;
+    *item = (SpfItem){.utterance = spf_corpus_describe(corpus, number, state->reading->epoch)};
+    if (corpus->media == SPF_AUDIO) {
+        load_audio(state, number, item);
+        return;
+    }
+    g_auto(SpfMatrix) matrix = {0};
+    const SpfMatrixType type = state->reading->shapes_only ? SPF_MATRIX_SHAPE : SPF_MATRIX_FLOAT;
+    if (spf_archive_read(&corpus->archive, corpus->catalogue, number, &state->clips.access, type,
+                         &matrix, &item->error))
+        take_matrix(state, &matrix, item);
+}
+
+static void run_job(SpfJob *head)
+{
+    Job *job = (Job *)head;
+    const SpfReading *reading = job->state->reading;
+    for (guint i = 0; i < job->count; i++) {
+        SpfItem *item = &job->items[i];
+        load(job->state, job->numbers[i], item);
+        if (item->buffer || item->clip)
+            job->loaded_bytes += item->buffer ? gst_buffer_get_size(item->buffer) : JOB_BYTES;
+        if (reading->work && !item->error)
+            reading->work(reading->data, item);
+    }
+}
+
+static void free_job(gpointer data)
+{
+    g_autofree Job *job = data;
+    for (guint i = 0; i < job->count; i++)
+        spf_item_clear(&job->items[i]);
+}
+
+static gboolean hand_over(State *state, guint number, SpfItem *item)
+{
+    const SpfReading *reading = state->reading;
+    state->position++;
+    item->utterance->last_of_speaker = spf_speaker_tally_count(&state->tally, number);
+    if (reading->schedule && !state->tally.unfinished)
+        item->utterance->checkpoint = state->position;
+    return !spf_is_cancelled(reading->cancel) && reading->take(reading->data, number, item);
+}
+
+static gboolean read_schedule(State *state)
+{
+    const SpfReading *reading = state->reading;
+    const GArray *schedule = reading->schedule;
+    SpfQueue *queue = spf_queue_new(reading->corpus->settings->threads, free_job);
+    gsize typical_bytes = JOB_BYTES;
+    gboolean ok = TRUE;
+
+    for (guint next = reading->first; ok && (next < schedule->len || !spf_queue_is_empty(queue));) {
+        while (next < schedule->len && !spf_queue_is_full(queue)) {
+            const gsize wanted =
+                spf_queue_threads(queue) > 1 ? JOB_BYTES / (typical_bytes + 1) + 1 : 1;
+            const guint count = MIN(MIN(wanted, MAX_JOB_ITEMS), schedule->len - next);
+            Job *job = g_malloc0(sizeof(Job) + count * sizeof(SpfItem));
+            job->job.run = run_job;
+            job->state = state;
+            job->numbers = &g_array_index(schedule, guint, next);
+            job->count = count;
+            next += count;
+            spf_queue_push(queue, &job->job);
+        }
+
+        Job *job = spf_queue_pop(queue, TRUE);
+        for (guint i = 0; ok && i < job->count; i++) {
+            typical_bytes = (3 * typical_bytes + job->loaded_bytes / job->count) / 4;
+            ok = hand_over(state, job->numbers[i], &job->items[i]);
+        }
+        free_job(job);
+    }
+    /* Commands that are still running would otherwise be waited for. */
+    if (!ok)
+        spf_cancel(reading->cancel);
+    spf_queue_free(queue);
+    return ok;
+}
+
+static gboolean read_pipe(State *state, GError **error)
+{
+    const SpfReading *reading = state->reading;
+    SpfCorpus *corpus = reading->corpus;
+    for (;;) {
+        g_auto(SpfItem) item = {0};
+        g_auto(SpfMatrix) matrix = {0};
+        g_autoptr(GError) failure = NULL;
+        guint number;
+        const gboolean more = spf_archive_next(&corpus->archive, corpus->catalogue, &number,
+                                               &matrix, &item.error, &failure);
+        if (spf_is_cancelled(reading->cancel))
+            return FALSE;
+        if (failure) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return FALSE;
+        }
+        if (!more)
+            return TRUE;
+        item.utterance = spf_corpus_describe(corpus, number, reading->epoch);
+        if (!item.error)
+            take_matrix(state, &matrix, &item);
+        if (!hand_over(state, number, &item))
+            return FALSE;
+    }
+}
+
+static void init_state(State *state, const SpfReading *reading)
+{
+    const SpfCorpusSettings *settings = reading->corpus->settings;
+    *state = (State){
+        .reading = reading,
+        .clips = {.access = {.allow_commands = settings->allow_commands, .cancel = reading->cancel},
+                  .fallback = reading->fallback,
+                  .max_overshoot = settings->max_overshoot},
+        .position = reading->first};
+}
+
+gboolean spf_reading_run(const SpfReading *reading, GError **error)
+{
+    const SpfCatalogue *catalogue = reading->corpus->catalogue;
+    State state;
+    init_state(&state, reading);
+    spf_speaker_tally_init(&state.tally, catalogue, reading->schedule, reading->first);
+    if (catalogue->segments) {
+        state.clips.recordings =
+            spf_recordings_new(catalogue->recordings, &state.clips.access, reading->fallback);
+        for (guint i = reading->first; i < reading->schedule->len; i++) {
+            const guint number = g_array_index(reading->schedule, guint, i);
+            spf_recordings_expect(state.clips.recordings,
+                                  spf_catalogue_segment(catalogue, number)->recording);
+        }
+    }
+    const gboolean ok = reading->schedule ? read_schedule(&state) : read_pipe(&state, error);
+    g_clear_pointer(&state.clips.recordings, spf_recordings_free);
+    spf_speaker_tally_clear(&state.tally);
+    return ok;
+}
+
+void spf_corpus_load(SpfCorpus *corpus, guint number, gint64 epoch, SpfAudioFallback fallback,
+                     SpfItem *item)
+{
+    const SpfReading reading = {.corpus = corpus, .epoch = epoch, .fallback = fallback};
+    State state;
+    init_state(&state, &reading);
+    load(&state, number, item);
+}
+
+typedef struct {
+    double *ranks;
+    double sign;
+} Ranking;
+
+static gboolean note_rank(gpointer data, guint number, SpfItem *item)
+{
+    const Ranking *ranking = data;
+    ranking->ranks[number] = ranking->sign * (item->error ? 0 : item->utterance->duration);
+    return TRUE;
+}
+
+gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfAudioFallback fallback,
+                         SpfCancel *cancel, double **ranks)
+{
+    const SpfCorpusSettings *settings = corpus->settings;
+    *ranks = NULL;
+    if (settings->order == SPF_ORDER_LIST)
+        return TRUE;
+    if (settings->order == SPF_ORDER_SHUFFLE) {
+        *ranks = spf_schedule_shuffle(schedule, corpus->catalogue, settings->seed, settings->epoch);
+        return TRUE;
+    }
+
+    spf_info(SPF_LOG_CORPUS, "reading every header, to sort by length");
+    *ranks = g_new(double, corpus->catalogue->entries->len);
+    Ranking ranking = {.ranks = *ranks, .sign = settings->order == SPF_ORDER_LONGEST ? -1 : 1};
+    const SpfReading reading = {.corpus = corpus,
+                                .schedule = schedule,
+                                .shapes_only = TRUE,
+                                .fallback = fallback,
+                                .cancel = cancel,
+                                .take = note_rank,
+                                .data = &ranking};
+    if (!spf_reading_run(&reading, NULL))
+        return FALSE;
+    spf_schedule_sort(schedule, *ranks);
+    return TRUE;
+}

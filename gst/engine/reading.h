@@ -1,0 +1,36 @@
+/* One reading of a corpus: the workers load its entries, and they are handed over in order. */
+#pragma once
+
+#include "gst/engine/corpus.h"
+#include "gst/engine/item.h"
+
+typedef struct {
+    SpfCorpus *corpus;
+    const GArray *schedule; /* entry numbers; NULL for a pipe */
+    guint first;            /* the position in the schedule to begin at */
+    gint64 epoch;
+    gboolean shapes_only; /* the data is not wanted */
+    SpfAudioFallback fallback;
+    SpfCancel *cancel; /* ends it, and is set if `take` ends it */
+
+    /* Optional. Runs on the worker that has just loaded the item, unless that has failed. */
+    void (*work)(gpointer data, SpfItem *item);
+    /* Gets each item in order, on the caller's thread, with last_of_speaker and checkpoint set. It
+     * may take the item's contents. FALSE ends the reading. */
+    gboolean (*take)(gpointer data, guint number, SpfItem *item);
+    gpointer data;
+} SpfReading;
+
+/* FALSE without an error if it was ended early. */
+gboolean spf_reading_run(const SpfReading *reading, GError **error);
+
+/* Loads one entry of a corpus in a file, on this thread. */
+void spf_corpus_load(SpfCorpus *corpus, guint number, gint64 epoch, SpfAudioFallback fallback,
+                     SpfItem *item);
+/* An entry's utterance, as far as the catalogue knows it. */
+SpfUtterance *spf_corpus_describe(const SpfCorpus *corpus, guint number, gint64 epoch);
+
+/* Sorts a schedule as the corpus's settings say, which may take reading every header. `ranks` is
+ * set to what it was sorted by, for each entry, or to NULL. FALSE if it was cancelled. */
+gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfAudioFallback fallback,
+                         SpfCancel *cancel, double **ranks);

@@ -1,0 +1,44 @@
+/* One kernel at work on one utterance. It turns buffers of any size into spans, and keeps the input
+ * that later outputs will need. */
+#pragma once
+
+#include "gst/engine/plans.h"
+
+#include <gst/gst.h>
+
+typedef struct {
+    SpfSharedPlan *plan;
+    SpfPcm pcm;      /* of the input, if that is audio */
+    gsize unit_size; /* of the input */
+    guint64 seed;
+    gpointer state;
+    GBytes *side;
+    gboolean in_place; /* the output may overwrite the input */
+
+    /*< private >*/
+    GString *history; /* the input from unit history_first on */
+    gint64 history_first;
+    gint64 produced;
+} SpfStage;
+
+void spf_stage_clear(SpfStage *stage);
+
+/* One buffer's way through a stage. */
+typedef struct {
+    SpfStage *stage;
+    SpfBackend *backend;
+    GstBuffer *input; /* owned, or NULL */
+    gboolean ends;
+    gboolean to_device; /* the output may stay on the back end's device */
+    gboolean kept;      /* the output is not to be in recycled memory */
+
+    /*< private >*/
+    GstMapInfo map;
+    GstBuffer *output;
+} SpfStageRun;
+
+/* Fills in the span for the back end to run. Its output_count is 0 if there is nothing to do. */
+gboolean spf_stage_begin(SpfStageRun *run, SpfSpan *span, GError **error);
+/* Follows spf_stage_begin(), even if that has failed. Returns the output, or NULL if it has none.
+ */
+GstBuffer *spf_stage_end(SpfStageRun *run);

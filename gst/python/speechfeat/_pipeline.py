@@ -1,0 +1,229 @@
+"""Any line as a function, and load()."""
+
+import ctypes
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._arrays import Floats, NativeBatch, take_block
+from ._inputs import (
+    INTEGER_SCALE,
+    Input,
+    as_audio,
+    has_integer_scale,
+    is_channels_first,
+    tensor_to_array,
+    torch_of,
+)
+from ._line import Line, Properties, StrPath, Value, whole_number
+from ._native import Error, Media, api
+
+Encoded = StrPath | bytes | bytearray | memoryview
+Item = ArrayLike | Encoded
+T = TypeVar("T")
+
+
+def _epoch_for(key: str | None, epoch: int) -> int:
+    """Without a key, a random epoch makes every draw new, in any thread or copy of the process."""
+    if key is not None:
+        return epoch
+    whole_number("epoch", epoch, 0)
+    return int.from_bytes(os.urandom(8), "little") >> 1
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, _native.DataWarning, stacklevel=3)
+
+
+def _one_for_each(name: str, values: Iterable[T] | None, count: int) -> list[T | None]:
+    if values is None:
+        return [None] * count
+    if isinstance(values, str):
+        raise TypeError(f"{name} must be a list with one for each item, not a string")
+    if len(listed := [*values]) != count:
+        raise ValueError(f"there are {count} items, but {len(listed)} {name}")
+    return [*listed]
+
+
+def _split(items: Any, lengths: Any) -> list[Any]:
+    """The items of a list, or the rows of a padded array without their padding."""
+    if isinstance(items, str | bytes | bytearray | memoryview | os.PathLike):
+        raise TypeError("batch() takes a list of items; for one, call the pipeline itself")
+    if isinstance(items, np.ndarray) and items.dtype.kind in "fiu":
+        if items.ndim < 2:
+            raise ValueError(f"a padded batch must be [B, T], not {list(items.shape)}")
+    elif lengths is not None:
+        raise ValueError("lengths are for a padded [B, T] array; in a list, cut each item itself")
+    rows = list(items)
+    if not rows:
+        raise ValueError("batch() needs at least one item")
+    if lengths is None:
+        return rows
+
+    counts: list[Any] = _one_for_each("lengths", np.asarray(lengths).tolist(), len(rows))
+    for number, count in enumerate(counts):
+        rows[number] = rows[number][: whole_number("a length", count, 0, len(rows[number]))]
+    return rows
+
+
+class Pipeline:
+    """A line of elements as a function, such as "tempo-augment ! fbank num-mel-bins=80".
+
+    It can be pickled, called from many threads at once, and used in a forked child. `properties`
+    sets options by element, such as {"cmvn": {"stats": path}}. `seed`, `backend` and `device` go to
+    every element that has none in the line. batch() works on `threads` items at once, where 0 is
+    every core.
+    """
+
+    def __init__(
+        self,
+        line: str = "fbank",
+        *,
+        properties: Properties | None = None,
+        seed: int = 0,
+        threads: int = 0,
+        backend: Literal["cpu", "cuda"] = "cpu",
+        device: int | None = None,
+    ) -> None:
+        if backend not in ("cpu", "cuda"):
+            raise ValueError(f"backend must be cpu or cuda, not {backend!r}")
+        if device is not None and backend != "cuda":
+            raise ValueError('device is the number of a GPU, and needs backend="cuda"')
+        defaults: dict[str, Value] = {
+            "backend": backend,
+            "device": None if device is None else whole_number("device", device, 0),
+            "seed": whole_number("seed", seed, 0),
+            "threads": whole_number("threads", threads, 0, 1024),
+        }
+        self.__setstate__(Line.of(line, properties or {}, defaults))
+
+    def __getstate__(self) -> Line:
+        return self._line
+
+    def __setstate__(self, line: Line) -> None:
+        self._line, self._handle = line, line.build()
+        if dependence := api.line_get_dependence(self._handle):
+            remedy = api.line_get_remedy(self._handle)
+            raise Error(f"{dependence.decode()} depends on other utterances; {remedy.decode()}")
+        self._takes_features = api.line_get_input(self._handle) == Media.FEATURES
+        self._gives_features = api.line_get_output(self._handle) == Media.FEATURES
+
+    def __repr__(self) -> str:
+        return f"Pipeline({self._line.description!r})"
+
+    def _take(
+        self, item: Any, sample_rate: int | None, messages: list[str]
+    ) -> tuple[Input, NDArray[Any] | None]:
+        """The input for an item that is no tensor, and the item as an array if it is one."""
+        if type(item) is not np.ndarray and (encoded := Input.of_file(item)):
+            return encoded, None
+        array = np.asarray(item)
+        if self._takes_features:
+            return Input.of_features(array), array
+        audio = as_audio(array.T if is_channels_first(array) else array)
+        if sample_rate is None:
+            raise TypeError("samples do not say their rate; pass it, as in sample_rate=16000")
+        if has_integer_scale(audio):
+            messages.append(INTEGER_SCALE)
+        return Input.of_samples(audio, sample_rate), array
+
+    def __call__(
+        self,
+        audio: Item,
+        sample_rate: int | None = None,
+        *,
+        key: str | None = None,
+        speaker: str | None = None,
+        epoch: int = 0,
+    ) -> Any:
+        """Features as float32 [frames, dim], or from a line that ends in audio, its samples.
+
+        `audio` is a path, the bytes of an audio file, or an array or tensor with its `sample_rate`:
+        [time], [time, channels] or [channels, time]. A tensor gives a tensor, and audio comes back
+        in the layout it had. With `key`, the draws are those of that utterance and `epoch` in a
+        corpus. Without, every call draws afresh.
+        """
+        torch = torch_of(audio)
+        messages: list[str] = []
+        source, array = self._take(
+            tensor_to_array(audio) if torch else audio, sample_rate, messages
+        )
+        source.name(key, speaker, _epoch_for(key, epoch))
+        output, more = take_block(api.line_run(self._handle, source))
+        if messages or more:
+            _warn(more + messages)
+
+        if not self._gives_features:
+            if array is not None and is_channels_first(array):
+                output = np.ascontiguousarray(output.T)
+            elif output.shape[1] == 1 and (array is None or array.ndim == 1):
+                output = output[:, 0]
+        return torch.from_numpy(output) if torch else output
+
+    def batch(
+        self,
+        items: Sequence[Item] | ArrayLike,
+        sample_rate: int | None = None,
+        *,
+        lengths: ArrayLike | None = None,
+        keys: Sequence[str] | None = None,
+        speakers: Sequence[str] | None = None,
+        epoch: int = 0,
+        pad_value: float = 0.0,
+    ) -> tuple[Any, Any]:
+        """Padded features as [B, T, dim], and the frames of each item as int64 [B].
+
+        `items` is a list of what a call takes, or a padded array or tensor [B, T] with its
+        `lengths`. Tensors give tensors. Audio comes back as [B, T], or [B, T, channels].
+        """
+        torch = torch_of(items)
+        rows = _split(tensor_to_array(items) if torch else items, lengths)
+        names = _one_for_each("keys", keys, len(rows))
+        people = _one_for_each("speakers", speakers, len(rows))
+        sources, messages = [], list[str]()
+        for row, key, speaker in zip(rows, names, people, strict=True):
+            own_torch = torch_of(row)
+            torch = torch or own_torch
+            source, _ = self._take(
+                tensor_to_array(row) if own_torch else row, sample_rate, messages
+            )
+            sources.append(source.name(key, speaker, _epoch_for(key, epoch)))
+
+        pointers = (ctypes.c_void_p * len(sources))(*(s._as_parameter_ for s in sources))
+        batch = NativeBatch(
+            api.line_run_batch(self._handle, pointers, len(sources), float(pad_value))
+        )
+        _warn(batch.warnings + messages[:1])
+        output = batch.host_array()
+        if not self._gives_features and output.shape[2] == 1:
+            output = output[:, :, 0]
+        if torch:
+            return torch.from_numpy(output), torch.from_numpy(batch.lengths)
+        return output, batch.lengths
+
+
+@cache
+def _decoder() -> _native.Handle:
+    return Line.of("", {}, {}).build()
+
+
+def load(audio: Encoded) -> tuple[Floats, int]:
+    """The samples and the rate of an audio file, from its path or its bytes.
+
+    The samples are floats from -1 to 1: [time], or [time, channels] if there are several.
+    """
+    source = Input.of_file(audio)
+    if source is None:
+        raise TypeError(f"expected a path or the bytes of a file, not {type(audio).__name__}")
+    block = api.line_run(_decoder(), source)
+    rate = int(api.block_get_frame_rate(block))
+    samples, messages = take_block(block)
+    _warn(messages)
+    return samples[:, 0] if samples.shape[1] == 1 else samples, rate

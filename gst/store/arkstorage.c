@@ -1,0 +1,190 @@
+/* Matrices in a Kaldi archive: binary, text or compressed. */
+#include "gst/store/storage.h"
+
+#include "gst/formats/arkwrite.h"
+#include "gst/formats/compress.h"
+#include "gst/system/output.h"
+
+typedef struct {
+    SpfStorage storage;
+    SpfArkOptions options;
+    SpfOutput *archive;
+    gboolean needs_rows; /* the open matrix's header has none yet */
+} ArkStorage;
+
+static SpfOutput *archive_of(SpfStorage *storage)
+{
+    return ((ArkStorage *)storage)->archive;
+}
+
+static gboolean is_text(SpfStorage *storage)
+{
+    return ((ArkStorage *)storage)->options.text;
+}
+
+static gboolean check_rows(gint64 rows, GError **error)
+{
+    return rows <= G_MAXINT32 ||
+           spf_throw(error, SPF_ERROR_FORMAT, "a Kaldi matrix holds at most %d rows", G_MAXINT32);
+}
+
+static GBytes *encode(const SpfStorage *storage, const float *values, gint64 rows, int dim,
+                      GError **error)
+{
+    const SpfArkOptions *options = &((const ArkStorage *)storage)->options;
+    if (!check_rows(rows, error))
+        return NULL;
+    if (options->compress)
+        return spf_compress(values, (int)rows, dim, options->compression_method, error);
+    GString *text = g_string_new(SPF_ARK_TEXT_OPEN);
+    spf_ark_append_text(text, values, rows, dim);
+    return g_string_free_to_bytes(g_string_append(text, SPF_ARK_TEXT_CLOSE));
+}
+
+static gboolean open_archive(SpfStorage *storage, GError **error)
+{
+    ArkStorage *self = (ArkStorage *)storage;
+    const gboolean compress = self->options.compress;
+    self->archive = spf_output_open(storage->location, error);
+    if (!self->archive)
+        return FALSE;
+    storage->can_abort = self->archive->seekable;
+    storage->can_stream = !compress && (self->archive->seekable || self->options.text);
+    storage->why_no_stream = compress ? "compress=true" : "a binary archive in a pipe";
+    return TRUE;
+}
+
+static void close_archive(SpfStorage *storage, gboolean keep_partial)
+{
+    if (archive_of(storage))
+        spf_output_close(g_steal_pointer(&((ArkStorage *)storage)->archive), keep_partial);
+}
+
+static gboolean holds(SpfStorage *storage, const SpfRecord *record)
+{
+    return record->end <= archive_of(storage)->size;
+}
+
+static gboolean rewind_archive(SpfStorage *storage, GHashTable *keys, gint64 end, GError **error)
+{
+    return spf_output_truncate(archive_of(storage), end, error);
+}
+
+static gboolean write_string(SpfStorage *storage, const char *text, GError **error)
+{
+    return spf_output_write(archive_of(storage), text, strlen(text), error);
+}
+
+static gboolean write_key(SpfStorage *storage, SpfRecord *record, GError **error)
+{
+    record->offset = archive_of(storage)->size + (gint64)strlen(record->key) + 1;
+    return write_string(storage, record->key, error) && write_string(storage, " ", error);
+}
+
+static gboolean begin(SpfStorage *storage, SpfRecord *record, gint64 rows, int dim, GError **error)
+{
+    guint8 header[SPF_ARK_HEADER_BYTES];
+    spf_ark_header(header, FALSE, (gint32)MAX(rows, 0), rows < 0 ? 0 : dim);
+    ((ArkStorage *)storage)->needs_rows = rows < 0;
+    return check_rows(rows, error) && write_key(storage, record, error) &&
+           (is_text(storage)
+                ? write_string(storage, SPF_ARK_TEXT_OPEN, error)
+                : spf_output_write(archive_of(storage), header, sizeof(header), error));
+}
+
+static gboolean append(SpfStorage *storage, const float *values, gint64 rows, int dim,
+                       GError **error)
+{
+    if (!is_text(storage))
+        return spf_output_write(archive_of(storage), values, rows * dim * sizeof(float), error);
+    g_autoptr(GString) text = g_string_new(NULL);
+    spf_ark_append_text(text, values, rows, dim);
+    return spf_output_write(archive_of(storage), text->str, text->len, error);
+}
+
+static gboolean seal(SpfStorage *storage, const SpfRecord *record, int dim, GError **error)
+{
+    SpfOutput *archive = archive_of(storage);
+    guint8 header[SPF_ARK_HEADER_BYTES];
+    if (!archive->seekable)
+        return spf_output_flush(archive, error);
+    if (is_text(storage))
+        return spf_output_patch(archive, archive->size, SPF_ARK_TEXT_CLOSE,
+                                strlen(SPF_ARK_TEXT_CLOSE), error);
+    spf_ark_header(header, FALSE, (gint32)record->rows, record->rows ? dim : 0);
+    return check_rows(record->rows, error) &&
+           spf_output_patch(archive, record->offset, header, sizeof(header), error);
+}
+
+static gboolean end(SpfStorage *storage, SpfRecord *record, int dim, GError **error)
+{
+    gboolean ok = TRUE;
+    if (is_text(storage))
+        ok = write_string(storage, SPF_ARK_TEXT_CLOSE, error);
+    else if (((ArkStorage *)storage)->needs_rows)
+        ok = seal(storage, record, dim, error);
+    record->end = archive_of(storage)->size;
+    return ok;
+}
+
+static gboolean abort_matrix(SpfStorage *storage, const SpfRecord *record, GError **error)
+{
+    return spf_output_truncate(archive_of(storage),
+                               record->offset - (gint64)strlen(record->key) - 1, error);
+}
+
+static gboolean write_encoded(SpfStorage *storage, SpfRecord *record, GBytes *bytes, GError **error)
+{
+    const gboolean ok = write_key(storage, record, error) &&
+                        spf_output_write(archive_of(storage), g_bytes_get_data(bytes, NULL),
+                                         g_bytes_get_size(bytes), error);
+    record->end = archive_of(storage)->size;
+    return ok;
+}
+
+static gboolean flush(SpfStorage *storage, gboolean sync, GError **error)
+{
+    return (sync ? spf_output_sync : spf_output_flush)(archive_of(storage), error);
+}
+
+static gboolean commit(SpfStorage *storage, SpfJournal *journal, GError **error)
+{
+    return spf_output_commit(archive_of(storage), error);
+}
+
+static char *address(SpfStorage *storage, const SpfRecord *record)
+{
+    return g_strdup_printf("%s:%" G_GINT64_FORMAT, storage->location, record->offset);
+}
+
+SpfStorage *spf_ark_storage_new(const char *location, const SpfArkOptions *options)
+{
+    static const SpfStorageFuncs funcs = {
+        .open = open_archive,
+        .close = close_archive,
+        .holds = holds,
+        .rewind = rewind_archive,
+        .begin = begin,
+        .append = append,
+        .seal = seal,
+        .end = end,
+        .abort = abort_matrix,
+        .encode = encode,
+        .write_encoded = write_encoded,
+        .flush = flush,
+        .commit = commit,
+        .address = address,
+    };
+    ArkStorage *self = g_new0(ArkStorage, 1);
+    self->options = *options;
+    self->storage = (SpfStorage){.funcs = &funcs,
+                                 .location = g_strdup(location),
+                                 .encodes = options->text || options->compress,
+                                 .threads = options->threads};
+    g_autofree char *path = spf_output_resolve(location);
+    if (path) {
+        self->storage.journal = g_strconcat(path, SPF_JOURNAL_SUFFIX, NULL);
+        self->storage.partial = g_strconcat(path, SPF_PARTIAL_SUFFIX, NULL);
+    }
+    return &self->storage;
+}

@@ -1,0 +1,58 @@
+/* Takes the files of one writer from opening, through resuming, to their final names. It accounts
+ * for every key in the journal, and makes the side files from that at the end.
+ *
+ *   OPEN      The journal is locked. Nothing on disk has changed.
+ *   BEGUN     The partial output has been cut back to where this run starts, and grows.
+ *   FINISHED  Everything has its final name, and is closed. */
+#pragma once
+
+#include "gst/store/provenance.h"
+#include "gst/store/storage.h"
+#include "gst/system/output.h"
+
+typedef struct {
+    const char *sides[SPF_SIDE_COUNT]; /* paths, or NULL */
+    gboolean resume;
+    double sync_interval;
+} SpfLedgerOptions;
+
+typedef enum {
+    SPF_LEDGER_OPEN,
+    SPF_LEDGER_BEGUN,
+    SPF_LEDGER_FINISHED,
+} SpfLedgerState;
+
+typedef struct {
+    SpfStorage *storage;
+    SpfLedgerState state;
+    SpfRunKind kind;
+    GHashTable *keys;  /* every key so far; the writer adds each before it is written */
+    gint64 accounted;  /* keys written or skipped by this run */
+    gboolean has_data; /* the partial output is worth keeping */
+
+    /*< private >*/
+    const SpfLedgerOptions *options;
+    SpfJournal *journal;
+    SpfOutput *sides[SPF_SIDE_COUNT];
+    SpfProvenance *provenance;
+    gint64 written; /* utterances, those of earlier runs too */
+    gint64 next_sync;
+    char *first_skipped; /* for an error, after which gst-launch-1.0 shows no more warnings */
+} SpfLedger;
+
+/* Takes the storage. The options must outlive the ledger. `warning` may be set, even on error. */
+SpfLedger *spf_ledger_open(SpfStorage *storage, const SpfLedgerOptions *options, char **warning,
+                           GError **error);
+/* Keeps a partial output that can be resumed or recovered, and removes any other. */
+void spf_ledger_free(SpfLedger *ledger);
+
+/* The list position that a run with this provenance could go on from, or 0. */
+gboolean spf_ledger_find_resume(SpfLedger *ledger, const SpfProvenance *provenance,
+                                gint64 *position, GError **error);
+gboolean spf_ledger_begin(SpfLedger *ledger, SpfRunKind kind, SpfProvenance *provenance,
+                          gint64 position, GError **error);
+/* Notes what became of a key. `checkpoint` is the utterance's. */
+gboolean spf_ledger_account(SpfLedger *ledger, const SpfRecord *record, gint64 checkpoint,
+                            GError **error);
+/* Returns a summary for the user, or NULL on error. */
+char *spf_ledger_finish(SpfLedger *ledger, gboolean may_be_empty, GError **error);

@@ -1,0 +1,57 @@
+#include "gst/store/provenance.h"
+
+static void clear_setting(gpointer data)
+{
+    SpfRecordedSetting *setting = data;
+    g_value_unset(&setting->value);
+    g_free(setting->text);
+}
+
+static void clear_element(gpointer element)
+{
+    g_array_unref(((SpfRecordedElement *)element)->settings);
+}
+
+SpfProvenance *spf_provenance_new(void)
+{
+    GArray *self = g_array_new(FALSE, FALSE, sizeof(SpfRecordedElement));
+    g_array_set_clear_func(self, clear_element);
+    return self;
+}
+
+SpfRecordedElement *spf_provenance_add(SpfProvenance *self, const char *element)
+{
+    const SpfRecordedElement record = {
+        .element = element, .settings = g_array_new(FALSE, FALSE, sizeof(SpfRecordedSetting))};
+    g_array_set_clear_func(record.settings, clear_setting);
+    g_array_append_val(self, record);
+    return &g_array_index(self, SpfRecordedElement, self->len - 1);
+}
+
+guint spf_provenance_count(const SpfProvenance *self, const char *element)
+{
+    guint count = 0;
+    for (guint i = 0; i < self->len; i++)
+        count += g_str_equal(g_array_index(self, SpfRecordedElement, i).element, element);
+    return count;
+}
+
+char *spf_provenance_to_lines(const SpfProvenance *self)
+{
+    GString *lines = g_string_new(NULL);
+    for (guint i = 0; i < self->len; i++) {
+        const SpfRecordedElement *record = &g_array_index(self, SpfRecordedElement, i);
+        for (guint s = 0; s < record->settings->len; s++) {
+            const SpfRecordedSetting *setting =
+                &g_array_index(record->settings, SpfRecordedSetting, s);
+            if (setting->text)
+                g_string_append_printf(lines, "%s.%s=%s\n", record->element, setting->name,
+                                       setting->text);
+        }
+        /* Any card gives the same bytes, and a cluster may hand a rerun another. */
+        if (record->backend)
+            g_string_append_printf(lines, "%s.backend=%s\n", record->element,
+                                   record->on_gpu ? "cuda" : record->backend);
+    }
+    return g_string_free(lines, FALSE);
+}

@@ -1,0 +1,32 @@
+/* What made an output: each element of the line, with its settings and its back end. The journal
+ * compares it before a run is resumed, and the manifest records it. */
+#pragma once
+
+#include <glib-object.h>
+
+/* The setting of a source that changes with its list. */
+#define SPF_LIST_DIGEST "list-digest"
+
+typedef struct {
+    const char *name; /* static */
+    GValue value;
+    char *text; /* as the journal spells the value; NULL if a resumed run may change it */
+} SpfRecordedSetting;
+
+typedef struct {
+    const char *element; /* the factory's name */
+    const char *backend; /* NULL if it computes nothing; both strings last for ever */
+    gboolean on_gpu;
+    GArray *settings; /* SpfRecordedSetting */
+} SpfRecordedElement;
+
+/* An array of SpfRecordedElement, from the source on. */
+typedef GArray SpfProvenance;
+
+SpfProvenance *spf_provenance_new(void);
+/* Appends an element without settings. The result lasts until the next call. */
+SpfRecordedElement *spf_provenance_add(SpfProvenance *provenance, const char *element);
+guint spf_provenance_count(const SpfProvenance *provenance, const char *element);
+
+/* All that decides the output's bytes, as "element.name=value" lines. */
+char *spf_provenance_to_lines(const SpfProvenance *provenance);

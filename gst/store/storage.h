@@ -1,0 +1,71 @@
+/* A way to lay matrices out in files, such as an archive or a folder of .npy files. */
+#pragma once
+
+#include "gst/store/journal.h"
+
+typedef enum {
+    SPF_SIDE_SCP,
+    SPF_SIDE_UTT2NUM_FRAMES,
+    SPF_SIDE_UTT2DUR,
+    SPF_SIDE_UTT2SPK,
+    SPF_SIDE_MANIFEST, /* renamed last, so that it vouches for the others */
+    SPF_SIDE_COUNT,
+} SpfSideFile;
+
+typedef struct SpfStorage SpfStorage;
+
+typedef struct {
+    /* Opens the files, and leaves what an earlier run wrote. The journal is locked by then. */
+    gboolean (*open)(SpfStorage *self, GError **error);
+    /* Also called if open() has failed. */
+    void (*close)(SpfStorage *self, gboolean keep_partial);
+
+    /* Whether the data of an earlier run's record is there. */
+    gboolean (*holds)(SpfStorage *self, const SpfRecord *record);
+    /* Drops all that was written but for `keys`, the last of which ends at `end`. */
+    gboolean (*rewind)(SpfStorage *self, GHashTable *keys, gint64 end, GError **error);
+
+    /* One matrix: begin(), any number of append(), and end() or abort(). `rows` is -1 if unknown.
+     * seal() makes the file valid as it stands, in case nothing more comes. */
+    gboolean (*begin)(SpfStorage *self, SpfRecord *record, gint64 rows, int dim, GError **error);
+    gboolean (*append)(SpfStorage *self, const float *values, gint64 rows, int dim, GError **error);
+    gboolean (*seal)(SpfStorage *self, const SpfRecord *record, int dim, GError **error);
+    gboolean (*end)(SpfStorage *self, SpfRecord *record, int dim, GError **error);
+    gboolean (*abort)(SpfStorage *self, const SpfRecord *record, GError **error);
+
+    /* Or, where `encodes` is set, a whole matrix: encode() on any thread, then write_encoded(). */
+    GBytes *(*encode)(const SpfStorage *self, const float *values, gint64 rows, int dim,
+                      GError **error);
+    gboolean (*write_encoded)(SpfStorage *self, SpfRecord *record, GBytes *bytes, GError **error);
+
+    /* Hands all that was written to the operating system and, if `sync`, to the disk. */
+    gboolean (*flush)(SpfStorage *self, gboolean sync, GError **error);
+    /* Gives the output its final name. */
+    gboolean (*commit)(SpfStorage *self, SpfJournal *journal, GError **error);
+    /* A record's location in the scp file. */
+    char *(*address)(SpfStorage *self, const SpfRecord *record);
+} SpfStorageFuncs;
+
+/* The head of every storage, which owns its strings. */
+struct SpfStorage {
+    const SpfStorageFuncs *funcs;
+    char *location;
+    char *journal, *partial; /* paths, or NULL where the output is written in place */
+    gboolean encodes;
+    int threads; /* that encode at once; 0 for all cores */
+
+    /* Known once it is open. */
+    gboolean can_stream; /* a matrix can be written before its length is known */
+    gboolean can_abort;  /* and can then be taken back */
+    const char *why_no_stream;
+};
+
+typedef struct {
+    gboolean text, compress;
+    int compression_method, threads;
+} SpfArkOptions;
+
+/* Neither changes any file. `sides` are the paths of the side files, of which any may be NULL. */
+SpfStorage *spf_ark_storage_new(const char *location, const SpfArkOptions *options);
+SpfStorage *spf_npy_storage_new(const char *location, const char *const sides[SPF_SIDE_COUNT],
+                                GError **error);

@@ -1,0 +1,106 @@
+#include "gst/system/fork.h"
+
+#include <pthread.h>
+#include <time.h>
+
+/* A thread that keeps its guard for longer is in a long kernel or waits for a device or another
+ * project's element. It holds no lock of GLib's there, and may never end. */
+#define LONGEST_WAIT_SECONDS 2
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    int working; /* threads that hold a guard and have not allowed a fork */
+    int forking; /* threads that wait to fork */
+    guint generation;
+} state = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+
+static _Thread_local int depth;
+
+static void before_fork(void)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LONGEST_WAIT_SECONDS;
+
+    const int own = depth > 0;
+    pthread_mutex_lock(&state.lock);
+    state.forking++;
+    while (state.working > own)
+        if (pthread_cond_timedwait(&state.changed, &state.lock, &deadline) != 0)
+            break;
+}
+
+static void in_parent(void)
+{
+    state.forking--;
+    pthread_cond_broadcast(&state.changed);
+    pthread_mutex_unlock(&state.lock);
+}
+
+static void in_child(void)
+{
+    state.working = depth > 0;
+    state.forking = 0;
+    state.generation++;
+    state.changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pthread_mutex_unlock(&state.lock);
+}
+
+static void install_handlers(void)
+{
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
+guint spf_fork_generation(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_handlers);
+    return state.generation;
+}
+
+SpfForkGuard spf_fork_guard(void)
+{
+    if (depth++ > 0)
+        return TRUE;
+    spf_fork_generation();
+    pthread_mutex_lock(&state.lock);
+    while (state.forking)
+        pthread_cond_wait(&state.changed, &state.lock);
+    state.working++;
+    pthread_mutex_unlock(&state.lock);
+    return TRUE;
+}
+
+void spf_fork_unguard(SpfForkGuard guard)
+{
+    if (depth == 1)
+        spf_fork_allow();
+    depth--;
+}
+
+gboolean spf_fork_is_guarded(void)
+{
+    return depth > 0;
+}
+
+void spf_fork_allow(void)
+{
+    if (!depth)
+        return;
+    pthread_mutex_lock(&state.lock);
+    state.working--;
+    if (state.forking)
+        pthread_cond_broadcast(&state.changed);
+    pthread_mutex_unlock(&state.lock);
+}
+
+/* This does not wait for a pending fork(), which may itself wait for a thread that waits for us. */
+void spf_fork_forbid(void)
+{
+    if (!depth)
+        return;
+    pthread_mutex_lock(&state.lock);
+    state.working++;
+    pthread_mutex_unlock(&state.lock);
+}
