@@ -5,7 +5,7 @@ kernel_args = cc.get_supported_arguments(
 
 simple_sources = files('cpu/audio.c', 'cpu/rows.c')
 vector_sources = simple_sources + files(
-  'cpu/resample_vector.c', 'cpu/search.c', 'cpu/spectral_vector.c', 'cpu/vector.c',
+  'cpu/resample_vector.c', 'cpu/tempo_search_vector.c', 'cpu/spectral_vector.c', 'cpu/vector.c',
 )
 
 # Level: [lanes, flags]
