@@ -3,9 +3,18 @@ kernel_args = cc.get_supported_arguments(
   '-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-fcx-limited-range', '-Wno-psabi',
 )
 
-simple_sources = files('cpu/audio.c', 'cpu/rows.c')
+# Compiled once, for every level, and for every vector level. cpu/functions.h explains the names.
+reference_sources = files(
+  'cpu/cmvn_stats_c.c', 'cpu/deltas_c.c', 'cpu/resample_c.c', 'cpu/spectral_c.c',
+  'cpu/tempo_search_c.c',
+)
+simple_sources = files(
+  'cpu/cmvn_affine.c', 'cpu/cmvn_sliding.c', 'cpu/gain.c', 'cpu/level.c', 'cpu/mask.c',
+  'cpu/samples.c', 'cpu/splice.c', 'cpu/tempo.c',
+)
 vector_sources = simple_sources + files(
-  'cpu/resample_vector.c', 'cpu/tempo_search_vector.c', 'cpu/spectral_vector.c', 'cpu/vector.c',
+  'cpu/cmvn_stats_vector.c', 'cpu/deltas_vector.c', 'cpu/resample_vector.c',
+  'cpu/spectral_vector.c', 'cpu/tempo_search_vector.c',
 )
 
 # Level: [lanes, flags]
@@ -48,7 +57,7 @@ kernels_dep = declare_dependency(
   dependencies: [cc.find_library('m', required: false), dependency('threads'), dependency('dl')],
   link_with: static_library('kernels',
     'cmvn.c', 'context.c', 'exactsum.c', 'gain.c', 'kernel.c', 'mask.c', 'mel.c', 'resample.c',
-    'spectral.c', 'tempo.c', 'cpu/cpu.c', 'cpu/plain.c', 'cpu/spectral_c.c',
+    'spectral.c', 'tempo.c', 'cpu/cpu.c', reference_sources,
     c_args: kernel_args,
     link_whole: level_libraries + cuda_loader,
     kwargs: internal_library),

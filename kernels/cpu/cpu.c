@@ -58,15 +58,14 @@ static SpfCpu *add_level(const char *level, const char *name)
                     [SPF_KERNEL_STATS] = spf_stats_c},
         .search = spf_search_c,
     };
-    spf_init_audio_scalar(cpu);
-    spf_init_rows_scalar(cpu);
+    spf_init_level_scalar(cpu);
     return cpu;
 }
 
 #define ADD_VECTOR_LEVEL(level)                                                                    \
     do {                                                                                           \
         SPF_DECLARE_LEVEL(level);                                                                  \
-        spf_init_vector_##level(add_level(#level, "cpu (" #level ")"));                            \
+        spf_init_level_##level(add_level(#level, "cpu (" #level ")"));                             \
     } while (0)
 
 static void detect(void)
@@ -81,7 +80,7 @@ static void detect(void)
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
         ADD_VECTOR_LEVEL(avx512);
 
-    SPF_DECLARE_LEVEL(narrow);
+    void spf_init_spectral_narrow(SpfCpu * cpu);
     SpfCpu narrow;
     spf_init_spectral_narrow(&narrow);
     for (int i = rank_of("avx2"); i < level_count; i++)

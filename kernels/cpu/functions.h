@@ -1,4 +1,11 @@
-/* The table of CPU functions: filled with plain C, and overwritten by a vector level. */
+/* The table of CPU functions: filled with plain C, and overwritten by a vector level.
+ *
+ * A level is an instruction set, such as AVX2, or `scalar` for none. Files are named by kernel:
+ *
+ *     NAME.c         loops that the compiler vectorises; compiled for every level
+ *     NAME_c.c       the plain C reference of a kernel with explicit vectors; compiled once
+ *     NAME_vector.c  the same kernel on lanes.h; compiled for every level but `scalar`
+ */
 #pragma once
 
 #include "kernels/spectral.h"
@@ -50,16 +57,22 @@ void spf_read_mirrored(const SpfCpu *cpu, SpfSpan *span, int64_t first, int64_t 
 /* Starts a span of the statistics kernel: everything but the sums. Returns the statistics. */
 double *spf_stats_begin(SpfSpan *span);
 
-#define SPF_DECLARE_LEVEL(level)                                                                   \
-    void SPF_AT_LEVEL(spf_init_audio, level)(SpfCpu * cpu);                                        \
-    void SPF_AT_LEVEL(spf_init_resample, level)(SpfCpu * cpu);                                     \
-    void SPF_AT_LEVEL(spf_init_rows, level)(SpfCpu * cpu);                                         \
-    void SPF_AT_LEVEL(spf_init_search, level)(SpfCpu * cpu);                                       \
-    void SPF_AT_LEVEL(spf_init_spectral, level)(SpfCpu * cpu);                                     \
-    void SPF_AT_LEVEL(spf_init_vector, level)(SpfCpu * cpu)
+#define SPF_DECLARE_LEVEL(level) void SPF_AT_LEVEL(spf_init_level, level)(SpfCpu * cpu)
 
 #ifdef SPF_LEVEL
 SPF_DECLARE_LEVEL(SPF_LEVEL);
+void SPF_LEVELLED(spf_init_affine)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_deltas)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_gain)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_mask)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_resample)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_samples)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_search)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_sliding)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_spectral)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_splice)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_stats)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_tempo)(SpfCpu *cpu);
 #endif
 
 /* Working memory that suits any vector. Release it with free(). */

@@ -17,7 +17,7 @@ static int check_sixteen_lanes(uint64_t seed, int rounds)
         return 0;
     SpfCpu wide = *(SpfCpu *)spf_cpu_level(0);
     wide.backend.name = "cpu (16 lanes in avx2)";
-    spf_init_vector_wide(&wide);
+    spf_init_level_wide(&wide);
     return check_backend(&wide.backend, seed, rounds);
 }
 #endif

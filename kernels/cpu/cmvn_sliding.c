@@ -1,67 +1,9 @@
-/* Feature loops simple enough for the compiler to vectorise. Compiled once for each level. */
+/* Sliding and online CMVN. Compiled once for each level. */
 #include "kernels/cmvn.h"
-#include "kernels/context.h"
 #include "kernels/cpu/functions.h"
-#include "kernels/mask.h"
 
+#include <math.h>
 #include <string.h>
-
-static bool splice(const SpfCpu *cpu, SpfSpan *span)
-{
-    const SpfSplicePlan *plan = (const SpfSplicePlan *)span->plan;
-    const int dim = plan->base.input_dim;
-
-    for (int64_t i = 0; i < span->output_count; i++) {
-        const int64_t first = (span->output_first + i) * plan->stride - plan->left;
-        const int rows = plan->left + 1 + plan->right;
-        float *out = span->output + i * plan->base.output_dim;
-        if (first >= 0 && first + rows <= span->input_total)
-            memcpy(out, spf_span_row(span, first), sizeof(float) * rows * dim);
-        else
-            for (int j = 0; j < rows; j++)
-                memcpy(out + j * dim, spf_span_row(span, first + j), sizeof(float) * dim);
-    }
-    return true;
-}
-
-static void fill(float *out, int64_t count, float value)
-{
-    for (int64_t i = 0; i < count; i++)
-        out[i] = value;
-}
-
-static bool mask(const SpfCpu *cpu, SpfSpan *span)
-{
-    const SpfMaskPlan *plan = (const SpfMaskPlan *)span->plan;
-    const SpfMask *times = SPF_TABLE(SpfMask, plan, masks), *bands = times + plan->time_masks;
-    const int dim = plan->base.input_dim;
-
-    for (int64_t t = span->output_first; t < span->output_first + span->output_count; t++) {
-        float *out = span->output + (t - span->output_first) * dim;
-        memmove(out, spf_span_row(span, t), sizeof(float) * dim);
-        for (int m = 0; m < plan->time_masks; m++)
-            if (t >= times[m].first && t < times[m].end)
-                fill(out, dim, plan->fill);
-        for (int m = 0; m < plan->freq_masks; m++)
-            fill(out + bands[m].first, bands[m].end - bands[m].first, plan->fill);
-    }
-    return true;
-}
-
-static bool affine(const SpfCpu *cpu, SpfSpan *span)
-{
-    const SpfAffinePlan *plan = (const SpfAffinePlan *)span->plan;
-    const float *restrict shift = SPF_TABLE(float, plan, shift);
-    const float *restrict scale = SPF_TABLE(float, plan, scale);
-    const float floor = plan->floor, *x = spf_span_row(span, span->output_first);
-    const int dim = plan->base.input_dim;
-    float *out = span->output;
-
-    for (int64_t i = 0; i < span->output_count; i++, x += dim, out += dim)
-        for (int c = 0; c < dim; c++)
-            out[c] = ((x[c] < floor ? floor : x[c]) + shift[c]) * scale[c];
-    return true;
-}
 
 static void add_row(SpfSpan *span, int64_t row, double *restrict sums)
 {
@@ -151,10 +93,7 @@ static bool sliding(const SpfCpu *cpu, SpfSpan *span)
     return true;
 }
 
-void SPF_LEVELLED(spf_init_rows)(SpfCpu *cpu)
+void SPF_LEVELLED(spf_init_sliding)(SpfCpu *cpu)
 {
-    cpu->kernels[SPF_KERNEL_SPLICE] = splice;
-    cpu->kernels[SPF_KERNEL_MASK] = mask;
-    cpu->kernels[SPF_KERNEL_AFFINE] = affine;
     cpu->kernels[SPF_KERNEL_SLIDING] = sliding;
 }

@@ -1,0 +1,28 @@
+/* Splicing of neighbouring rows. Compiled once for each level. */
+#include "kernels/context.h"
+#include "kernels/cpu/functions.h"
+
+#include <string.h>
+
+static bool splice(const SpfCpu *cpu, SpfSpan *span)
+{
+    const SpfSplicePlan *plan = (const SpfSplicePlan *)span->plan;
+    const int dim = plan->base.input_dim;
+
+    for (int64_t i = 0; i < span->output_count; i++) {
+        const int64_t first = (span->output_first + i) * plan->stride - plan->left;
+        const int rows = plan->left + 1 + plan->right;
+        float *out = span->output + i * plan->base.output_dim;
+        if (first >= 0 && first + rows <= span->input_total)
+            memcpy(out, spf_span_row(span, first), sizeof(float) * rows * dim);
+        else
+            for (int j = 0; j < rows; j++)
+                memcpy(out + j * dim, spf_span_row(span, first + j), sizeof(float) * dim);
+    }
+    return true;
+}
+
+void SPF_LEVELLED(spf_init_splice)(SpfCpu *cpu)
+{
+    cpu->kernels[SPF_KERNEL_SPLICE] = splice;
+}
