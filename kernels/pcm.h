@@ -49,9 +49,9 @@ SPF_INLINE float spf_sample_decode(SpfSampleFormat format, const uint8_t *bytes,
     if (format == SPF_F32) {
         float value;
         memcpy(&value, bytes, sizeof(value));
-        const int sound = fabsf(value) <= SPF_SAMPLE_LIMIT;
-        *damaged |= !sound;
-        return (sound ? value : 0.0f) * SPF_FULL_SCALE;
+        const int valid = fabsf(value) <= SPF_SAMPLE_LIMIT;
+        *damaged |= !valid;
+        return (valid ? value : 0.0f) * SPF_FULL_SCALE;
     }
     return (float)(bytes[0] + bytes[1] * 256 + (int8_t)bytes[2] * 65536) * 0x1p-8f;
 }

@@ -72,7 +72,7 @@ static void fill_table(SpfResamplePlan *plan, double cutoff, int zero_crossings)
             const double d = start - (double)phase / plan->phases;
             const double h = d == 0 ? cutoff : cimag(sinc) / d * (1 + creal(hann)) / 2;
             if (fabs(d) < reach)
-                table[phase * plan->pitch + tap] = (float)(h * (1 / (SPF_PI * SPF_FULL_SCALE)));
+                table[phase * plan->stride + tap] = (float)(h * (1 / (SPF_PI * SPF_FULL_SCALE)));
             sinc *= sinc_step;
             hann *= hann_step;
         }
@@ -94,12 +94,12 @@ static SpfPlan *design(double ratio, double factor, int zero_crossings, int chan
         .factor = factor,
         .before = half - 1,
         .taps = 2 * half,
-        .pitch = (int)spf_round_up(2 * half, WIDEST_VECTOR),
+        .stride = (int)spf_round_up(2 * half, WIDEST_VECTOR),
     };
     approximate(ratio, &draft.numerator, &draft.denominator);
     draft.phases =
         draft.denominator <= MAX_EXACT_PHASES ? (int)draft.denominator : INTERPOLATED_PHASES;
-    draft.table = spf_plan_reserve(&draft.base, sizeof(float) * draft.pitch * (draft.phases + 1));
+    draft.table = spf_plan_reserve(&draft.base, sizeof(float) * draft.stride * (draft.phases + 1));
 
     SpfResamplePlan *plan = spf_plan_allocate(&draft.base, sizeof(draft), error);
     if (plan)

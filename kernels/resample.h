@@ -17,8 +17,8 @@ typedef struct {
     double factor; /* the length is round(N / factor), or rounded up where this is 0 */
     int before, taps;
     int phases;
-    int pitch;    /* floats from one row to the next: taps, padded with zeros */
-    size_t table; /* float[phases + 1][pitch], with the step from the 16-bit scale to +-1 */
+    int stride;   /* floats from one row to the next: taps, padded with zeros */
+    size_t table; /* float[phases + 1][stride], with the step from the 16-bit scale to +-1 */
 } SpfResamplePlan;
 
 /* Converts one channel from one rate to another. */

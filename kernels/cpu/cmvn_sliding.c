@@ -11,9 +11,9 @@ static void add_row(SpfSpan *span, int64_t row, double *restrict sums)
     const int dim = span->plan->input_dim;
     int damaged = 0;
     for (int c = 0; c < dim; c++) {
-        const int sound = fabsf(x[c]) <= SPF_FEATURE_LIMIT;
-        const double value = sound ? x[c] : 0.0f;
-        damaged |= !sound;
+        const int valid = fabsf(x[c]) <= SPF_FEATURE_LIMIT;
+        const double value = valid ? x[c] : 0.0f;
+        damaged |= !valid;
         sums[c] += value;
         sums[dim + c] += value * value;
     }

@@ -23,7 +23,7 @@ SPF_ALWAYS_INLINE DoubleVec widen(HalfVec v)
 SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns, double *stats)
 {
     DoubleVec sums[2] = {0}, squares[2] = {0};
-    HalfIntVec all_sound = ~(HalfIntVec){0};
+    HalfIntVec all_valid = ~(HalfIntVec){0};
     memcpy(sums, stats, columns * sizeof(double));
     memcpy(squares, stats + dim + 1, columns * sizeof(double));
 
@@ -32,9 +32,9 @@ SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns
         memcpy(halves, x, columns * sizeof(float));
         for (int h = 0; h < 2; h++) {
             const HalfIntVec bits = (HalfIntVec)halves[h];
-            const HalfIntVec sound = (HalfVec)(bits & INT32_MAX) <= SPF_FEATURE_LIMIT;
-            const HalfVec value = (HalfVec)(bits & sound);
-            all_sound &= sound;
+            const HalfIntVec valid = (HalfVec)(bits & INT32_MAX) <= SPF_FEATURE_LIMIT;
+            const HalfVec value = (HalfVec)(bits & valid);
+            all_valid &= valid;
             sums[h] += widen(value);
             squares[h] += widen(value * value);
         }
@@ -42,10 +42,10 @@ SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns
     memcpy(stats, sums, columns * sizeof(double));
     memcpy(stats + dim + 1, squares, columns * sizeof(double));
 
-    int32_t sound = -1;
+    int32_t valid = -1;
     for (int i = 0; i < LANES / 2; i++)
-        sound &= all_sound[i];
-    return !sound;
+        valid &= all_valid[i];
+    return !valid;
 }
 
 static bool stats(const SpfCpu *cpu, SpfSpan *span)

@@ -27,10 +27,10 @@ struct SpfCpu {
     /* Samples [first, first + count) of a channel, in the 16-bit scale. Those that the span does
      * not hold are zero. */
     void (*read)(SpfSpan *span, int channel, int64_t first, int64_t count, float *samples);
-    /* The best candidate for a tempo segment. Channels lie `pitch` floats apart in both arrays. In
+    /* The best candidate for a tempo segment. Channels lie `stride` floats apart in both arrays. In
      * each, SPF_SEARCH_SLACK floats follow the last candidate's samples and the target's, and the
-     * latter are zero. `work` holds 2 `pitch` floats. */
-    int (*search)(const SpfTempoPlan *plan, const float *window, const float *target, int pitch,
+     * latter are zero. `work` holds 2 `stride` floats. */
+    int (*search)(const SpfTempoPlan *plan, const float *window, const float *target, int stride,
                   float *work);
 };
 
@@ -48,7 +48,7 @@ bool spf_spectral_c(const SpfCpu *cpu, SpfSpan *span);
 bool spf_resample_c(const SpfCpu *cpu, SpfSpan *span);
 bool spf_deltas_c(const SpfCpu *cpu, SpfSpan *span);
 bool spf_stats_c(const SpfCpu *cpu, SpfSpan *span);
-int spf_search_c(const SpfTempoPlan *plan, const float *window, const float *target, int pitch,
+int spf_search_c(const SpfTempoPlan *plan, const float *window, const float *target, int stride,
                  float *work);
 
 /* Like read(), for the positions of a spectral plan, which may lie beyond the ends. */

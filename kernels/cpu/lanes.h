@@ -190,11 +190,11 @@ SPF_ALWAYS_INLINE void transpose_quads(Vec v[4])
     v[3] = SHUFFLE(b, d, 2, 3, LANES + 2, LANES + 3);
 }
 
-/* Reads four 32-bit columns of LANES rows, `pitch` bytes apart, one row to a lane. */
-SPF_ALWAYS_INLINE void load_columns(Vec v[4], const void *rows, size_t pitch)
+/* Reads four 32-bit columns of LANES rows, `stride` bytes apart, one row to a lane. */
+SPF_ALWAYS_INLINE void load_columns(Vec v[4], const void *rows, size_t stride)
 {
     for (int j = 0; j < 4; j++)
-        v[j] = load_quads((const char *)rows + j * pitch, 4 * pitch);
+        v[j] = load_quads((const char *)rows + j * stride, 4 * stride);
     transpose_quads(v);
 }
 

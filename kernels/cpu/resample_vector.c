@@ -34,7 +34,7 @@ SPF_ALWAYS_INLINE void advance(Position *at)
 /* The samples that `count` outputs, rounded up to whole vectors, may read. */
 static int64_t inputs_of(const SpfResamplePlan *plan, int64_t count)
 {
-    return spf_round_up(count, LANES) * plan->numerator / plan->denominator + 1 + plan->pitch;
+    return spf_round_up(count, LANES) * plan->numerator / plan->denominator + 1 + plan->stride;
 }
 
 /* The sums of the lanes of four vectors. */
@@ -52,18 +52,18 @@ static void dot_products(const SpfResamplePlan *plan, const float *x, Position a
                          float *restrict out)
 {
     const float *table = SPF_TABLE(float, plan, table);
-    const int taps = plan->taps, pitch = plan->pitch;
+    const int taps = plan->taps, stride = plan->stride;
     for (int64_t m = 0; m < count; m += 4) {
         const float *inputs[4], *rows[4];
         float shares[4];
         for (int j = 0; j < 4; j++, advance(&at)) {
-            rows[j] = table + spf_resample_phase(plan, at.remainder, &shares[j]) * pitch;
+            rows[j] = table + spf_resample_phase(plan, at.remainder, &shares[j]) * stride;
             inputs[j] = x + at.sample;
         }
         Vec sums[4] = {0};
         for (int n = 0; n < taps; n += LANES)
             for (int j = 0; j < 4; j++) {
-                const Vec row = load(rows[j] + n), next = load(rows[j] + pitch + n);
+                const Vec row = load(rows[j] + n), next = load(rows[j] + stride + n);
                 sums[j] =
                     vfma(load(inputs[j] + n), vfma(splat(shares[j]), next - row, row), sums[j]);
             }
@@ -80,7 +80,7 @@ SPF_ALWAYS_INLINE void filter_lanes(const SpfResamplePlan *plan, const Vec *colu
     const float *rows[CHAINS];
     Vec sums[CHAINS] = {0};
     for (int j = 0; j < CHAINS; j++, advance(at)) {
-        rows[j] = SPF_TABLE(float, plan, table) + at->remainder * plan->pitch;
+        rows[j] = SPF_TABLE(float, plan, table) + at->remainder * plan->stride;
         inputs[j] = columns + at->sample;
     }
     for (size_t n = 0, taps = plan->taps; n < taps; n++)

@@ -11,13 +11,13 @@ SPF_ALWAYS_INLINE Vec emphasise(Vec current, Vec previous, float p)
     return HAS_FMA ? vfma(splat(-p), previous, current) : (current - previous) + previous * (1 - p);
 }
 
-/* LANES frames, `pitch` samples apart: 16-bit samples where they can be read in place, else floats.
- * Either way, up to GROUP samples after each frame are read too. */
+/* LANES frames, `stride` samples apart: 16-bit samples where they can be read in place, else
+ * floats. Either way, up to GROUP samples after each frame are read too. */
 typedef struct {
     const int16_t *integers;
     const int16_t *ahead; /* only to prefetch, so it may lie past the end */
     const float *floats;
-    size_t pitch;
+    size_t stride;
 } Frames;
 
 #define GROUP 8
@@ -26,15 +26,15 @@ typedef struct {
 SPF_ALWAYS_INLINE void load_group(Frames frames, bool integers, int n, Vec v[GROUP])
 {
     if (!integers) {
-        load_columns(v, frames.floats + n, frames.pitch * sizeof(float));
-        load_columns(v + 4, frames.floats + n + 4, frames.pitch * sizeof(float));
+        load_columns(v, frames.floats + n, frames.stride * sizeof(float));
+        load_columns(v + 4, frames.floats + n + 4, frames.stride * sizeof(float));
         return;
     }
     /* The next frames may lie in another core's cache, and no processor follows so many streams. */
     for (int line = 0; line < LANES / 8 + (LANES < 8); line++)
         __builtin_prefetch(frames.ahead + n * LANES / 2 + line * 32, 0, 2);
     Vec pairs[4];
-    load_columns(pairs, frames.integers + n, frames.pitch * sizeof(int16_t));
+    load_columns(pairs, frames.integers + n, frames.stride * sizeof(int16_t));
     for (int j = 0; j < 4; j++) {
         v[2 * j] = __builtin_convertvector((IntVec)((UintVec)pairs[j] << 16) >> 16, Vec);
         v[2 * j + 1] = __builtin_convertvector((IntVec)pairs[j] >> 16, Vec);
@@ -220,16 +220,16 @@ static Frames find_frames(const SpfCpu *cpu, SpfSpan *span, int64_t t, int count
         start + (LANES - 1) * shift + length + GROUP <= span->input_count)
         return (Frames){.integers = (const int16_t *)span->input + start,
                         .ahead = (const int16_t *)span->input + start + LANES * shift,
-                        .pitch = shift};
+                        .stride = shift};
 
-    const int64_t pitch = spf_min(shift, length), used = (count - 1) * pitch + length;
-    if (pitch == shift)
+    const int64_t stride = spf_min(shift, length), used = (count - 1) * stride + length;
+    if (stride == shift)
         spf_read_mirrored(cpu, span, first, used, samples);
     else
         for (int64_t i = 0; i < count; i++)
-            spf_read_mirrored(cpu, span, first + i * shift, pitch, samples + i * pitch);
-    memset(samples + used, 0, ((LANES - count) * pitch + GROUP) * sizeof(float));
-    return (Frames){.floats = samples, .pitch = pitch};
+            spf_read_mirrored(cpu, span, first + i * shift, stride, samples + i * stride);
+    memset(samples + used, 0, ((LANES - count) * stride + GROUP) * sizeof(float));
+    return (Frames){.floats = samples, .stride = stride};
 }
 
 /* Whether these frames hold nothing but the silence that pad-duration appends. */

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-int spf_search_c(const SpfTempoPlan *plan, const float *window, const float *target, int pitch,
+int spf_search_c(const SpfTempoPlan *plan, const float *window, const float *target, int stride,
                  float *work)
 {
     float least = INFINITY;
@@ -12,7 +12,7 @@ int spf_search_c(const SpfTempoPlan *plan, const float *window, const float *tar
         float sum = 0;
         for (int n = 0; n < plan->overlap; n++)
             for (int c = 0; c < plan->base.output_dim; c++) {
-                const float difference = window[c * pitch + i + n] - target[c * pitch + n];
+                const float difference = window[c * stride + i + n] - target[c * stride + n];
                 sum += difference * difference;
             }
         if (sum < least) {

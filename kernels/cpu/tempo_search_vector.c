@@ -30,25 +30,25 @@ SPF_ALWAYS_INLINE void correlate(const float *x, const float *target, int overla
 }
 
 /* The energy of the RUN samples from each of `count` positions, in all channels. */
-static void run_energies(const float *x, int channels, int pitch, int count, float *restrict runs)
+static void run_energies(const float *x, int channels, int stride, int count, float *restrict runs)
 {
     for (int i = 0; i < count; i += LANES) {
         Vec sum = {0};
         for (int c = 0; c < channels; c++)
             for (int n = 0; n < RUN; n++) {
-                const Vec samples = load(x + c * pitch + i + n);
+                const Vec samples = load(x + c * stride + i + n);
                 sum = vfma(samples, samples, sum);
             }
         store(runs + i, sum);
     }
 }
 
-static float target_energy(const float *target, int channels, int pitch, int overlap)
+static float target_energy(const float *target, int channels, int stride, int overlap)
 {
     Vec sums = {0};
     for (int c = 0; c < channels; c++)
         for (int n = 0; n < overlap; n += LANES)
-            sums = vfma(load(target + c * pitch + n), load(target + c * pitch + n), sums);
+            sums = vfma(load(target + c * stride + n), load(target + c * stride + n), sums);
     float sum = 0;
     for (int lane = 0; lane < LANES; lane++)
         sum += sums[lane];
@@ -59,21 +59,21 @@ static float target_energy(const float *target, int channels, int pitch, int ove
  * terms errs by at most m half-ulps of its terms' magnitudes. For the energy, twice the correlation
  * and the prescribed sum, those magnitudes come to four times the two energies. */
 static float bound_scores(const SpfTempoPlan *plan, const float *window, const float *target,
-                          int pitch, float *restrict runs, float *restrict lower)
+                          int stride, float *restrict runs, float *restrict lower)
 {
     const int channels = plan->base.output_dim, overlap = plan->overlap;
     const int padded = (int)spf_round_up(plan->candidates, VECTORS * LANES);
     const float error = 2.5f * FLT_EPSILON * (float)(channels * overlap + 8);
-    const float constant = target_energy(target, channels, pitch, overlap);
+    const float constant = target_energy(target, channels, stride, overlap);
     Vec least = splat(INFINITY), lanes;
     for (int lane = 0; lane < LANES; lane++)
         lanes[lane] = (float)lane;
 
-    run_energies(window, channels, pitch, padded + overlap - RUN, runs);
+    run_energies(window, channels, stride, padded + overlap - RUN, runs);
     for (int first = 0; first < padded; first += VECTORS * LANES) {
         Vec sums[VECTORS] = {0}, energies[VECTORS] = {0};
         for (int c = 0; c < channels; c++)
-            correlate(window + c * pitch + first, target + c * pitch, overlap, sums);
+            correlate(window + c * stride + first, target + c * stride, overlap, sums);
         for (int n = 0; n < overlap; n += RUN)
             for (int v = 0; v < VECTORS; v++)
                 energies[v] += load(runs + first + v * LANES + n);
@@ -92,24 +92,25 @@ static float bound_scores(const SpfTempoPlan *plan, const float *window, const f
     return bound;
 }
 
-static Vec prescribed_sums(const SpfTempoPlan *plan, const float *x, const float *target, int pitch)
+static Vec prescribed_sums(const SpfTempoPlan *plan, const float *x, const float *target,
+                           int stride)
 {
     Vec sums = {0};
     for (int n = 0; n < plan->overlap; n++)
         for (int c = 0; c < plan->base.output_dim; c++) {
-            const Vec difference = load(x + c * pitch + n) - target[c * pitch + n];
+            const Vec difference = load(x + c * stride + n) - target[c * stride + n];
             sums += difference * difference;
         }
     return sums;
 }
 
-static int search(const SpfTempoPlan *plan, const float *window, const float *target, int pitch,
+static int search(const SpfTempoPlan *plan, const float *window, const float *target, int stride,
                   float *work)
 {
     if (plan->candidates == 1)
         return 0;
-    float *lower = work + pitch;
-    const float bound = bound_scores(plan, window, target, pitch, work, lower);
+    float *lower = work + stride;
+    const float bound = bound_scores(plan, window, target, stride, work, lower);
     int best = 0, left = 0;
     for (int first = 0; first < plan->candidates; first += LANES)
         if (any(load(lower + first) <= bound))
@@ -122,7 +123,7 @@ static int search(const SpfTempoPlan *plan, const float *window, const float *ta
     for (int first = 0; left > 1 && least > 0 && first < plan->candidates; first += LANES) {
         if (!any(load(lower + first) <= bound))
             continue;
-        const Vec sums = prescribed_sums(plan, window + first, target, pitch);
+        const Vec sums = prescribed_sums(plan, window + first, target, stride);
         for (int lane = 0; lane < spf_min(plan->candidates - first, LANES); lane++)
             if (sums[lane] < least) {
                 least = sums[lane];

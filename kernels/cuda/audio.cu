@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(THREADS) resample_kernel(Batch batch)
     const Tile tile = batch.tiles[blockIdx.x];
     const SpfSpan span = batch.spans[tile.span];
     const auto *plan = (const SpfResamplePlan *)span.plan;
-    const int taps = plan->taps, pitch = plan->pitch;
+    const int taps = plan->taps, stride = plan->stride;
     int damaged = 0;
 
     fill_tile(span, tile, [&](int64_t m, int c) {
@@ -34,9 +34,9 @@ __global__ void __launch_bounds__(THREADS) resample_kernel(Batch batch)
         const int channel = spf_span_channel(&span, c);
         float share;
         const int phase = spf_resample_phase(plan, position - whole * plan->denominator, &share);
-        const float *row = SPF_TABLE(float, plan, table) + phase * pitch;
+        const float *row = SPF_TABLE(float, plan, table) + phase * stride;
         const auto add_tap = [&](int n, float sum) {
-            const float tap = share == 0 ? row[n] : fmaf(share, row[pitch + n] - row[n], row[n]);
+            const float tap = share == 0 ? row[n] : fmaf(share, row[stride + n] - row[n], row[n]);
             return fmaf(read_sample(span, channel, first + n, &damaged), tap, sum);
         };
 

@@ -18,7 +18,7 @@ constexpr int TEAM = 16, FRAMES = THREADS / TEAM, POINTS = FUSED_FFT_SIZE / 2;
 
 /* A frame's shared memory, used for one thing after another. The padding of a row spreads a column
  * over all banks, and that of the whole does the same for one bin of all 16 frames. */
-constexpr int ROW_PITCH = TEAM + 1, AREA_POINTS = TEAM * ROW_PITCH + 1;
+constexpr int ROW_STRIDE = TEAM + 1, AREA_POINTS = TEAM * ROW_STRIDE + 1;
 /* In floats: the spectrum and later the cepstra come first, then the mel values. */
 constexpr int MEL_OFFSET = POINTS + TEAM;
 static_assert(MEL_OFFSET + FUSED_MAX_BINS <= 2 * AREA_POINTS, "the mel values must fit");
@@ -193,11 +193,11 @@ SPF_DEVICE void transform(Points &z, int lane, float2 *area, const float2 *twidd
     dft16(z);
 #pragma unroll
     for (int k = 0; k < TEAM; k++)
-        area[k * ROW_PITCH + lane] = k ? multiply(z[k], twiddles[k * TEAM + lane]) : z[k];
+        area[k * ROW_STRIDE + lane] = k ? multiply(z[k], twiddles[k * TEAM + lane]) : z[k];
     __syncwarp();
 #pragma unroll
     for (int j = 0; j < TEAM; j++)
-        z[j] = area[lane * ROW_PITCH + j];
+        z[j] = area[lane * ROW_STRIDE + j];
     __syncwarp();
     dft16(z);
 }

@@ -8,11 +8,11 @@ namespace spf
 namespace
 {
 
-SPF_DEVICE float sound_or_zero(float x, int *damaged)
+SPF_DEVICE float valid_or_zero(float x, int *damaged)
 {
-    const bool sound = fabsf(x) <= SPF_FEATURE_LIMIT;
-    *damaged |= !sound;
-    return sound ? x : 0;
+    const bool valid = fabsf(x) <= SPF_FEATURE_LIMIT;
+    *damaged |= !valid;
+    return valid ? x : 0;
 }
 
 __global__ void __launch_bounds__(THREADS) stats_kernel(Batch batch)
@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(THREADS) stats_kernel(Batch batch)
         double sum = sums[c], square = squares[c];
 #pragma unroll 8
         for (int64_t i = 0; i < span.output_count; i++) {
-            const float x = __ldg(column + i * dim), value = sound_or_zero(x, &damaged);
+            const float x = __ldg(column + i * dim), value = valid_or_zero(x, &damaged);
             sum += value;
             square += value * value;
             greatest = x > greatest && x <= SPF_FEATURE_LIMIT ? x : greatest;
@@ -61,7 +61,7 @@ struct Window {
 
 SPF_DEVICE void add_value(Sums &sums, float x, int *damaged)
 {
-    const double value = sound_or_zero(x, damaged);
+    const double value = valid_or_zero(x, damaged);
     sums.values += value;
     sums.squares += value * value;
 }
