@@ -1,7 +1,7 @@
 cuda_kernel_names = ['audio', 'fused', 'rows', 'spectral', 'sums', 'tempo']
 cuda_host_sources = files(
-  'backend.cpp', 'driver.cpp', 'fft.cpp', 'lanes.cpp', 'launch.cpp', 'memory.cpp', 'pieces.cpp',
-  'pinned.cpp', 'round.cpp', 'run.cpp',
+  'backend.cpp', 'driver.cpp', 'fft.cpp', 'launch.cpp', 'memory.cpp', 'pieces.cpp', 'pinned.cpp',
+  'round.cpp', 'run.cpp', 'slots.cpp',
 )
 cuda_version_define = '-DSPF_CUDA_VERSION="@0@"'.format(meson.project_version())
 

@@ -8,8 +8,8 @@
  *                          <-------- down --------->                                          */
 #pragma once
 
-#include "kernels/cuda/lanes.h"
 #include "kernels/cuda/pieces.h"
+#include "kernels/cuda/slots.h"
 
 namespace spf
 {

@@ -1,7 +1,7 @@
 /* One call of SpfBackend.run(): keeps several rounds in flight, and copes with scarce memory. */
 #pragma once
 
-#include "kernels/cuda/lanes.h"
+#include "kernels/cuda/slots.h"
 
 namespace spf
 {

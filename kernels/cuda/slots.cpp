@@ -1,4 +1,4 @@
-#include "kernels/cuda/lanes.h"
+#include "kernels/cuda/slots.h"
 
 namespace spf
 {
