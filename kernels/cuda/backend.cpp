@@ -22,7 +22,7 @@ struct Backend : SpfBackend {
     char label[sizeof(SpfCudaCard::name) + 32] = "";
     Context context;
     Memory memory;
-    Lanes lanes;
+    Slots slots;
 };
 
 Backend &self(SpfBackend *backend)
@@ -61,7 +61,7 @@ bool run(SpfBackend *base, SpfSpan *spans, size_t count, SpfKernelError *error)
             return name_card(backend, error);
     }
     const Context::Use use(backend.context);
-    return run_spans(backend.lanes, backend.memory, spans, count, error) ||
+    return run_spans(backend.slots, backend.memory, spans, count, error) ||
            name_card(backend, error);
 }
 
@@ -136,7 +136,7 @@ void close_backend(SpfBackend *base)
     Backend *backend = &self(base);
     {
         const Context::Use use(backend->context);
-        backend->lanes.take_alone(backend->memory);
+        backend->slots.take_alone(backend->memory);
     }
     delete backend;
 }

@@ -8,8 +8,8 @@
 namespace spf
 {
 
-Round::Round(std::vector<Piece> contents, Lane *taken, const Transform *needed)
-    : pieces(std::move(contents)), lane(taken), transform(needed), places(pieces.size())
+Round::Round(std::vector<Piece> contents, Slot *taken, const Transform *needed)
+    : pieces(std::move(contents)), slot(taken), transform(needed), places(pieces.size())
 {
     lay_out();
 }
@@ -93,7 +93,7 @@ void Round::lay_out()
 /* Fills the pinned buffer. */
 void Round::stage()
 {
-    char *const host = lane->pinned, *const device = lane->device;
+    char *const host = slot->pinned, *const device = slot->device;
     Tile *tile = (Tile *)(host + tiles);
     for (size_t i = 0; i < pieces.size(); i++) {
         SpfSpan span = pieces[i].span;
@@ -124,13 +124,13 @@ void Round::stage()
 bool Round::copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                  SpfKernelError *error) const
 {
-    return check(cudaMemcpyAsync(to, from, bytes, kind, lane->stream), "start a copy", error);
+    return check(cudaMemcpyAsync(to, from, bytes, kind, slot->stream), "start a copy", error);
 }
 
 bool Round::submit(SpfKernelError *error)
 {
-    char *const host = lane->pinned, *const device = lane->device;
-    mark_unused(device, lane->device_size);
+    char *const host = slot->pinned, *const device = slot->device;
+    mark_unused(device, slot->device_size);
     for (const Region &region : regions)
         mark_used(device + region.offset, region.bytes);
     stage();
@@ -142,8 +142,8 @@ bool Round::submit(SpfKernelError *error)
     const Batch batch = {(SpfSpan *)(device + spans), (const Tile *)(device + tiles),
                          (uint32_t)tile_count};
     const SpfKernel kernel = pieces.front().span.plan->kernel;
-    ok = ok && (transform ? transform->enqueue(batch, device + scratch, lane->stream, error)
-                          : check(launch(kernel, batch, lane->stream), "launch a kernel", error));
+    ok = ok && (transform ? transform->enqueue(batch, device + scratch, slot->stream, error)
+                          : check(launch(kernel, batch, slot->stream), "launch a kernel", error));
 
     for (const Transfer &down : downloads)
         ok = ok && copy(down.host, device + down.offset, down.bytes, cudaMemcpyDeviceToHost, error);
@@ -153,9 +153,9 @@ bool Round::submit(SpfKernelError *error)
 
 bool Round::finish(SpfKernelError *error)
 {
-    if (!check(cudaStreamSynchronize(lane->stream), "run a kernel", error))
+    if (!check(cudaStreamSynchronize(slot->stream), "run a kernel", error))
         return false;
-    const char *host = lane->pinned;
+    const char *host = slot->pinned;
     for (size_t i = 0; i < pieces.size(); i++) {
         const SpfSpan &span = pieces[i].span;
         if (places[i].stage_output)

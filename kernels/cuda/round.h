@@ -1,6 +1,6 @@
 /* One trip to the card: an upload, a launch and a download.
  *
- * The lane's pinned buffer mirrors the start of its device buffer, so that each direction takes one
+ * The slot's pinned buffer mirrors the start of its device buffer, so that each direction takes one
  * copy. Memory that the caller has pinned is copied directly instead.
  *
  *     tiles, plans, inputs | spans, states | outputs | direct inputs and outputs | cuFFT
@@ -17,22 +17,22 @@ namespace spf
 class Round
 {
   public:
-    /* `transform` is the lane's own, or null if the pieces need none. */
-    Round(std::vector<Piece> contents, Lane *lane, const Transform *transform);
+    /* `transform` is the slot's own, or null if the pieces need none. */
+    Round(std::vector<Piece> contents, Slot *slot, const Transform *transform);
 
     size_t device_bytes() const;
     size_t pinned_bytes() const;
 
-    /* Enqueues the work. The lane's buffers must be large enough. */
+    /* Enqueues the work. The slot's buffers must be large enough. */
     bool submit(SpfKernelError *error);
     /* Waits, and hands the results to the caller's spans. */
     bool finish(SpfKernelError *error);
 
     const std::vector<Piece> pieces;
-    Lane *const lane;
+    Slot *const slot;
 
   private:
-    /* Offsets in the lane's buffers, for one piece. */
+    /* Offsets in the slot's buffers, for one piece. */
     struct Place {
         size_t plan, input, state, output;
         bool stage_input, stage_output;

@@ -17,9 +17,9 @@ constexpr size_t LARGEST_ROUND = 8 << 20;
 class Run
 {
   public:
-    Run(Lanes &shared_lanes, Memory &shared_memory, SpfSpan *spans, size_t count)
-        : lanes(shared_lanes), memory(shared_memory), cutter(spans, count),
-          room(std::min(memory.working_share() / LANES, LARGEST_ROUND))
+    Run(Slots &shared_slots, Memory &shared_memory, SpfSpan *spans, size_t count)
+        : slots(shared_slots), memory(shared_memory), cutter(spans, count),
+          room(std::min(memory.working_share() / SLOTS, LARGEST_ROUND))
     {
     }
 
@@ -27,16 +27,16 @@ class Run
     ~Run()
     {
         for (const Round &round : flying) {
-            cudaStreamSynchronize(round.lane->stream);
-            spare.push_back(round.lane);
+            cudaStreamSynchronize(round.slot->stream);
+            spare.push_back(round.slot);
         }
-        give_back_lanes();
+        give_back_slots();
     }
 
     bool complete(SpfKernelError *error)
     {
         while (!cutter.at_end()) {
-            if ((cutter.needs_state() && !land_all(error)) || !find_lane(error))
+            if ((cutter.needs_state() && !land_all(error)) || !find_slot(error))
                 return false;
             if (!(prepare(error) ? submit(error) : make_room(error)))
                 return false;
@@ -48,7 +48,7 @@ class Run
     bool land_oldest(SpfKernelError *error)
     {
         const bool ok = flying.front().finish(error);
-        spare.push_back(flying.front().lane);
+        spare.push_back(flying.front().slot);
         flying.pop_front();
         return ok;
     }
@@ -61,43 +61,43 @@ class Run
         return true;
     }
 
-    void give_back_lanes()
+    void give_back_slots()
     {
-        for (Lane *lane : spare)
-            lanes.give_back(lane);
+        for (Slot *slot : spare)
+            slots.give_back(slot);
         spare.clear();
     }
 
-    /* Sees to it that there is a spare lane. */
-    bool find_lane(SpfKernelError *error)
+    /* Sees to it that there is a spare slot. */
+    bool find_slot(SpfKernelError *error)
     {
         if (!spare.empty())
             return true;
-        Lane *lane = flying.empty()          ? lanes.take()
-                     : flying.size() < DEPTH ? lanes.try_take()
+        Slot *slot = flying.empty()          ? slots.take()
+                     : flying.size() < DEPTH ? slots.try_take()
                                              : nullptr;
-        if (!lane)
+        if (!slot)
             return land_oldest(error);
-        spare.push_back(lane);
+        spare.push_back(slot);
         return true;
     }
 
-    /* Moves a spare lane to a new round, if it can get the memory. */
+    /* Moves a spare slot to a new round, if it can get the memory. */
     bool prepare(SpfKernelError *error)
     {
         /* Where context fills most of a round, it would go up again for every few outputs. */
         const size_t wanted = shrunk ? room : std::max(room, 2 * cutter.least_room());
         std::vector<Piece> pieces = cutter.peek(wanted);
-        Lane *lane = spare.back();
-        if (!lane->start(error))
+        Slot *slot = spare.back();
+        if (!slot->start(error))
             return false;
         const int fft_size = cufft_size(pieces.front().span.plan);
-        const Transform *transform = fft_size ? lane->transform(fft_size, error) : nullptr;
+        const Transform *transform = fft_size ? slot->transform(fft_size, error) : nullptr;
         if (fft_size && !transform)
             return false;
 
-        Round round(std::move(pieces), lane, transform);
-        if (!lane->reserve(memory, round.device_bytes(), round.pinned_bytes(), wanted, error))
+        Round round(std::move(pieces), slot, transform);
+        if (!slot->reserve(memory, round.device_bytes(), round.pinned_bytes(), wanted, error))
             return false;
         flying.push_back(std::move(round));
         spare.pop_back();
@@ -110,15 +110,15 @@ class Run
         return flying.back().submit(error);
     }
 
-    /* First claims the memory of all other lanes, and then halves the rounds. When nothing is left
+    /* First claims the memory of all other slots, and then halves the rounds. When nothing is left
      * to try, the error is that of prepare(). */
     bool make_room(SpfKernelError *error)
     {
         if (!alone) {
             if (!land_all(error))
                 return false;
-            give_back_lanes();
-            spare.push_back(lanes.take_alone(memory));
+            give_back_slots();
+            spare.push_back(slots.take_alone(memory));
             alone = true;
             return true;
         }
@@ -129,20 +129,20 @@ class Run
         return true;
     }
 
-    Lanes &lanes;
+    Slots &slots;
     Memory &memory;
     Cutter cutter;
     size_t room;
     bool alone = false, shrunk = false;
     std::deque<Round> flying;
-    std::vector<Lane *> spare;
+    std::vector<Slot *> spare;
 };
 
 } // namespace
 
-bool run_spans(Lanes &lanes, Memory &memory, SpfSpan *spans, size_t count, SpfKernelError *error)
+bool run_spans(Slots &slots, Memory &memory, SpfSpan *spans, size_t count, SpfKernelError *error)
 {
-    return Run(lanes, memory, spans, count).complete(error);
+    return Run(slots, memory, spans, count).complete(error);
 }
 
 } // namespace spf

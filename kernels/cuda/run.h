@@ -7,6 +7,6 @@ namespace spf
 {
 
 /* The context must be current. Nothing is left running, even on failure. */
-bool run_spans(Lanes &lanes, Memory &memory, SpfSpan *spans, size_t count, SpfKernelError *error);
+bool run_spans(Slots &slots, Memory &memory, SpfSpan *spans, size_t count, SpfKernelError *error);
 
 } // namespace spf

@@ -17,7 +17,7 @@ size_t grown_size(size_t bytes, size_t usual)
 
 } // namespace
 
-bool Lane::start(SpfKernelError *error)
+bool Slot::start(SpfKernelError *error)
 {
     cudaStream_t made = stream;
     if (!made &&
@@ -27,7 +27,7 @@ bool Lane::start(SpfKernelError *error)
     return true;
 }
 
-const Transform *Lane::transform(int fft_size, SpfKernelError *error)
+const Transform *Slot::transform(int fft_size, SpfKernelError *error)
 {
     if (transforms.size() >= MAX_TRANSFORMS && !transforms.count(fft_size))
         transforms.clear();
@@ -35,7 +35,7 @@ const Transform *Lane::transform(int fft_size, SpfKernelError *error)
     return found.prepare(stream, error) ? &found : nullptr;
 }
 
-bool Lane::reserve(Memory &memory, size_t device_bytes, size_t pinned_bytes, size_t usual,
+bool Slot::reserve(Memory &memory, size_t device_bytes, size_t pinned_bytes, size_t usual,
                    SpfKernelError *error)
 {
     if (device_bytes > device_size) {
@@ -66,7 +66,7 @@ bool Lane::reserve(Memory &memory, size_t device_bytes, size_t pinned_bytes, siz
     return true;
 }
 
-void Lane::clear(Memory &memory)
+void Slot::clear(Memory &memory)
 {
     transforms.clear();
     memory.give_back(device, device_size);
@@ -79,48 +79,48 @@ void Lane::clear(Memory &memory)
     device_size = pinned_size = 0;
 }
 
-Lanes::Lanes()
+Slots::Slots()
 {
-    for (Lane &lane : lanes)
-        idle.push_back(&lane);
+    for (Slot &slot : slots)
+        idle.push_back(&slot);
 }
 
-Lane *Lanes::pop()
+Slot *Slots::pop()
 {
-    Lane *lane = idle.back();
+    Slot *slot = idle.back();
     idle.pop_back();
-    return lane;
+    return slot;
 }
 
-Lane *Lanes::take()
+Slot *Slots::take()
 {
     std::unique_lock<std::mutex> hold(lock);
     changed.wait(hold, [&] { return !closed && !idle.empty(); });
     return pop();
 }
 
-Lane *Lanes::try_take()
+Slot *Slots::try_take()
 {
     const std::lock_guard<std::mutex> hold(lock);
     return !closed && !idle.empty() ? pop() : nullptr;
 }
 
-Lane *Lanes::take_alone(Memory &memory)
+Slot *Slots::take_alone(Memory &memory)
 {
     std::unique_lock<std::mutex> hold(lock);
     changed.wait(hold, [&] { return !closed; });
     closed = true;
-    changed.wait(hold, [&] { return idle.size() == LANES; });
-    for (Lane &lane : lanes)
-        lane.clear(memory);
+    changed.wait(hold, [&] { return idle.size() == SLOTS; });
+    for (Slot &slot : slots)
+        slot.clear(memory);
     return alone = pop();
 }
 
-void Lanes::give_back(Lane *lane)
+void Slots::give_back(Slot *slot)
 {
     const std::lock_guard<std::mutex> hold(lock);
-    idle.push_back(lane);
-    if (lane == alone) {
+    idle.push_back(slot);
+    if (slot == alone) {
         alone = nullptr;
         closed = false;
     }

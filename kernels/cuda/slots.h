@@ -1,5 +1,5 @@
-/* A lane is a stream with the buffers for one round of work. Copies on one lane overlap kernels on
- * another. The context must be current throughout. */
+/* A slot is a CUDA stream with the buffers for one round of work. Copies on one slot overlap
+ * kernels on another. The context must be current throughout. */
 #pragma once
 
 #include "kernels/cuda/fft.h"
@@ -11,9 +11,9 @@
 namespace spf
 {
 
-constexpr size_t LANES = 8;
+constexpr size_t SLOTS = 8;
 
-class Lane
+class Slot
 {
   public:
     /* Makes the stream on first use. */
@@ -35,29 +35,29 @@ class Lane
     std::map<int, Transform> transforms;
 };
 
-/* The lanes of a card, shared by all threads. To rule out deadlock, only a thread that holds no
- * lane may wait for one. */
-class Lanes
+/* The slots of a card, shared by all threads. To rule out deadlock, only a thread that holds no
+ * slot may wait for one. */
+class Slots
 {
   public:
-    Lanes();
+    Slots();
 
-    Lane *take();
+    Slot *take();
     /* Null if none is idle. */
-    Lane *try_take();
-    /* Waits until all lanes are idle and clears them. No other is taken until this one is back. */
-    Lane *take_alone(Memory &memory);
-    void give_back(Lane *lane);
+    Slot *try_take();
+    /* Waits until all slots are idle and clears them. No other is taken until this one is back. */
+    Slot *take_alone(Memory &memory);
+    void give_back(Slot *slot);
 
   private:
-    Lane *pop();
+    Slot *pop();
 
-    Lane lanes[LANES];
+    Slot slots[SLOTS];
     std::mutex lock;
     std::condition_variable changed;
-    std::vector<Lane *> idle; /* last in, first out, so that few lanes ever grow buffers */
+    std::vector<Slot *> idle; /* last in, first out, so that few slots ever grow buffers */
     bool closed = false;
-    Lane *alone = nullptr;
+    Slot *alone = nullptr;
 };
 
 } // namespace spf

@@ -240,7 +240,7 @@ static void *run_all_kernels(void *argument)
     return NULL;
 }
 
-/* More threads than lanes, and too little memory for all of them to use cuFFT at once. */
+/* More threads than slots, and too little memory for all of them to use cuFFT at once. */
 static void test_threads(void)
 {
     SpfBackend *backend = open_backend("auto", 12 * MIB);
