@@ -8,22 +8,22 @@ namespace spf
 namespace
 {
 
-__global__ void __launch_bounds__(THREADS) gain_kernel(Batch batch)
+__global__ void __launch_bounds__(THREADS) gain_kernel(Tiling tiling)
 {
-    const Tile tile = batch.tiles[blockIdx.x];
-    const SpfSpan span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[blockIdx.x];
+    const SpfSpan span = tiling.spans[tile.span];
     const float scale = ((const SpfGainPlan *)span.plan)->scale;
     int damaged = 0;
     fill_tile(span, tile, [&](int64_t t, int c) {
         return read_sample(span, spf_span_channel(&span, c), t, &damaged) * scale;
     });
-    report_damage(batch, tile, damaged);
+    report_damage(tiling, tile, damaged);
 }
 
-__global__ void __launch_bounds__(THREADS) resample_kernel(Batch batch)
+__global__ void __launch_bounds__(THREADS) resample_kernel(Tiling tiling)
 {
-    const Tile tile = batch.tiles[blockIdx.x];
-    const SpfSpan span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[blockIdx.x];
+    const SpfSpan span = tiling.spans[tile.span];
     const auto *plan = (const SpfResamplePlan *)span.plan;
     const int taps = plan->taps, stride = plan->stride;
     int damaged = 0;
@@ -48,19 +48,19 @@ __global__ void __launch_bounds__(THREADS) resample_kernel(Batch batch)
         }
         return left + right;
     });
-    report_damage(batch, tile, damaged);
+    report_damage(tiling, tile, damaged);
 }
 
 } // namespace
 
-cudaError_t launch_gain(Batch batch, cudaStream_t stream)
+cudaError_t launch_gain(Tiling tiling, cudaStream_t stream)
 {
-    return start(gain_kernel, batch.tile_count, stream, batch);
+    return start(gain_kernel, tiling.tile_count, stream, tiling);
 }
 
-cudaError_t launch_resample(Batch batch, cudaStream_t stream)
+cudaError_t launch_resample(Tiling tiling, cudaStream_t stream)
 {
-    return start(resample_kernel, batch.tile_count, stream, batch);
+    return start(resample_kernel, tiling.tile_count, stream, tiling);
 }
 
 } // namespace spf

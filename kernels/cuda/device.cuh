@@ -99,10 +99,10 @@ SPF_DEVICE float read_sample(const SpfSpan &span, int channel, int64_t index, in
     return spf_pcm_decode(span.pcm, channel, frame, damaged);
 }
 
-SPF_DEVICE void report_damage(const Batch &batch, Tile tile, int damaged)
+SPF_DEVICE void report_damage(const Tiling &tiling, Tile tile, int damaged)
 {
     if (damaged)
-        batch.spans[tile.span].saw_non_finite = true;
+        tiling.spans[tile.span].saw_non_finite = true;
 }
 
 } // namespace spf

@@ -12,14 +12,14 @@ namespace
 {
 
 /* 2 MiB, which stays in the L2 cache of most cards from one step to the next. */
-constexpr int BATCH_FLOATS = 1 << 19;
+constexpr int CUFFT_BATCH_FLOATS = 1 << 19;
 
 struct {
     decltype(&cufftGetVersion) version;
     decltype(&cufftCreate) create;
     decltype(&cufftDestroy) destroy;
     decltype(&cufftSetAutoAllocation) set_auto_allocation;
-    decltype(&cufftMakePlanMany) make_plan;
+    decltype(&cufftMakePlanMany) make_fft_plan;
     decltype(&cufftSetStream) set_stream;
     decltype(&cufftSetWorkArea) set_work_area;
     decltype(&cufftExecR2C) execute;
@@ -43,7 +43,7 @@ bool find_functions(void *library)
            find_function(library, "cufftCreate", &cufft.create) &&
            find_function(library, "cufftDestroy", &cufft.destroy) &&
            find_function(library, "cufftSetAutoAllocation", &cufft.set_auto_allocation) &&
-           find_function(library, "cufftMakePlanMany", &cufft.make_plan) &&
+           find_function(library, "cufftMakePlanMany", &cufft.make_fft_plan) &&
            find_function(library, "cufftSetStream", &cufft.set_stream) &&
            find_function(library, "cufftSetWorkArea", &cufft.set_work_area) &&
            find_function(library, "cufftExecR2C", &cufft.execute);
@@ -76,7 +76,7 @@ void open_cufft(SpfCudaInfo *info)
                  reason.c_str(), CUDART_VERSION / 1000);
 }
 
-Transform::Transform(int fft_size) : size(fft_size), rows(BATCH_FLOATS / (fft_size + 2))
+Transform::Transform(int fft_size) : size(fft_size), rows(CUFFT_BATCH_FLOATS / (fft_size + 2))
 {
 }
 
@@ -96,8 +96,8 @@ bool Transform::prepare(cudaStream_t stream, SpfKernelError *error)
 
     int floats = size + 2, bins = size / 2 + 1;
     prepared = check_cufft(cufft.set_auto_allocation(handle, 0), size, error) &&
-               check_cufft(cufft.make_plan(handle, 1, &size, &floats, 1, floats, &bins, 1, bins,
-                                           CUFFT_R2C, rows, &work_bytes),
+               check_cufft(cufft.make_fft_plan(handle, 1, &size, &floats, 1, floats, &bins, 1, bins,
+                                               CUFFT_R2C, rows, &work_bytes),
                            size, error) &&
                check_cufft(cufft.set_stream(handle, stream), size, error);
     if (!prepared)
@@ -115,15 +115,15 @@ size_t Transform::scratch_bytes() const
     return rows_bytes() + work_bytes;
 }
 
-bool Transform::enqueue(Batch batch, char *scratch, cudaStream_t stream,
+bool Transform::enqueue(Tiling tiling, char *scratch, cudaStream_t stream,
                         SpfKernelError *error) const
 {
     float *data = (float *)scratch;
     bool ok = !work_bytes ||
               check_cufft(cufft.set_work_area(handle, scratch + rows_bytes()), size, error);
-    for (uint32_t done = 0; ok && done < batch.tile_count; done += rows) {
-        const auto count = (uint32_t)spf_min(batch.tile_count - done, rows);
-        const Batch part = {batch.spans, batch.tiles + done, count};
+    for (uint32_t done = 0; ok && done < tiling.tile_count; done += rows) {
+        const auto count = (uint32_t)spf_min(tiling.tile_count - done, rows);
+        const Tiling part = {tiling.spans, tiling.tiles + done, count};
         const size_t padding = sizeof(float) * (rows - count) * (size + 2);
         ok = (!padding || check(cudaMemsetAsync(data + count * (size + 2), 0, padding, stream),
                                 "pad a batch", error)) &&

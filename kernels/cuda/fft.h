@@ -25,7 +25,7 @@ class Transform
     bool prepare(cudaStream_t stream, SpfKernelError *error);
     /* The device memory that enqueue() needs, once prepared. */
     size_t scratch_bytes() const;
-    bool enqueue(Batch batch, char *scratch, cudaStream_t stream, SpfKernelError *error) const;
+    bool enqueue(Tiling tiling, char *scratch, cudaStream_t stream, SpfKernelError *error) const;
 
     /* Scratch memory starts at a multiple of this, as memory from cudaMalloc() does. */
     static constexpr size_t ALIGNMENT = 256;

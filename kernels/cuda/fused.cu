@@ -261,12 +261,12 @@ SPF_DEVICE void write_row(const SpfSpectralPlan *plan, const float *values, floa
 }
 
 /* Three blocks to a multiprocessor allow 80 registers. With the 64 of four blocks it spills. */
-__global__ void __launch_bounds__(THREADS, 3) fused_kernel(Batch batch)
+__global__ void __launch_bounds__(THREADS, 3) fused_kernel(Tiling tiling)
 {
     __shared__ float2 areas[FRAMES][AREA_POINTS];
     __shared__ float2 twiddles[POINTS];
-    const Tile tile = batch.tiles[blockIdx.x];
-    const SpfSpan &span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[blockIdx.x];
+    const SpfSpan &span = tiling.spans[tile.span];
     const auto *plan = (const SpfSpectralPlan *)span.plan;
 
     /* The two teams of a warp are 8 frames apart, which puts them on different banks. */
@@ -285,7 +285,7 @@ __global__ void __launch_bounds__(THREADS, 3) fused_kernel(Batch batch)
     Points z;
     int damaged = 0;
     load_frame(z, span, t, lane, area, &damaged);
-    report_damage(batch, tile, damaged);
+    report_damage(tiling, tile, damaged);
     const float energy = window_frame(z, plan, spf_dither_key(span.seed, t), lane);
     __syncthreads();
     transform(z, lane, areas[frame], twiddles);
@@ -297,9 +297,9 @@ __global__ void __launch_bounds__(THREADS, 3) fused_kernel(Batch batch)
 
 } // namespace
 
-cudaError_t launch_fused(Batch batch, cudaStream_t stream)
+cudaError_t launch_fused(Tiling tiling, cudaStream_t stream)
 {
-    return start(fused_kernel, batch.tile_count, stream, batch);
+    return start(fused_kernel, tiling.tile_count, stream, tiling);
 }
 
 } // namespace spf

@@ -21,29 +21,29 @@ int64_t count_tiles(const SpfPlan *plan, int64_t outputs)
     return (outputs * plan->output_dim + TILE_VALUES - 1) / TILE_VALUES;
 }
 
-cudaError_t launch(SpfKernel kernel, Batch batch, cudaStream_t stream)
+cudaError_t launch(SpfKernel kernel, Tiling tiling, cudaStream_t stream)
 {
     switch (kernel) {
     case SPF_KERNEL_SPECTRAL:
-        return launch_fused(batch, stream);
+        return launch_fused(tiling, stream);
     case SPF_KERNEL_RESAMPLE:
-        return launch_resample(batch, stream);
+        return launch_resample(tiling, stream);
     case SPF_KERNEL_TEMPO:
-        return launch_tempo(batch, stream);
+        return launch_tempo(tiling, stream);
     case SPF_KERNEL_GAIN:
-        return launch_gain(batch, stream);
+        return launch_gain(tiling, stream);
     case SPF_KERNEL_DELTAS:
-        return launch_deltas(batch, stream);
+        return launch_deltas(tiling, stream);
     case SPF_KERNEL_SPLICE:
-        return launch_splice(batch, stream);
+        return launch_splice(tiling, stream);
     case SPF_KERNEL_MASK:
-        return launch_mask(batch, stream);
+        return launch_mask(tiling, stream);
     case SPF_KERNEL_STATS:
-        return launch_stats(batch, stream);
+        return launch_stats(tiling, stream);
     case SPF_KERNEL_AFFINE:
-        return launch_affine(batch, stream);
+        return launch_affine(tiling, stream);
     case SPF_KERNEL_SLIDING:
-        return launch_sliding(batch, stream);
+        return launch_sliding(tiling, stream);
     case SPF_KERNEL_COUNT:
         break;
     }

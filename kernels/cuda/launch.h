@@ -21,7 +21,7 @@ struct Tile {
 
 /* All pointers, those in the spans too, are to device memory. A span that starts its output has a
  * state of zeros. */
-struct Batch {
+struct Tiling {
     SpfSpan *spans;
     const Tile *tiles;
     uint32_t tile_count;
@@ -31,21 +31,21 @@ struct Batch {
 int cufft_size(const SpfPlan *plan);
 int64_t count_tiles(const SpfPlan *plan, int64_t outputs);
 /* For plans that need no cuFFT. */
-cudaError_t launch(SpfKernel kernel, Batch batch, cudaStream_t stream);
+cudaError_t launch(SpfKernel kernel, Tiling tiling, cudaStream_t stream);
 
-cudaError_t launch_fused(Batch batch, cudaStream_t stream);
-cudaError_t launch_resample(Batch batch, cudaStream_t stream);
-cudaError_t launch_tempo(Batch batch, cudaStream_t stream);
-cudaError_t launch_gain(Batch batch, cudaStream_t stream);
-cudaError_t launch_deltas(Batch batch, cudaStream_t stream);
-cudaError_t launch_splice(Batch batch, cudaStream_t stream);
-cudaError_t launch_mask(Batch batch, cudaStream_t stream);
-cudaError_t launch_stats(Batch batch, cudaStream_t stream);
-cudaError_t launch_affine(Batch batch, cudaStream_t stream);
-cudaError_t launch_sliding(Batch batch, cudaStream_t stream);
+cudaError_t launch_fused(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_resample(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_tempo(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_gain(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_deltas(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_splice(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_mask(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_stats(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_affine(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_sliding(Tiling tiling, cudaStream_t stream);
 
 /* Before and after cuFFT. Tile i has row i, of fft_size + 2 floats. */
-cudaError_t launch_frames(Batch batch, float *rows, cudaStream_t stream);
-cudaError_t launch_filters(Batch batch, float *rows, cudaStream_t stream);
+cudaError_t launch_frames(Tiling tiling, float *rows, cudaStream_t stream);
+cudaError_t launch_filters(Tiling tiling, float *rows, cudaStream_t stream);
 
 } // namespace spf

@@ -62,9 +62,9 @@ void Round::lay_out()
         const size_t out = span.output_on_device ? 0 : output_bytes(span);
         const bool same_plan = i && span.plan == pieces[i - 1].span.plan;
         places[i].plan = same_plan ? places[i - 1].plan : place(span.plan->size);
-        places[i].stage_input = in && !pinned_block(span.input, in);
-        places[i].stage_output = out && !pinned_block(span.output, out);
-        if (places[i].stage_input)
+        places[i].input_via_pinned = in && !pinned_block(span.input, in);
+        places[i].output_via_pinned = out && !pinned_block(span.output, out);
+        if (places[i].input_via_pinned)
             places[i].input = place(in);
     }
     spans = place(count * sizeof(SpfSpan));
@@ -72,26 +72,25 @@ void Round::lay_out()
         places[i].state = place(pieces[i].span.plan->state_size);
     up_end = end;
     for (size_t i = 0; i < count; i++)
-        if (places[i].stage_output)
+        if (places[i].output_via_pinned)
             places[i].output = place(output_bytes(pieces[i].span));
     down_end = end;
 
     for (size_t i = 0; i < count; i++) {
         const SpfSpan &span = pieces[i].span;
-        if (!span.input_on_device && !places[i].stage_input && input_bytes(span))
+        if (!span.input_on_device && !places[i].input_via_pinned && input_bytes(span))
             places[i].input = place_direct(uploads, span.input, input_bytes(span));
     }
     for (size_t i = 0; i < count; i++) {
         const SpfSpan &span = pieces[i].span;
-        if (!span.output_on_device && !places[i].stage_output && output_bytes(span))
+        if (!span.output_on_device && !places[i].output_via_pinned && output_bytes(span))
             places[i].output = place_direct(downloads, span.output, output_bytes(span));
     }
     if (transform)
         scratch = place(transform->scratch_bytes(), Transform::ALIGNMENT);
 }
 
-/* Fills the pinned buffer. */
-void Round::stage()
+void Round::fill_pinned()
 {
     char *const host = slot->pinned, *const device = slot->device;
     Tile *tile = (Tile *)(host + tiles);
@@ -103,7 +102,7 @@ void Round::stage()
             *tile++ = {(uint32_t)i, (uint32_t)n};
         if (!i || at.plan != places[i - 1].plan)
             memcpy(host + at.plan, plan, plan->size);
-        if (at.stage_input)
+        if (at.input_via_pinned)
             memcpy(host + at.input, span.input, input_bytes(span));
         if (plan->state_size && span.output_first > 0)
             memcpy(host + at.state, span.state, plan->state_size);
@@ -133,17 +132,17 @@ bool Round::submit(SpfKernelError *error)
     mark_unused(device, slot->device_size);
     for (const Region &region : regions)
         mark_used(device + region.offset, region.bytes);
-    stage();
+    fill_pinned();
 
     bool ok = copy(device, host, up_end, cudaMemcpyHostToDevice, error);
     for (const Transfer &up : uploads)
         ok = ok && copy(device + up.offset, up.host, up.bytes, cudaMemcpyHostToDevice, error);
 
-    const Batch batch = {(SpfSpan *)(device + spans), (const Tile *)(device + tiles),
-                         (uint32_t)tile_count};
+    const Tiling tiling = {(SpfSpan *)(device + spans), (const Tile *)(device + tiles),
+                           (uint32_t)tile_count};
     const SpfKernel kernel = pieces.front().span.plan->kernel;
-    ok = ok && (transform ? transform->enqueue(batch, device + scratch, slot->stream, error)
-                          : check(launch(kernel, batch, slot->stream), "launch a kernel", error));
+    ok = ok && (transform ? transform->enqueue(tiling, device + scratch, slot->stream, error)
+                          : check(launch(kernel, tiling, slot->stream), "launch a kernel", error));
 
     for (const Transfer &down : downloads)
         ok = ok && copy(down.host, device + down.offset, down.bytes, cudaMemcpyDeviceToHost, error);
@@ -158,7 +157,7 @@ bool Round::finish(SpfKernelError *error)
     const char *host = slot->pinned;
     for (size_t i = 0; i < pieces.size(); i++) {
         const SpfSpan &span = pieces[i].span;
-        if (places[i].stage_output)
+        if (places[i].output_via_pinned)
             memcpy(span.output, host + places[i].output, output_bytes(span));
         if (span.plan->state_size)
             memcpy(span.state, host + places[i].state, span.plan->state_size);

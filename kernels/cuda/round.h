@@ -35,7 +35,7 @@ class Round
     /* Offsets in the slot's buffers, for one piece. */
     struct Place {
         size_t plan, input, state, output;
-        bool stage_input, stage_output;
+        bool input_via_pinned, output_via_pinned;
     };
     /* Between the caller's pinned memory and the device buffer. */
     struct Transfer {
@@ -50,7 +50,7 @@ class Round
     void lay_out();
     size_t place(size_t bytes, size_t alignment = 64);
     size_t place_direct(std::vector<Transfer> &transfers, const void *host, size_t bytes);
-    void stage();
+    void fill_pinned();
     bool copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
               SpfKernelError *error) const;
 

@@ -9,10 +9,10 @@ namespace spf
 namespace
 {
 
-__global__ void __launch_bounds__(THREADS) deltas_kernel(Batch batch)
+__global__ void __launch_bounds__(THREADS) deltas_kernel(Tiling tiling)
 {
-    const Tile tile = batch.tiles[blockIdx.x];
-    const SpfSpan span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[blockIdx.x];
+    const SpfSpan span = tiling.spans[tile.span];
     const auto *plan = (const SpfDeltasPlan *)span.plan;
     fill_tile(span, tile, [&](int64_t t, int column) {
         const int n = column / plan->columns, c = column % plan->columns, reach = n * plan->window;
@@ -24,10 +24,10 @@ __global__ void __launch_bounds__(THREADS) deltas_kernel(Batch batch)
     });
 }
 
-__global__ void __launch_bounds__(THREADS) splice_kernel(Batch batch)
+__global__ void __launch_bounds__(THREADS) splice_kernel(Tiling tiling)
 {
-    const Tile tile = batch.tiles[blockIdx.x];
-    const SpfSpan span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[blockIdx.x];
+    const SpfSpan span = tiling.spans[tile.span];
     const auto *plan = (const SpfSplicePlan *)span.plan;
     const int dim = plan->base.input_dim;
     fill_tile(span, tile, [&](int64_t t, int column) {
@@ -44,10 +44,10 @@ SPF_DEVICE bool covers(const SpfMask *masks, int count, int64_t index)
     return covered;
 }
 
-__global__ void __launch_bounds__(THREADS) mask_kernel(Batch batch)
+__global__ void __launch_bounds__(THREADS) mask_kernel(Tiling tiling)
 {
-    const Tile tile = batch.tiles[blockIdx.x];
-    const SpfSpan span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[blockIdx.x];
+    const SpfSpan span = tiling.spans[tile.span];
     const auto *plan = (const SpfMaskPlan *)span.plan;
     const SpfMask *times = SPF_TABLE(SpfMask, plan, masks), *bands = times + plan->time_masks;
     fill_tile(span, tile, [&](int64_t t, int c) {
@@ -57,10 +57,10 @@ __global__ void __launch_bounds__(THREADS) mask_kernel(Batch batch)
     });
 }
 
-__global__ void __launch_bounds__(THREADS) affine_kernel(Batch batch)
+__global__ void __launch_bounds__(THREADS) affine_kernel(Tiling tiling)
 {
-    const Tile tile = batch.tiles[blockIdx.x];
-    const SpfSpan span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[blockIdx.x];
+    const SpfSpan span = tiling.spans[tile.span];
     const auto *plan = (const SpfAffinePlan *)span.plan;
     const float *shift = SPF_TABLE(float, plan, shift), *scale = SPF_TABLE(float, plan, scale);
     const float floor = plan->floor;
@@ -72,24 +72,24 @@ __global__ void __launch_bounds__(THREADS) affine_kernel(Batch batch)
 
 } // namespace
 
-cudaError_t launch_deltas(Batch batch, cudaStream_t stream)
+cudaError_t launch_deltas(Tiling tiling, cudaStream_t stream)
 {
-    return start(deltas_kernel, batch.tile_count, stream, batch);
+    return start(deltas_kernel, tiling.tile_count, stream, tiling);
 }
 
-cudaError_t launch_splice(Batch batch, cudaStream_t stream)
+cudaError_t launch_splice(Tiling tiling, cudaStream_t stream)
 {
-    return start(splice_kernel, batch.tile_count, stream, batch);
+    return start(splice_kernel, tiling.tile_count, stream, tiling);
 }
 
-cudaError_t launch_mask(Batch batch, cudaStream_t stream)
+cudaError_t launch_mask(Tiling tiling, cudaStream_t stream)
 {
-    return start(mask_kernel, batch.tile_count, stream, batch);
+    return start(mask_kernel, tiling.tile_count, stream, tiling);
 }
 
-cudaError_t launch_affine(Batch batch, cudaStream_t stream)
+cudaError_t launch_affine(Tiling tiling, cudaStream_t stream)
 {
-    return start(affine_kernel, batch.tile_count, stream, batch);
+    return start(affine_kernel, tiling.tile_count, stream, tiling);
 }
 
 } // namespace spf

@@ -46,13 +46,13 @@ SPF_DEVICE float window_frame(const SpfSpectralPlan *plan, float mean, float *x)
 }
 
 /* Also writes the energy column, which the second kernel leaves alone. */
-__global__ void __launch_bounds__(THREADS) frames_kernel(Batch batch, float *rows)
+__global__ void __launch_bounds__(THREADS) frames_kernel(Tiling tiling, float *rows)
 {
     const uint32_t row = blockIdx.x * WARPS + threadIdx.x / WARP;
-    if (row >= batch.tile_count)
+    if (row >= tiling.tile_count)
         return;
-    const Tile tile = batch.tiles[row];
-    const SpfSpan span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[row];
+    const SpfSpan span = tiling.spans[tile.span];
     const auto *plan = (const SpfSpectralPlan *)span.plan;
     float *x = rows + (size_t)row * (plan->fft_size + 2);
     float *out = span.output + (int64_t)tile.index * plan->base.output_dim;
@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(THREADS) frames_kernel(Batch batch, float *row
     const float energy = window_frame(plan, mean, x);
     if (plan->energy_column >= 0 && threadIdx.x % WARP == 0)
         out[plan->energy_column] = log_energy(plan, energy);
-    report_damage(batch, tile, damaged);
+    report_damage(tiling, tile, damaged);
 }
 
 /* There may be any number of mel values, so they pass through `mel` a warp's worth at a time, and
@@ -84,15 +84,15 @@ SPF_DEVICE void write_cepstra(const SpfSpectralPlan *plan, const float *spectrum
     }
 }
 
-__global__ void __launch_bounds__(THREADS) filters_kernel(Batch batch, float *rows)
+__global__ void __launch_bounds__(THREADS) filters_kernel(Tiling tiling, float *rows)
 {
     __shared__ float mel[WARPS][WARP];
     const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
     const uint32_t row = blockIdx.x * WARPS + warp;
-    if (row >= batch.tile_count)
+    if (row >= tiling.tile_count)
         return;
-    const Tile tile = batch.tiles[row];
-    const SpfSpan &span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[row];
+    const SpfSpan &span = tiling.spans[tile.span];
     const auto *plan = (const SpfSpectralPlan *)span.plan;
     float *spectrum = rows + (size_t)row * (plan->fft_size + 2);
     float *out = span.output + (int64_t)tile.index * plan->base.output_dim;
@@ -111,14 +111,14 @@ __global__ void __launch_bounds__(THREADS) filters_kernel(Batch batch, float *ro
 
 } // namespace
 
-cudaError_t launch_frames(Batch batch, float *rows, cudaStream_t stream)
+cudaError_t launch_frames(Tiling tiling, float *rows, cudaStream_t stream)
 {
-    return start(frames_kernel, (batch.tile_count + WARPS - 1) / WARPS, stream, batch, rows);
+    return start(frames_kernel, (tiling.tile_count + WARPS - 1) / WARPS, stream, tiling, rows);
 }
 
-cudaError_t launch_filters(Batch batch, float *rows, cudaStream_t stream)
+cudaError_t launch_filters(Tiling tiling, float *rows, cudaStream_t stream)
 {
-    return start(filters_kernel, (batch.tile_count + WARPS - 1) / WARPS, stream, batch, rows);
+    return start(filters_kernel, (tiling.tile_count + WARPS - 1) / WARPS, stream, tiling, rows);
 }
 
 } // namespace spf

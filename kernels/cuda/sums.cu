@@ -15,10 +15,10 @@ SPF_DEVICE float valid_or_zero(float x, int *damaged)
     return valid ? x : 0;
 }
 
-__global__ void __launch_bounds__(THREADS) stats_kernel(Batch batch)
+__global__ void __launch_bounds__(THREADS) stats_kernel(Tiling tiling)
 {
-    const Tile tile = batch.tiles[blockIdx.x];
-    const SpfSpan span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[blockIdx.x];
+    const SpfSpan span = tiling.spans[tile.span];
     const int dim = span.plan->input_dim;
     double *sums = (double *)span.state, *squares = sums + dim + 1;
     double *peak = sums + spf_stats_count(dim);
@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(THREADS) stats_kernel(Batch batch)
         sums[dim] += (double)span.output_count;
         *peak = ((const SpfStatsPlan *)span.plan)->find_peak ? greatest : 0;
     }
-    report_damage(batch, tile, damaged);
+    report_damage(tiling, tile, damaged);
 }
 
 /* One column's share of a double[2][dim]. */
@@ -118,10 +118,10 @@ SPF_DEVICE float normalise(const SpfSlidingPlan *plan, Sums total, int64_t rows,
     return (float)(centred / sqrt(variance < floor ? floor : variance));
 }
 
-__global__ void __launch_bounds__(THREADS, 2) sliding_kernel(Batch batch)
+__global__ void __launch_bounds__(THREADS, 2) sliding_kernel(Tiling tiling)
 {
-    const Tile tile = batch.tiles[blockIdx.x];
-    const SpfSpan span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[blockIdx.x];
+    const SpfSpan span = tiling.spans[tile.span];
     const auto *plan = (const SpfSlidingPlan *)span.plan;
     const int dim = plan->base.input_dim;
     auto *state = (SpfSlidingState *)span.state;
@@ -151,19 +151,19 @@ __global__ void __launch_bounds__(THREADS, 2) sliding_kernel(Batch batch)
         if (c == 0)
             *state = {window.first, window.end};
     }
-    report_damage(batch, tile, damaged);
+    report_damage(tiling, tile, damaged);
 }
 
 } // namespace
 
-cudaError_t launch_stats(Batch batch, cudaStream_t stream)
+cudaError_t launch_stats(Tiling tiling, cudaStream_t stream)
 {
-    return start(stats_kernel, batch.tile_count, stream, batch);
+    return start(stats_kernel, tiling.tile_count, stream, tiling);
 }
 
-cudaError_t launch_sliding(Batch batch, cudaStream_t stream)
+cudaError_t launch_sliding(Tiling tiling, cudaStream_t stream)
 {
-    return start(sliding_kernel, batch.tile_count, stream, batch);
+    return start(sliding_kernel, tiling.tile_count, stream, tiling);
 }
 
 } // namespace spf

@@ -63,10 +63,10 @@ SPF_DEVICE void look_for_damage(const SpfSpan &span, int *damaged)
             read_value(span, span.input_first + i, c, damaged);
 }
 
-__global__ void __launch_bounds__(THREADS) tempo_kernel(Batch batch)
+__global__ void __launch_bounds__(THREADS) tempo_kernel(Tiling tiling)
 {
-    const Tile tile = batch.tiles[blockIdx.x];
-    const SpfSpan span = batch.spans[tile.span];
+    const Tile tile = tiling.tiles[blockIdx.x];
+    const SpfSpan span = tiling.spans[tile.span];
     const auto *plan = (const SpfTempoPlan *)span.plan;
     const int channels = plan->base.output_dim, hop = plan->hop;
     const float step = 1.0f / (float)plan->overlap;
@@ -92,14 +92,14 @@ __global__ void __launch_bounds__(THREADS) tempo_kernel(Batch batch)
     __syncthreads();
     if (threadIdx.x == 0)
         *(int64_t *)span.state = position;
-    report_damage(batch, tile, damaged);
+    report_damage(tiling, tile, damaged);
 }
 
 } // namespace
 
-cudaError_t launch_tempo(Batch batch, cudaStream_t stream)
+cudaError_t launch_tempo(Tiling tiling, cudaStream_t stream)
 {
-    return start(tempo_kernel, batch.tile_count, stream, batch);
+    return start(tempo_kernel, tiling.tile_count, stream, tiling);
 }
 
 } // namespace spf
