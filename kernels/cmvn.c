@@ -101,15 +101,15 @@ static SpfSlidingPlan *windowed(const SpfCmvnOptions *options, int dim, bool onl
     const bool center = !online && options->center;
     const int first_window = online ? 1 : center ? options->cmn_window : options->min_cmn_window;
     SpfSlidingPlan draft = {
-        .base =
-            {.geometry = &geometry,
-             .kernel = SPF_KERNEL_SLIDING,
-             .input_dim = dim,
-             .output_dim = dim,
-             /* The wait for the first window happens once, and is no part of the steady delay. */
-             .delay = center ? (options->cmn_window - 1) / 2 : 0,
-             .state_size = sizeof(SpfSlidingState) + sizeof(double) * 6 * dim,
-             .size = sizeof(draft)},
+        .base = {.geometry = &geometry,
+                 .kernel = SPF_KERNEL_SLIDING,
+                 .input_dim = dim,
+                 .output_dim = dim,
+                 /* Only the first output waits for a whole minimum window, so that wait is left out
+                  * of the delay. */
+                 .delay = center ? (options->cmn_window - 1) / 2 : 0,
+                 .state_size = sizeof(SpfSlidingState) + sizeof(double) * 6 * dim,
+                 .size = sizeof(draft)},
         .online = online,
         .center = center,
         .norm_vars = options->norm_vars,

@@ -7,7 +7,7 @@
 
 SPF_BEGIN_DECLS
 
-/* Features beyond this, like NaN, count as 0 in statistics, whose squares would overflow. */
+/* Features beyond this would overflow when squared. Like NaN, they count as 0 in statistics. */
 #define SPF_FEATURE_LIMIT 0x1p60f
 
 /* Statistics have Kaldi's layout, double[2][dim + 1]: the sums and the count, then the sums of

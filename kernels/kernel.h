@@ -65,10 +65,10 @@ typedef enum {
 typedef struct {
     /* The number of outputs of a finished input. */
     int64_t (*length)(const SpfPlan *plan, int64_t inputs);
-    /* The number of outputs that are settled by the first inputs, whatever follows. A span must
-     * end at such a number, or at the end of the output. */
+    /* The number of outputs that can be computed from the first `inputs` of an open input, and that
+     * no later input will change. A span must end at such a number, or at the end of the output. */
     int64_t (*ready)(const SpfPlan *plan, int64_t inputs);
-    /* No output from this one on reads an input before the result, which may be negative. */
+    /* The first input that this output or any later one reads. It may be negative. */
     int64_t (*needs)(const SpfPlan *plan, int64_t output);
 } SpfGeometry;
 
@@ -89,7 +89,8 @@ struct SpfPlan {
 #define SPF_TABLE(type, plan, name) ((const type *)((const char *)(plan) + (plan)->name))
 #define SPF_FILL(type, plan, name) ((type *)((char *)(plan) + (plan)->name))
 
-/* Makes room for a table in a plan that is being drafted, and returns its offset. */
+/* A plan is first filled in as a draft without tables. This adds a table to the size of the draft,
+ * and returns the offset that it will have. */
 size_t spf_plan_reserve(SpfPlan *draft, size_t bytes);
 /* Copies the first `head` bytes of the draft into a new plan with zeroed tables. */
 void *spf_plan_allocate(const SpfPlan *draft, size_t head, SpfKernelError *error);

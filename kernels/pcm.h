@@ -8,7 +8,8 @@
 #include <string.h>
 
 #define SPF_FULL_SCALE 32768.0f
-/* Float samples beyond this would overflow a power spectrum, and count as damage like NaN. */
+/* Float samples beyond this would overflow a power spectrum. Like NaN, they are read as 0 and set
+ * `damaged`, which becomes the span's saw_non_finite. */
 #define SPF_SAMPLE_LIMIT 0x1p24f
 
 SPF_INLINE int spf_sample_size(SpfSampleFormat format)

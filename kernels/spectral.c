@@ -55,7 +55,8 @@ static int64_t length(const SpfPlan *base, int64_t samples)
 static int64_t ready(const SpfPlan *base, int64_t samples)
 {
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)base;
-    /* The mirror image at the start of a centred frame reaches one sample past its end. */
+    /* The reflected padding before the first centred frame reads one sample past the end of that
+     * frame. */
     if (plan->center && samples <= -plan->frame_offset)
         return 0;
     return spf_min(frames_within(plan, samples), unpadded_length(plan, samples));
@@ -64,7 +65,7 @@ static int64_t ready(const SpfPlan *base, int64_t samples)
 static int64_t needs(const SpfPlan *base, int64_t frame)
 {
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)base;
-    /* The mirror image at the end of the audio can reach back past the start of its frame. */
+    /* The reflected padding after the audio can read samples before the start of the last frame. */
     const int mirror = plan->snip_edges ? 0 : 2;
     return frame * plan->frame_shift + plan->frame_offset - mirror;
 }

@@ -33,7 +33,7 @@ SpfPlan *spf_tempo_plan(double factor, SpfTempoProfile profile, int rate, int ch
 
 SPF_INLINE int64_t spf_tempo_candidate(const SpfTempoPlan *plan, int64_t segment)
 {
-    /* Apart, so that no compiler fuses the product and the sum. */
+    /* The product is rounded on its own, so that no compiler fuses it with the sum. */
 #ifdef __CUDA_ARCH__
     const double position = __dmul_rn(plan->factor, (double)(segment * plan->hop));
 #else

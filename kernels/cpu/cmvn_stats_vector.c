@@ -18,8 +18,8 @@ SPF_ALWAYS_INLINE DoubleVec widen(HalfVec v)
     return wide;
 }
 
-/* Adds `rows` rows of LANES columns, or fewer at the right edge. Returns whether any was damaged.
- */
+/* Adds `rows` rows of LANES columns, or fewer at the right edge. Returns whether any value was NaN
+ * or beyond SPF_FEATURE_LIMIT. */
 SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns, double *stats)
 {
     DoubleVec sums[2] = {0}, squares[2] = {0};
@@ -57,8 +57,8 @@ static bool stats(const SpfCpu *cpu, SpfSpan *span)
         const int rows = (int)spf_min(span->output_count - done, STATS_ROWS);
         int c = 0;
         for (; c + LANES <= dim; c += LANES) {
-            /* The processor does not foresee a walk down columns, so each tile asks for its share
-             * of the next rows. */
+            /* The hardware prefetcher does not follow a walk down columns, so each tile prefetches
+             * a part of the next rows. */
             for (int i = 0; i < STATS_ROWS * LANES && done + 2 * STATS_ROWS <= span->output_count;
                  i += LINE)
                 __builtin_prefetch(x + STATS_ROWS * (dim + c) + i);

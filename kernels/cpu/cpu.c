@@ -32,7 +32,7 @@ static bool run(SpfBackend *backend, SpfSpan *spans, size_t count, SpfKernelErro
     return true;
 }
 
-/* How far up the ladder a name is, on any architecture; -1 if it names no level. */
+/* Orders the levels of all architectures, from 0 for scalar upwards; -1 for an unknown name. */
 static int rank_of(const char *name)
 {
     static const struct {

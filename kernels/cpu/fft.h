@@ -224,7 +224,7 @@ static void prime_pass(const SpfSpectralPlan *plan, int radix, Complex *z, int s
         }
 }
 
-/* Applies the taper by itself. */
+/* Applies the taper in a loop of its own, where the first pass cannot. */
 static void taper_frame(const SpfSpectralPlan *plan, Vec *x, Taper taper)
 {
     for (int n = 0; n < plan->fft_size; n++)

@@ -20,8 +20,9 @@ struct SpfCpu {
     /* These return false if they cannot get their working memory. */
     bool (*kernels[SPF_KERNEL_COUNT])(const SpfCpu *cpu, SpfSpan *span);
 
-    /* For spans of up to four frames, or NULL. It gives the same bytes, and touches less memory,
-     * which a live stream finds cold each time. */
+    /* The spectral kernel in four lanes, for spans of up to four frames, or NULL. It gives the same
+     * bytes and touches less memory, which matters to a live stream, whose data leaves the cache
+     * between buffers. */
     bool (*narrow_spectral)(const SpfCpu *cpu, SpfSpan *span);
 
     /* Samples [first, first + count) of a channel, in the 16-bit scale. Those that the span does
@@ -36,7 +37,7 @@ struct SpfCpu {
 
 #define SPF_SEARCH_SLACK 192
 
-/* Sources that are compiled once for each level end their public names with it. */
+/* Sources that are compiled once for each level add its name to their public symbols. */
 #define SPF_PASTE(name, level) name##_##level
 #define SPF_AT_LEVEL(name, level) SPF_PASTE(name, level)
 #define SPF_LEVELLED(name) SPF_AT_LEVEL(name, SPF_LEVEL)

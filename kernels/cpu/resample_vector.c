@@ -90,8 +90,8 @@ SPF_ALWAYS_INLINE void filter_lanes(const SpfResamplePlan *plan, const Vec *colu
         results[j] = sums[j];
 }
 
-/* Lane l computes from output l `run` on. What it computes past its run is the next lane's start,
- * with the same values. */
+/* Lane l computes the outputs from number l * run on. Those that it computes past its run are the
+ * next lane's first, and have the same values. */
 static void runs_in_lanes(const SpfResamplePlan *plan, const float *x, Position at, int64_t run,
                           int64_t count, Vec *restrict columns, float *restrict out)
 {

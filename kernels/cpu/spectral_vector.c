@@ -30,7 +30,8 @@ SPF_ALWAYS_INLINE void load_group(Frames frames, bool integers, int n, Vec v[GRO
         load_columns(v + 4, frames.floats + n + 4, frames.stride * sizeof(float));
         return;
     }
-    /* The next frames may lie in another core's cache, and no processor follows so many streams. */
+    /* The next frames may lie in another core's cache, and the hardware prefetcher cannot follow
+     * one sequence of addresses for each lane. */
     for (int line = 0; line < LANES / 8 + (LANES < 8); line++)
         __builtin_prefetch(frames.ahead + n * LANES / 2 + line * 32, 0, 2);
     Vec pairs[4];
@@ -41,7 +42,8 @@ SPF_ALWAYS_INLINE void load_group(Frames frames, bool integers, int n, Vec v[GRO
     }
 }
 
-/* The triangular values arrive 2^16 times too large, which the coefficients take out. */
+/* spf_dither_noise() in vectors. Its triangular values are 2^16 times as large here, which the
+ * coefficients undo. */
 SPF_ALWAYS_INLINE void add_dither(Vec v[2], UintVec hash, Vec linear, Vec cubic)
 {
     hash *= SPF_DITHER_MULTIPLIER_1;

@@ -118,7 +118,8 @@ static int search(const SpfTempoPlan *plan, const float *window, const float *ta
                 if (lower[i] <= bound && !left++)
                     best = i;
 
-    /* Nothing beats a sum of 0, which ends the search in silence. */
+    /* No sum is below 0, so on silent audio, where all candidates tie, the first one ends the
+     * search. */
     float least = INFINITY;
     for (int first = 0; left > 1 && least > 0 && first < plan->candidates; first += LANES) {
         if (!any(load(lower + first) <= bound))

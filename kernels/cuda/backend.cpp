@@ -130,7 +130,7 @@ SpfBackend *open_backend(int index, size_t memory_cap, SpfKernelError *error)
     return backend;
 }
 
-/* Only for a back end that has never been handed out, and so has no slabs. */
+/* Only for a back end that has never been handed out, so that nothing from allocate() is left. */
 void close_backend(SpfBackend *base)
 {
     Backend *backend = &self(base);

@@ -75,8 +75,9 @@ static int none_usable(int count, SpfKernelError *error)
     return 0;
 }
 
-/* Another process may take an exclusive card between the survey and the opening, so the cards are
- * tried in turn. A survey makes a context, which takes time that a single card is spared. */
+/* Another process may take an exclusive card between the query of its free memory and the opening,
+ * so the cards are tried in turn. The query makes a context, which is slow, so it is skipped where
+ * there is only one card. */
 static int open_best(int count, size_t memory_cap, SpfBackend **backend, SpfKernelError *error)
 {
     if (automatic >= 0 || count == 1) {

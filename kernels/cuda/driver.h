@@ -50,7 +50,7 @@ class Context
     CUcontext context = nullptr;
 };
 
-/* Whether a call succeeded. `action` continues "failed to". */
+/* Whether a call succeeded. If not, the error says "failed to" and then `action`. */
 bool check(cudaError_t status, const char *action, SpfKernelError *error);
 
 } // namespace spf

@@ -25,7 +25,7 @@ struct {
     decltype(&cufftExecR2C) execute;
 } cufft;
 
-/* By the loader's own search, and then where the toolkit is installed. */
+/* Looks on the dynamic linker's path, and then where the toolkit is installed. */
 void *find_library(const std::string &name, std::string *reason)
 {
     void *library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);

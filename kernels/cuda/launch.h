@@ -9,7 +9,8 @@
 namespace spf
 {
 
-/* What a tile is, for each way of dividing a span. A kernel with a state takes a span whole. */
+/* Spans are divided into tiles, which are computed in parallel. For a kernel with a state, a whole
+ * span is one tile. */
 constexpr int TILE_VALUES = 2048; /* output values, where each is computed on its own */
 constexpr int TILE_FRAMES = 16;   /* in the fused spectral kernel; around cuFFT it is one frame */
 
@@ -19,8 +20,8 @@ struct Tile {
     uint32_t span, index;
 };
 
-/* All pointers, those in the spans too, are to device memory. A span that starts its output has a
- * state of zeros. */
+/* The spans of one launch and their tiles. All pointers, those in the spans too, are to device
+ * memory. A span that starts its output has a state of zeros. */
 struct Tiling {
     SpfSpan *spans;
     const Tile *tiles;

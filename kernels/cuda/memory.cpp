@@ -86,7 +86,8 @@ char *Memory::cut(size_t bytes)
     return nullptr;
 }
 
-/* The working share is kept free under the cap, and also on a card that has less than the cap. */
+/* A new slab must leave working_share() bytes free, both under the cap and on the card, which may
+ * have less than the cap. */
 bool Memory::add_slab(size_t least)
 {
     const size_t owed = share() - std::min(working, share());

@@ -38,7 +38,7 @@ SpfSpan rest_of(SpfSpan span, int64_t done)
     return span;
 }
 
-/* The part of a span that its first `inputs` settle. */
+/* The part of a span whose outputs can be computed from its first `inputs`. */
 SpfSpan start_of(SpfSpan span, int64_t inputs)
 {
     if (inputs < span.input_count) {
@@ -49,7 +49,7 @@ SpfSpan start_of(SpfSpan span, int64_t inputs)
     return span;
 }
 
-/* The least number up to `high` that passes a test which larger ones pass too; else `high`. */
+/* Binary search: the least number that passes `test`, or `high` if no smaller one does. */
 template <typename Test> int64_t least_passing(int64_t high, Test test)
 {
     int64_t low = 0;
@@ -63,7 +63,8 @@ template <typename Test> int64_t least_passing(int64_t high, Test test)
     return low;
 }
 
-/* The longest start that fits, or else the shortest that has any output. */
+/* The longest first part of a span that fits in `room` bytes, or else the shortest that has any
+ * output. */
 SpfSpan start_that_fits(const SpfSpan &span, size_t room)
 {
     const int64_t shortest = least_passing(

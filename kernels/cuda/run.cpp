@@ -9,7 +9,7 @@ namespace spf
 namespace
 {
 
-/* One round goes up while one computes and one comes down. */
+/* One round uploads while one computes and one downloads. */
 constexpr size_t DEPTH = 3;
 /* Large enough that a copy runs at full speed, and small enough that a batch has several. */
 constexpr size_t LARGEST_ROUND = 8 << 20;
@@ -68,7 +68,7 @@ class Run
         spare.clear();
     }
 
-    /* Sees to it that there is a spare slot. */
+    /* Gets a spare slot, if need be by waiting for the oldest round. */
     bool find_slot(SpfKernelError *error)
     {
         if (!spare.empty())
@@ -85,7 +85,8 @@ class Run
     /* Moves a spare slot to a new round, if it can get the memory. */
     bool prepare(SpfKernelError *error)
     {
-        /* Where context fills most of a round, it would go up again for every few outputs. */
+        /* If the neighbouring inputs that outputs need filled most of a round, they would be
+         * uploaded again for every few outputs. */
         const size_t wanted = shrunk ? room : std::max(room, 2 * cutter.least_room());
         std::vector<Piece> pieces = cutter.peek(wanted);
         Slot *slot = spare.back();

@@ -27,7 +27,8 @@ SPF_DEVICE int search(const SpfSpan &span, int64_t first, int64_t wanted, int *d
     const int channels = plan->base.output_dim, values = plan->overlap * channels;
     const int thread = threadIdx.x, together = (int)spf_clamp(SPREAD / channels, 1, THREADS);
 
-    /* Floats that are not negative sort as their bits do. The candidate below them breaks ties. */
+    /* The key has the sum in its high half, as floats that are not negative sort as their bits do,
+     * and the candidate in its low half, to break ties. */
     unsigned long long best = ~0ull;
     for (int base = 0; base < plan->candidates; base += together) {
         const int count = (int)spf_min(plan->candidates - base, together);
@@ -55,7 +56,8 @@ SPF_DEVICE int search(const SpfSpan &span, int64_t first, int64_t wanted, int *d
     return (int)(least_in_block(best) & 0xffffffffu);
 }
 
-/* Which samples are read depends on the search, but whether damage is reported should not. */
+/* Checks every input for NaN and absurd values, so that saw_non_finite does not depend on which
+ * samples the search happens to read. */
 SPF_DEVICE void look_for_damage(const SpfSpan &span, int *damaged)
 {
     for (int64_t i = threadIdx.x; i < span.input_count && span.pcm.format == SPF_F32; i += THREADS)
