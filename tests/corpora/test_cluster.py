@@ -1,4 +1,4 @@
-"""pipelines/cluster gives what a single run gives, here and on a real Slurm."""
+"""speechfeat-cluster gives what a single run gives, here and on a real Slurm."""
 
 import json
 import os
@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import slurm
 from support import (
+    BUILD,
     ROOT,
     SPEECH,
     assert_same,
@@ -46,9 +47,9 @@ def make_corpus(before=None):
     make_data("data", utterances)
 
 
-def start(arguments, env=None):
+def start(arguments, env=None, program=ROOT / "pipelines/cluster"):
     return subprocess.Popen(
-        [ROOT / "pipelines/cluster", *shlex.split(arguments)],
+        [program, *shlex.split(arguments)],
         env=environment(**(env or {})),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -56,8 +57,8 @@ def start(arguments, env=None):
     )
 
 
-def cluster(arguments, env=None, fails=False):
-    with start(arguments, env) as process:
+def cluster(arguments, env=None, fails=False, program=ROOT / "pipelines/cluster"):
+    with start(arguments, env, program) as process:
         try:
             said = process.communicate(timeout=120)[0]
         finally:
@@ -206,6 +207,39 @@ def test_without_slurm_it_runs_here_whatever_the_paths():
     assert "running shards 1 2 here" in said and "12 utterances, skipped 3" in said
     assert_same(features("arkreader 'location=my %j é/f.scp'"), features(f"{SOURCE} ! fbank"))
     assert Path("other-disk.ark").is_file() and Path("my %j é/f.2.ark").is_symlink()
+
+
+def install():
+    """Copies what Meson would install of gst/tools into a new folder, and returns the command.
+
+    `meson install` itself would replace the build's record of what to uninstall.
+    """
+    files = json.loads((BUILD / "meson-info/intro-installed.json").read_bytes())
+    copies = {}
+    for source, destination in files.items():
+        if "/gst/tools/" in source:
+            copy = Path(f"install root{destination}").absolute()
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copies[copy.name] = Path(shutil.copy(source, copy))
+    return copies["speechfeat-cluster"]
+
+
+def test_the_installed_command_is_the_single_run(place):
+    options, env, where = place
+    make_corpus()
+    line = f"{SOURCE} ! fbank ! cmvn ! {ARK}"
+    expected = single_run(line)
+    said = cluster(f"{options} --shards 2 {line}", env, program=install())
+    assert f"running shards 1 2 {where}" in said
+    assert results() == expected
+
+
+def test_a_copy_of_pipelines_uses_the_installed_command():
+    make_corpus()
+    shutil.copytree(ROOT / "pipelines", "doc/pipelines")
+    env = {"PATH": f"{install().parent}:{os.environ['PATH']}"}
+    arguments = f"--local --shards 2 {SOURCE} ! fbank ! {ARK}"
+    assert "12 utterances, skipped 3" in cluster(arguments, env, program="doc/pipelines/cluster")
 
 
 def fail_one_shard():

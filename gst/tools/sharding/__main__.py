@@ -14,14 +14,15 @@ from merge import merge
 from plan import Failure, Plan, check, locked, outputs, parse
 from runners import run_locally, run_on_slurm
 
-EXAMPLE = """example:
-  cluster --shards 8 corpussrc location=data/train ! fbank ! cmvn ! \\
+PROGRAM = "speechfeat-cluster"
+EXAMPLE = f"""example:
+  {PROGRAM} --shards 8 corpussrc location=data/train ! fbank ! cmvn ! \\
     arkwriter location=out/feats.ark scp=out/feats.scp manifest=out/feats.json"""
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="cluster",
+        prog=PROGRAM,
         description=__doc__,
         epilog=EXAMPLE,
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -103,6 +104,6 @@ if __name__ == "__main__":
     try:
         main()
     except (Failure, OSError) as error:
-        sys.exit(f"cluster: {error}")
+        sys.exit(f"{PROGRAM}: {error}")
     except KeyboardInterrupt:
-        sys.exit("cluster: interrupted; the same command goes on from here")
+        sys.exit(f"{PROGRAM}: interrupted; the same command goes on from here")

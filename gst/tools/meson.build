@@ -1,0 +1,24 @@
+if get_option('wheel')
+  subdir_done()
+endif
+
+# The package is private to the command, so it goes on no Python's path.
+sharding_dir = get_option('datadir') / 'speechfeat' / 'sharding'
+install_data(
+  'sharding/__main__.py',
+  'sharding/merge.py',
+  'sharding/plan.py',
+  'sharding/runners.py',
+  'sharding/stats.py',
+  'sharding/task.py',
+  install_dir: sharding_dir,
+  install_tag: 'runtime')
+
+configure_file(input: 'cluster', output: 'speechfeat-cluster',
+  configuration: {
+    'BINDIR': get_option('prefix') / get_option('bindir'),
+    'PACKAGE': get_option('prefix') / sharding_dir,
+  },
+  install_dir: get_option('bindir'),
+  install_mode: 'rwxr-xr-x',
+  install_tag: 'runtime')
