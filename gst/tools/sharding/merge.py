@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from plan import LISTS, NEUTRAL, WRITERS, Failure, Plan, outputs, replacing
+from plan import LISTS, MAY_CHANGE, WRITERS, Failure, Plan, outputs, replacing
 from stats import join_stats, sum_stats
 
 Manifest = dict[str, Any]
@@ -59,7 +59,7 @@ def pinned(manifest: Manifest) -> dict[str, Any]:
         f"{name} of {element['element']} (element {number})": value
         for number, element in enumerate(manifest["elements"], 1)
         for name, value in element["settings"].items()
-        if name not in NEUTRAL
+        if name not in MAY_CHANGE
     }
 
 

@@ -14,7 +14,7 @@ SOURCES = ("corpussrc", "arkreader")
 WRITERS = ("arkwriter", "npywriter")
 LISTS = ("scp", "utt2num-frames", "utt2dur", "utt2spk")
 # These leave finished work as it is, so a rerun may change them.
-NEUTRAL = ("on-error", "allow-commands", "threads", "resume")
+MAY_CHANGE = ("on-error", "allow-commands", "threads", "resume")
 
 
 class Failure(Exception):
@@ -133,7 +133,7 @@ class Plan:
         if not (self.work / "plan.json").exists():
             for marker in self.work.glob("*/done"):
                 marker.unlink()
-        elif Plan.load(self.work).essence() != self.essence() and any(self.work.glob("*/done")):
+        elif Plan.load(self.work).identity() != self.identity() and any(self.work.glob("*/done")):
             raise Failure(
                 f"'{self.work}' holds an unfinished run of another line or number of shards; "
                 "remove it to start afresh"
@@ -149,9 +149,10 @@ class Plan:
         """The next run starts afresh, as a single one does: its input may have changed."""
         (self.work / "plan.json").unlink()
 
-    def essence(self) -> object:
+    def identity(self) -> object:
+        """What a rerun must share with the run that it continues."""
         return self.count, [
-            (e.name, {name: value for name, value in e.settings.items() if name not in NEUTRAL})
+            (e.name, {name: value for name, value in e.settings.items() if name not in MAY_CHANGE})
             for e in self.elements
         ]
 
