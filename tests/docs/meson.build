@@ -4,3 +4,5 @@ test('docs', python,
   args: pytest_args + files('test_docs.py'),
   depends: [plugin, speechfeat_info, describe],
   env: test_env, suite: 'docs', timeout: 300)
+
+test('layout', python, args: pytest_args + files('test_layout.py'), env: test_env, suite: 'docs')
