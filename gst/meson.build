@@ -197,3 +197,5 @@ speechfeat_info = executable('speechfeat-info', 'tools/info.c',
   install: true)
 
 alias_target('product', [plugin, speechfeat_info] + cuda_modules)
+
+subdir('tools')
