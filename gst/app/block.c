@@ -33,7 +33,7 @@ SpeechfeatBlock *spf_block_new(GstBuffer *output, const SpfFormat *format,
 {
     if (!output)
         output = gst_buffer_new();
-    else if (!gst_buffer_is_writable(output) || !gst_buffer_is_all_memory_writable(output))
+    else if (!spf_buffer_can_overwrite(output))
         output = copy_buffer(output, error);
     if (!output)
         return NULL;

@@ -142,6 +142,15 @@ gboolean spf_buffer_map(GstBuffer *buffer, GstMapInfo *map, GstMapFlags flags, G
     return TRUE;
 }
 
+gboolean spf_buffer_can_overwrite(GstBuffer *buffer)
+{
+    /* To GStreamer, memory with one owner is writable even if it is read-only. */
+    for (guint i = 0; i < gst_buffer_n_memory(buffer); i++)
+        if (GST_MEMORY_IS_READONLY(gst_buffer_peek_memory(buffer, i)))
+            return FALSE;
+    return gst_buffer_is_writable(buffer) && gst_buffer_is_all_memory_writable(buffer);
+}
+
 GstBuffer *spf_buffers_join(GstBufferList *buffers, GError **error)
 {
     const guint count = gst_buffer_list_length(buffers);

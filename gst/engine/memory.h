@@ -14,6 +14,8 @@ GstBuffer *spf_buffer_new(gsize size, gpointer *data, GError **error);
 /* Not recycled, and no larger than asked for. Both return NULL if there is no such memory. */
 GstBuffer *spf_buffer_new_exact(gsize size, gpointer *data, GError **error);
 gboolean spf_buffer_map(GstBuffer *buffer, GstMapInfo *map, GstMapFlags flags, GError **error);
+/* Whether nobody else can see the buffer's memory, and it may be written to. */
+gboolean spf_buffer_can_overwrite(GstBuffer *buffer);
 /* The buffers of a list as one, on the host unless it is only one. */
 GstBuffer *spf_buffers_join(GstBufferList *buffers, GError **error);
 /* Lets that many more bytes lie idle, or fewer, for a user of large blocks. */

@@ -14,8 +14,7 @@ void spf_stage_clear(SpfStage *self)
 static gboolean can_work_in_place(const SpfStageRun *run)
 {
     return run->stage->in_place && run->input && run->ends && !run->stage->history && !run->kept &&
-           !run->backend->allocate && gst_buffer_is_writable(run->input) &&
-           gst_buffer_is_all_memory_writable(run->input);
+           !run->backend->allocate && spf_buffer_can_overwrite(run->input);
 }
 
 /* Points the span at the stage's input: the buffer itself where possible, else the history. */
