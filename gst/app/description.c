@@ -9,6 +9,11 @@ const char *spf_element_kind(gpointer element)
     return factory ? GST_OBJECT_NAME(factory) : "bin";
 }
 
+static gboolean is_filter(const GstElement *element)
+{
+    return element->numsinkpads == 1 && element->numsrcpads == 1;
+}
+
 static gboolean list_elements(SpfDescription *self, GError **error)
 {
     GstBin *bin = GST_BIN(self->bin);
@@ -16,17 +21,21 @@ static gboolean list_elements(SpfDescription *self, GError **error)
     g_autoptr(GstPad) pad = gst_bin_find_unlinked_pad(bin, GST_PAD_SINK);
     while (pad && self->elements->len < count) {
         GstElement *element = GST_PAD_PARENT(pad);
-        if (element->numsinkpads != 1 || element->numsrcpads != 1)
+        if (!is_filter(element))
             break;
         g_ptr_array_add(self->elements, element);
         gst_object_unref(pad);
         pad = gst_pad_get_peer(element->srcpads->data);
     }
-    if (pad || !count || self->elements->len != count)
-        return spf_throw(error, SPF_ERROR_SETTINGS,
-                         "the line must be one row of elements without a source, a sink or a "
-                         "branch, such as 'tempo-augment ! fbank'");
-    return TRUE;
+    if (!pad && count && self->elements->len == count)
+        return TRUE;
+    g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS,
+                "the line must be one row of elements without a source, a sink or a branch, such "
+                "as 'tempo-augment ! fbank'");
+    for (const GList *child = bin->children; child; child = child->next)
+        if (!is_filter(child->data))
+            return spf_rethrow(error, "%s: ", spf_element_kind(child->data));
+    return FALSE;
 }
 
 static char *suggest_element(const char *name)
@@ -37,35 +46,53 @@ static char *suggest_element(const char *name)
     return spf_suggest(name, names);
 }
 
-/* The parser tells which property is unknown only in its translated message. So this looks for a
- * "name=" that one of our elements lacks, and that the message holds. */
-static char *suggest_property(const char *text, const char *message)
+/* What is wrong with a word "name=value" of one of our elements, if the parser's message is about
+ * that word. */
+static gboolean check_property(const SpfOperation *operation, const char *word, const char *message,
+                               GError **error)
 {
-    g_auto(GStrv) elements = g_strsplit(text, "!", -1);
-    for (char **element = elements; *element; element++) {
-        g_auto(GStrv) words = g_strsplit_set(g_strstrip(*element), " \t\r\n=", -1);
-        const SpfOperation *operation = *words ? spf_operation_find(*words) : NULL;
-        for (char **word = words + 1; operation && *word; word++) {
-            g_autofree char *quoted = g_strconcat("\"", *word, "\"", NULL);
-            const char *name = g_strdelimit(*word, "_", '-');
-            if (strstr(message, quoted) && strstr(message, operation->options.name) &&
-                !spf_option_find(&operation->options, name) && !g_str_equal(name, *words))
-                return spf_option_suggest(&operation->options, name);
-        }
-    }
-    return g_strdup("");
+    const char *sign = strchr(word, '=');
+    if (!sign)
+        return TRUE;
+    g_autofree char *name = g_strndup(word, sign - word);
+    g_autofree char *quoted = g_strconcat("\"", name, "\"", NULL);
+    g_autoptr(GHashTable) values = spf_values_new();
+    return !strstr(message, quoted) || !strstr(message, operation->options.name) ||
+           spf_values_parse(values, &operation->options, name, sign + 1, error);
 }
 
-static void explain(GError *cause, const char *text, GstParseContext *context, GError **error)
+/* The parser names a fault only in a translated message, and gives no remedy. So this looks for it
+ * among the plain words of our own elements. */
+static gboolean find_fault(const char *text, const GError *cause, GError **error)
+{
+    g_auto(GStrv) elements = g_strsplit(text, "!", -1);
+    const SpfOperation *before = NULL;
+    for (char **element = elements; *element; element++) {
+        g_auto(GStrv) words = g_strsplit_set(g_strstrip(*element), " \t\r\n", -1);
+        const SpfOperation *operation = *words ? spf_operation_find(*words) : NULL;
+        if (cause->code == GST_PARSE_ERROR_LINK && before && operation &&
+            before->output != operation->input)
+            return spf_throw(error, SPF_ERROR_SETTINGS, "%s takes %s, but %s gives %s", *words,
+                             spf_media_name(operation->input), before->options.name,
+                             spf_media_name(before->output));
+        for (char **word = words + 1; operation && *word; word++)
+            if (!check_property(operation, *word, cause->message, error))
+                return FALSE;
+        before = operation;
+    }
+    return TRUE;
+}
+
+static void explain(const GError *cause, const char *text, GstParseContext *context, GError **error)
 {
     g_auto(GStrv) missing = gst_parse_context_get_missing_elements(context);
-    g_autofree char *suggestion = NULL;
-    if (cause->code == GST_PARSE_ERROR_NO_SUCH_PROPERTY)
-        suggestion = suggest_property(text, cause->message);
-    else if (missing && *missing)
-        suggestion = suggest_element(*missing);
-    g_set_error(error, cause->domain, cause->code, "%s%s", cause->message,
-                suggestion ? suggestion : "");
+    g_autoptr(GError) fault = NULL;
+    g_autofree char *advice = NULL;
+    if (cause->code == GST_PARSE_ERROR_NO_SUCH_ELEMENT && missing && *missing)
+        advice = suggest_element(*missing);
+    else if (!find_fault(text, cause, &fault))
+        advice = g_strconcat(": ", fault->message, NULL);
+    g_set_error(error, cause->domain, cause->code, "%s%s", cause->message, advice ? advice : "");
 }
 
 gboolean spf_description_parse(SpfDescription *self, const char *text, GError **error)

@@ -20,6 +20,11 @@ SpfFormat spf_feature_format(int dim, gint64 rate_n, gint64 rate_d, const char *
     return format;
 }
 
+const char *spf_media_name(SpfMedia media)
+{
+    return media == SPF_AUDIO ? "audio" : "features";
+}
+
 SpfMedia spf_format_media(const SpfFormat *format)
 {
     return format->dim ? SPF_FEATURES : SPF_AUDIO;

@@ -37,6 +37,8 @@ SpfFormat spf_audio_format(SpfSampleFormat sample_format, int channels, int rate
 /* Reduces the rate to its lowest terms. */
 SpfFormat spf_feature_format(int dim, gint64 rate_n, gint64 rate_d, const char *kind);
 
+/* "audio" or "features". */
+const char *spf_media_name(SpfMedia media);
 SpfMedia spf_format_media(const SpfFormat *format);
 /* The columns of features, or the channels of audio. */
 int spf_format_width(const SpfFormat *format);

@@ -94,12 +94,12 @@ gboolean spf_line_on_gpu(const SpfLine *self)
 /* Replaces the step's input format by its output's. */
 static gboolean map_format(const SpfStep *step, SpfFormat *format, GError **error)
 {
-    static const char *const names[] = {[SPF_AUDIO] = "audio", [SPF_FEATURES] = "features"};
     const SpfOperation *operation = step->operation;
     const SpfFormat input = *format;
     if (spf_format_media(&input) != operation->input)
         return spf_throw(error, SPF_ERROR_SETTINGS, "%s takes %s, not %s", operation->options.name,
-                         names[operation->input], names[spf_format_media(&input)]);
+                         spf_media_name(operation->input),
+                         spf_media_name(spf_format_media(&input)));
     return operation->output_format(step->settings, &input, format, error);
 }
 
