@@ -1,0 +1,69 @@
+"""What a release has stored still opens. make.py wrote each folder here, with that release."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from make import BROKEN, FRONT, LINE, LOADER, PLAIN_C, WHOLE, make_corpus
+from support import BUILD, ROOT, assert_same, features, launch, read_ark
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/loader.json"))
+ROUNDING = 1e-4  # the C library's logarithm differs between machines
+
+
+@pytest.fixture(autouse=True, params=RELEASES, ids=lambda path: path.name)
+def _stored(request, _work_in_a_new_directory):
+    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+    make_corpus()
+
+
+def test_an_archive_and_its_statistics():
+    stored = read_ark("whole/f.ark")
+    assert len(stored) == 6
+    assert_same(features("arkreader location=whole/f.scp"), stored)
+    assert_same(features(f"{LINE} stats=whole/cmvn.ark", PLAIN_C), stored, ROUNDING)
+
+
+def assert_holds(new, old):
+    """Every field of the old is in the new, with its value."""
+    if isinstance(old, dict):
+        for name, value in old.items():
+            assert_holds(new[name], value)
+    elif isinstance(old, list):
+        for pair in zip(new, old, strict=True):
+            assert_holds(*pair)
+    else:
+        assert new == old
+
+
+def test_a_manifest_keeps_its_fields():
+    stored = json.loads(Path("whole/f.json").read_text())
+    launch(f"{LINE} {WHOLE} manifest=whole/f.json", PLAIN_C)
+    del stored["version"]
+    assert_holds(json.loads(Path("whole/f.json").read_text()), stored)
+
+
+@pytest.mark.parametrize("kind", BROKEN)
+def test_a_broken_run_is_resumed(kind):
+    # What is written already must not be computed again.
+    Path("0.wav").unlink()
+    assert "(resume)" in launch(f"{LINE} ! {BROKEN[kind]} resume=true", PLAIN_C)
+    if kind == "ark":
+        got = features("arkreader location=ark/f.scp")
+    else:
+        got = {path.stem: np.load(path) for path in sorted(Path("npy/f").iterdir())}
+    assert_same(got, read_ark("whole/f.ark"), ROUNDING)
+
+
+def test_a_loaders_position(monkeypatch):
+    monkeypatch.setattr(sys, "path", [str(ROOT / "gst" / "python"), *sys.path])
+    monkeypatch.setenv("SPEECHFEAT_BUILD", str(BUILD))
+    import speechfeat
+
+    stored = json.loads(Path("loader.json").read_text())
+    loader = speechfeat.Loader("data", FRONT, **LOADER)
+    loader.load_state_dict(stored["state"])
+    assert [batch.keys for batch in loader] == stored["rest"]
