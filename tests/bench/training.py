@@ -4,6 +4,8 @@ import importlib
 import importlib.util
 import os
 import runpy
+import statistics
+import subprocess
 import sys
 import time
 import warnings
@@ -19,6 +21,7 @@ from harness import Bench, Job, installed
 ROOT = Path(__file__).resolve().parents[2]
 CLIP_SECONDS = 10
 CLIPS = 200  # in one job, for a corpus of an hour
+CALLS = 2000  # on one second, likewise
 EPOCHS = 12  # of the training example, likewise
 MAX_FRAMES = 20000
 LINE = "tempo-augment ! fbank num-mel-bins=80 dither=0 ! cmvn mode=utterance ! spec-augment"
@@ -139,6 +142,26 @@ def whisper(bench: Bench, clips: list[Any]) -> None:
     )
 
 
+def overhead(bench: Bench, clip: Any) -> None:
+    """What a call on one second of audio costs beyond the time inside its kernels."""
+    import speechfeat
+
+    second, keys = clip[:RATE], [str(number) for number in range(scaled(bench, CALLS))]
+    second.tofile(bench.work / "second.f32")
+    for line in ["fbank num-mel-bins=80", LINE]:
+        front = speechfeat.Pipeline(line)
+        calls = on_each(lambda key, front=front: front(second, RATE, key=key), keys)
+        program = [bench.build / "tests/python/kerneltime", line, "second.f32", str(len(keys))]
+        pairs = [
+            (calls(), float(subprocess.check_output(program, cwd=bench.work, env=bench.env)))
+            for _ in range(4 * bench.rounds + 1)
+        ][1:]
+        beyond = statistics.median(whole - kernels for whole, kernels in pairs) / len(keys)
+        kernels = statistics.median(kernels for _, kernels in pairs) / len(keys)
+        figure = f"{beyond * 1e6:.1f} µs beyond {kernels * 1e6:.1f} µs of kernels"
+        bench.report(f"a call of Pipeline({line!r}) on 1 s", figure, "20 µs")
+
+
 def epochs_of(loader: Any, set_epoch: Callable[[int], object]) -> Job:
     """Each run is the next epoch."""
     numbers = count()
@@ -197,6 +220,7 @@ def run(bench: Bench) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the peers' deprecations
         with on_cores(1):
+            overhead(bench, clips[0])
             fbank(bench, clips)
             whisper(bench, clips)
         with on_cores(2):

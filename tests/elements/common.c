@@ -124,7 +124,7 @@ void __sanitizer_malloc_hook(const volatile void *block, size_t size)
 
 int run_case(TCase *tests)
 {
-    /* One process: our workers, like a GPU's context, do not survive a fork. */
+    /* One process: a GPU's context does not survive a fork. */
     g_setenv("CK_FORK", "no", TRUE);
     gst_check_init(NULL, NULL);
     if (!speechfeat_init(NULL))

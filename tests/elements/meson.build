@@ -4,7 +4,7 @@ element_test_common = static_library('common', 'common.c', dependencies: [core_d
 thread_sanitizer = get_option('b_sanitize') == 'thread'
 annotations = thread_sanitizer ? files('annotations.c') : []
 
-foreach name : ['filters', 'streams', 'threads']
+foreach name : ['engine', 'filters', 'streams', 'threads']
   suite = executable('test_' + name, 'test_@0@.c'.format(name), annotations,
     export_dynamic: thread_sanitizer,
     link_with: element_test_common,
@@ -18,6 +18,9 @@ foreach name : ['filters', 'streams', 'threads']
   }
   suites = name == 'threads' ? ['elements', 'threaded'] : ['elements']
   test(name, suite, env: env, suite: suites, timeout: 600)
+  if name == 'engine'
+    continue
+  endif
   test(name + ' on the CUDA stand-in', suite,
     env: env + {
       'SPEECHFEAT_TEST_BACKEND': 'cuda',

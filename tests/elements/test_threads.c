@@ -7,8 +7,8 @@
 
 #define UTTERANCES 48
 #define LINE                                                                                       \
-    "corpussrc name=source location=. threads=%d ! tempo-augment threads=%d ! fbank threads=%d ! " \
-    "deltas threads=%d ! cmvn max-memory=100000 threads=%d ! %s"
+    "corpussrc name=source location=. threads=%d ! tempo-augment threads=%d ! "                    \
+    "fbank name=fbank threads=%d ! deltas threads=%d ! cmvn max-memory=100000 threads=%d ! %s"
 
 static char *folder, *home;
 
@@ -87,6 +87,34 @@ GST_START_TEST(threads_change_no_byte)
 }
 GST_END_TEST;
 
+static GstPadProbeReturn digest_buffer(GstPad *pad, GstPadProbeInfo *info, gpointer checksum)
+{
+    GstMapInfo map;
+    fail_unless(gst_buffer_map(info->data, &map, GST_MAP_READ));
+    g_checksum_update(checksum, map.data, (gssize)map.size);
+    gst_buffer_unmap(info->data, &map);
+    return GST_PAD_PROBE_OK;
+}
+
+/* With several threads, buffers between our elements are computed only when they are needed. */
+GST_START_TEST(a_probe_between_elements_sees_the_true_bytes)
+{
+    const char *sink = "arkwriter location=out.ark";
+    g_autoptr(GBytes) expected = reference(sink);
+    g_autoptr(GChecksum) alone = g_checksum_new(G_CHECKSUM_MD5);
+    g_autoptr(GChecksum) threaded = g_checksum_new(G_CHECKSUM_MD5);
+    for (int threads = 1; threads <= 3; threads += 2) {
+        g_autoptr(GstElement) pipeline = make_pipeline(threads, sink);
+        g_autoptr(GstElement) fbank = gst_bin_get_by_name(GST_BIN(pipeline), "fbank");
+        gst_pad_add_probe(fbank->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, digest_buffer,
+                          threads == 1 ? alone : threaded, NULL);
+        g_autoptr(GBytes) archive = run_to_archive(pipeline);
+        fail_unless(g_bytes_equal(archive, expected));
+    }
+    fail_unless_equals_string(g_checksum_get_string(threaded), g_checksum_get_string(alone));
+}
+GST_END_TEST;
+
 GST_START_TEST(a_pipeline_stops_at_any_moment_and_runs_again)
 {
     g_autoptr(GBytes) expected = reference("arkwriter location=out.ark");
@@ -147,6 +175,7 @@ int main(void)
     TCase *tests = tcase_create("threads");
     tcase_add_checked_fixture(tests, make_corpus, remove_corpus);
     tcase_add_loop_test(tests, threads_change_no_byte, 0, 2);
+    tcase_add_test(tests, a_probe_between_elements_sees_the_true_bytes);
     tcase_add_test(tests, a_pipeline_stops_at_any_moment_and_runs_again);
     tcase_add_test(tests, a_blocked_pipeline_starves_no_other_and_keeps_its_order);
     tcase_add_test(tests, a_forked_child_fails_clearly);

@@ -174,3 +174,19 @@ def test_a_link_is_written_through(data):
     assert len(features("corpussrc location=data ! fbank")) == 10
     assert Path("out.ark").is_symlink()
     assert [p.name for p in Path("disk").iterdir()] == ["real.ark"]
+
+
+def test_the_debug_log_tells_the_story_of_a_run(data):
+    line = "corpussrc location=data ! tempo-augment ! fbank ! cmvn ! arkwriter location=f.ark"
+    log = launch(line, {"GST_DEBUG": "spf*:5", "GST_DEBUG_NO_COLOR": 1})
+    story = [
+        "spf-corpus .* lists 10 utterances of 2 speakers",
+        "spf-engine .* fbank computes on cpu",
+        "spf-tempo-augment .* utterance cards-001: a factor of",
+        "spf-fbank .* utterance cards-001: .* give",
+        "spf-cmvn .* statistics of 'cards' are complete",
+        "spf-arkwriter .* utterance cards-001 is written",
+        "spf-store .* checkpoint at 5",
+        "spf-system .* renamed 'f.ark.partial' to 'f.ark'",
+    ]
+    assert re.search("(?s:.*?)".join(story), log)

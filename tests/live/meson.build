@@ -5,11 +5,12 @@ application_dep = declare_dependency(
   dependencies: [gst_deps, cc.find_library('m', required: false)],
 )
 checkembedding = executable('checkembedding', 'checkembedding.c', dependencies: application_dep)
+checklines = executable('checklines', 'checklines.c', dependencies: application_dep)
 benchlive = executable('benchlive', '../bench/live.c', dependencies: application_dep)
 
 foreach name : ['capture', 'embedding', 'featscope', 'microphone', 'pipelines']
   test('live-' + name, python,
     args: pytest_args + [files('test_@0@.py'.format(name))],
-    depends: [plugin, speechfeat_info, checkembedding],
+    depends: [plugin, speechfeat_info, checkembedding, checklines],
     env: test_env, suite: 'live', timeout: 600)
 endforeach

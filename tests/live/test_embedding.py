@@ -13,6 +13,7 @@ from support import BUILD, ROOT, assert_same, environment, features, needs, read
 
 CHECKER = BUILD / "tests" / "live" / "checkembedding"
 CASES = re.findall(r"void check_(\w+)\(", Path(__file__).with_name("checkembedding.c").read_text())
+LINE_CASES = re.findall(r"void check_(\w+)\(", Path(__file__).with_name("checklines.c").read_text())
 WITH_PLUGIN = ["plugin_first", "library_first"]
 
 
@@ -20,8 +21,8 @@ def run(arguments, env):
     return subprocess.run(arguments, env=environment(**env), capture_output=True, timeout=120)
 
 
-def check(*arguments, env):
-    result = run([CHECKER, *arguments], env)
+def check(*arguments, env, program=CHECKER):
+    result = run([program, *arguments], env)
     assert (result.returncode, result.stdout.decode(), result.stderr.decode()) == (0, "", "")
 
 
@@ -69,6 +70,11 @@ def test_the_library_alone(data, no_plugin, case):
     check(case, env=no_plugin)
 
 
+@pytest.mark.parametrize("case", LINE_CASES)
+def test_lines(data, no_plugin, case):
+    check(case, env=no_plugin, program=CHECKER.with_name("checklines"))
+
+
 @pytest.mark.parametrize("case", WITH_PLUGIN)
 def test_the_library_beside_an_installed_plugin(data, installed_plugin, case):
     check(case, env=installed_plugin)
@@ -92,7 +98,7 @@ def test_only_the_declared_symbols_are_exported(installed):
     exported = set(
         shell(f"nm -D --defined-only -j '{installed}/libspeechfeat.so'").decode().split()
     )
-    assert {name for name in exported if not name.startswith("speechfeat_private_")} == declared
+    assert exported == declared
     assert all(name.startswith("speechfeat_") for name in exported)
 
 

@@ -8,11 +8,16 @@ if 'SPEECHFEAT_TEST_PRELOAD' in test_env
 endif
 
 mock_driver = shared_module('mockdriver', 'mockdriver.c', link_args: '-Wl,-soname,libcuda.so.1')
+callline = executable('callline', 'callline.c', dependencies: application_dep)
+executable('kerneltime', '../bench/kerneltime.c', dependencies: core_dep)
 
-foreach name : ['arrays', 'batches', 'devices', 'faults', 'forks', 'processes', 'ranks']
+foreach name : [
+  'arrays', 'batches', 'binding', 'devices', 'doors', 'faults', 'forks', 'pipeline', 'processes',
+  'ranks',
+]
   test('python-' + name, python, args: pytest_args + files('test_@0@.py'.format(name)),
-    env: python_env, depends: [plugin, cuda_standin_module, mock_driver], suite: 'python',
-    timeout: 300)
+    env: python_env, depends: [plugin, cuda_standin_module, mock_driver, callline],
+    suite: 'python', timeout: 300)
 endforeach
 
 # These need torch, a model or the network, which tests/run --models provides.

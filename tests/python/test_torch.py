@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pytest
 from loading import AUGMENT, Tensor, require_models, unpack
-from speechfeat import Loader
-from support import ROOT, assert_same, write_ark
+from speechfeat import Loader, Pipeline
+from support import ROOT, SPEECH, assert_same, read_wav, write_ark
 
 require_models()
 
@@ -47,6 +47,30 @@ def test_data_loader(corpus, workers):
     batches = [to_numpy(batch) for batch in wrapper]
     assert_same(unpack(batches), unpack(expected[1:]))
     assert [batch.texts for batch in batches] == [batch.texts for batch in expected[1:]]
+
+
+def test_a_pipeline_gives_tensors_for_tensors():
+    front, samples = Pipeline(AUGMENT), read_wav(SPEECH[0]) / 32768
+    expected = torch.from_numpy(front(samples, 16000, key="a"))
+    tensor = torch.tensor(samples, dtype=torch.float32, requires_grad=True)
+    for audio in [tensor, tensor[None], tensor[:, None], tensor.double()]:
+        assert torch.equal(front(audio, 16000, key="a"), expected)
+    assert front(tensor.bfloat16(), 16000, key="a").shape == expected.shape
+    assert Pipeline("volume-augment")(tensor[None], 16000).shape == (1, len(samples))
+
+    padded = torch.stack([tensor, tensor])
+    counts = torch.tensor([len(samples), 8000])
+    for items, options in [(padded, {"lengths": counts}), ([tensor, tensor[:8000]], {})]:
+        features, lengths = front.batch(items, 16000, keys=["a", "b"], **options)
+        assert torch.equal(features[0, : lengths[0]], expected) and lengths.dtype == torch.int64
+        assert torch.equal(features[1, : lengths[1]], front(tensor[:8000], 16000, key="b"))
+
+
+def test_forked_workers_call_a_pipeline_that_the_parent_has_used():
+    front = Pipeline(AUGMENT)
+    front.batch(SPEECH)
+    loader = DataLoader([SPEECH[0]] * 4, batch_size=None, num_workers=2, collate_fn=front)
+    assert len({features.tobytes() for features in loader}) == 4
 
 
 def test_torch_reads_the_description_of_a_device_batch():
