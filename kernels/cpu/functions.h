@@ -76,8 +76,21 @@ void SPF_LEVELLED(spf_init_stats)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_tempo)(SpfCpu *cpu);
 #endif
 
-/* Working memory that suits any vector. Release it with free(). */
+/* Working memory that suits any vector, or NULL. This is not aligned_alloc(), because glibc's does
+ * not reuse a block once small ones have settled around it, and the heap then grows at each call.
+ */
 static inline void *spf_scratch(size_t bytes)
 {
-    return aligned_alloc(64, spf_round_up(bytes, 64));
+    unsigned char *block = malloc(bytes + 64);
+    if (!block)
+        return NULL;
+    const unsigned char skipped = 64 - (uintptr_t)block % 64;
+    block[skipped - 1] = skipped;
+    return block + skipped;
+}
+
+static inline void spf_scratch_free(void *scratch)
+{
+    unsigned char *aligned = scratch;
+    free(aligned - aligned[-1]);
 }

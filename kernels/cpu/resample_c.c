@@ -24,6 +24,6 @@ bool spf_resample_c(const SpfCpu *cpu, SpfSpan *span)
             *out++ = (float)sum;
         }
     }
-    free(x);
+    spf_scratch_free(x);
     return true;
 }

@@ -141,7 +141,7 @@ static bool resample(const SpfCpu *cpu, SpfSpan *span)
                 out[m * channels + c] = spare[m];
         }
     }
-    free(columns);
+    spf_scratch_free(columns);
     return true;
 }
 

@@ -128,6 +128,6 @@ bool spf_spectral_c(const SpfCpu *cpu, SpfSpan *span)
         mel_values(plan, spectrum, mel);
         write_row(plan, mel, energy, span->output + i * plan->base.output_dim);
     }
-    free(spectrum);
+    spf_scratch_free(spectrum);
     return true;
 }

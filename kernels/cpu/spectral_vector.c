@@ -282,7 +282,7 @@ static bool spectral(const SpfCpu *cpu, SpfSpan *span)
                 vlog(vmax(energy * plan->energy_scale, splat(plan->energy_floor)), 1);
         scatter(columns, dim, frames, rows);
     }
-    free(x);
+    spf_scratch_free(x);
     return true;
 }
 

@@ -46,7 +46,7 @@ static bool tempo(const SpfCpu *cpu, SpfSpan *span)
         position = first + best;
     }
     *(int64_t *)span->state = position;
-    free(window);
+    spf_scratch_free(window);
     return true;
 }
 
