@@ -123,6 +123,20 @@ def test_the_program_in_the_manual(data, installed, no_plugin, compiler):
     ]
 
 
+@pytest.mark.parametrize("compiler", ["cc -std=c11", pytest.param("c++ -xc++", marks=needs("c++"))])
+def test_the_line_in_the_manual(installed, no_plugin, compiler):
+    manual = (ROOT / "docs" / "embedding.md").read_text()
+    source = re.search(r"```c\n(/\* features.c.*?)```", manual, re.DOTALL)[1]
+    assert len(source.splitlines()) < 40
+    Path("features.c").write_text(source)
+    shell(f"flac -s -o a.flac '{SENTENCE}' && echo a.flac a.flac > wav.scp")
+    result = run([build(installed, "features.c", "./features", compiler), "a.flac", "b"], no_plugin)
+    line = "corpussrc location=wav.scp ! fbank num-mel-bins=80 ! cmvn mode=utterance"
+    matrix = features(line)["a.flac"]
+    assert result.stdout.decode() == f"a.flac: {len(matrix)} x 80, from {matrix[0, 0]:.3f}\n"
+    assert result.returncode == 1 and b"cannot open 'b'" in result.stderr
+
+
 def test_the_example_prints_the_loudest_bins(example, no_plugin):
     source = f"filesrc location={SENTENCE} ! decodebin"
     (matrix,) = features(f"{source} ! fbank num-mel-bins=80").values()
