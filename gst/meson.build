@@ -62,6 +62,7 @@ plain_sources = files(
   'store/npystorage.c',
   'store/provenance.c',
   'store/statistics.c',
+  'store/statssum.c',
 )
 # Compressed matrices are only Kaldi's, byte for byte, if nothing is fused.
 plain = static_library('plain', plain_sources,

@@ -2,6 +2,7 @@
 
 #include "gst/engine/dispatcher.h"
 #include "gst/engine/hold.h"
+#include "gst/store/statssum.h"
 
 /* A speaker is released a little faster than the next one arrives, not in one burst. The elements
  * before and after then work at the same time, and freed buffers are taken again while they are in
