@@ -153,7 +153,10 @@ static gboolean add_item(SpeechfeatLoader *self, SpfItem *item, GError **error)
                          "the batch with utterance %s exceeds max_frames, because the corpus has "
                          "changed since its lengths were read",
                          utterance->key);
-    return self->filling->lengths->len < ABS(size) || queue_batch(self, error);
+    /* The last batch waits for the end of the run, which may still show that it is wrong. */
+    if (self->filling->lengths->len < ABS(size) || !next_key(self))
+        return TRUE;
+    return queue_batch(self, error);
 }
 
 static gboolean take_item(gpointer loader, SpfItem *item)
@@ -193,9 +196,12 @@ static gpointer run(gpointer loader)
                             .stop = stop,
                             .owner = self};
     GError *error = NULL;
-    if (spf_epoch_run(&epoch, &error) && next_key(self))
+    const gboolean ok = spf_epoch_run(&epoch, &error);
+    if (ok && next_key(self))
         error = g_error_new(SPF_ERROR, SPF_ERROR_FAILED,
                             "an element of the line drops utterance %s", next_key(self));
+    else if (ok && self->filling && !self->failure)
+        queue_batch(self, &error);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     self->error = error ? error : g_steal_pointer(&self->failure);
@@ -278,7 +284,8 @@ SpeechfeatBatch *speechfeat_loader_next(SpeechfeatLoader *self, gint64 timeout, 
                                 g_error_new(SPF_ERROR, SPF_ERROR_FAILED,
                                             "this loader's thread stayed in the process that "
                                             "forked this one; make a new loader"));
-    const gint64 deadline = timeout < 0 ? G_MAXINT64 : g_get_monotonic_time() + timeout;
+    const gint64 now = g_get_monotonic_time();
+    const gint64 deadline = timeout < 0 || timeout > G_MAXINT64 - now ? G_MAXINT64 : now + timeout;
     g_mutex_lock(&self->lock);
     while (!self->ready.length && !self->ended)
         if (!g_cond_wait_until(&self->changed, &self->lock, deadline))
