@@ -3,6 +3,7 @@
 #include "gst/base/decodebin.h"
 #include "gst/engine/reading.h"
 #include "gst/engine/runner.h"
+#include "gst/system/fork.h"
 
 typedef struct Run Run;
 
@@ -80,6 +81,7 @@ static void run_head(gpointer data, SpfItem *item)
 static gboolean take_item(gpointer data, guint number, SpfItem *item)
 {
     Run *run = data;
+    spf_fork_yield();
     if (run->bridge)
         return spf_bridge_send(run->bridge, item, &run->error);
 

@@ -12,6 +12,7 @@ struct SpeechfeatStream {
     SpfPrepared prepared;
     gint64 produced;
     gboolean ended;
+    guint generation;
 
     SpfWarnings teller;
     GPtrArray *warnings; /* for the next block */
@@ -48,6 +49,7 @@ SpeechfeatStream *speechfeat_stream_new(SpeechfeatLine *line, const SpeechfeatIn
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     g_autoptr(SpeechfeatStream) self = g_new0(SpeechfeatStream, 1);
     self->line = spf_app_line_ref(line);
+    self->generation = spf_fork_generation();
     self->teller = (SpfWarnings){.warn = spf_collect_warning, .owner = &self->warnings};
     GError *cause = NULL;
     if (!open_stream(self, like, live, &cause))
@@ -93,6 +95,12 @@ static SpeechfeatBlock *push(SpeechfeatStream *self, const void *data, gint64 co
     const SpfPrepared *prepared = &self->prepared;
     if (self->ended) {
         g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS, "the stream has ended or failed");
+        return NULL;
+    }
+    /* Its rows may wait in a file, which the two processes would share. */
+    if (self->generation != spf_fork_generation() && spf_pass_waits_for_end(prepared->pass)) {
+        g_set_error(error, SPF_ERROR, SPF_ERROR_FAILED,
+                    "this stream holds rows of the process that forked this one; make a new one");
         return NULL;
     }
     GstBuffer *input = spf_buffer_borrow(data, count * spf_format_unit_size(&self->input));

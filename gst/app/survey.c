@@ -83,6 +83,7 @@ static gboolean fail(SpeechfeatSurvey *self, GError **error)
 static gboolean note_shape(gpointer survey, guint number, SpfItem *item)
 {
     SpeechfeatSurvey *self = survey;
+    spf_fork_yield();
     if (item->error)
         return skip(self, self->unreadable, number, item->utterance, g_steal_pointer(&item->error));
 
@@ -160,6 +161,7 @@ gboolean speechfeat_survey_predict(SpeechfeatSurvey *self, SpeechfeatLine *line,
     }
     g_hash_table_remove_all(self->left_out);
     for (guint i = 0; i < count_of(self); i++) {
+        spf_fork_yield();
         lengths[i] = 0;
         if (spf_is_cancelled(&self->cancel) ||
             (self->shapes[i].length && !predict_one(self, line->steps, i, epoch, &lengths[i])))

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <time.h>
 
-/* A thread that keeps its guard for longer is in a long kernel or waits for a device or another
- * project's element. It holds no lock of GLib's there, and may never end. */
+/* A thread that keeps its guard for longer, within one utterance, is in a long kernel or waits for
+ * a device or another project's element. It may never end. */
 #define LONGEST_WAIT_SECONDS 2
 
 static struct {
@@ -92,6 +92,21 @@ void spf_fork_allow(void)
     state.working--;
     if (state.forking)
         pthread_cond_broadcast(&state.changed);
+    pthread_mutex_unlock(&state.lock);
+}
+
+void spf_fork_yield(void)
+{
+    if (!depth)
+        return;
+    pthread_mutex_lock(&state.lock);
+    if (state.forking) {
+        state.working--;
+        pthread_cond_broadcast(&state.changed);
+        while (state.forking)
+            pthread_cond_wait(&state.changed, &state.lock);
+        state.working++;
+    }
     pthread_mutex_unlock(&state.lock);
 }
 

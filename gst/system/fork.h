@@ -21,5 +21,8 @@ gboolean spf_fork_is_guarded(void);
 void spf_fork_allow(void);
 void spf_fork_forbid(void);
 
+/* Lets a waiting fork() go first. Long work calls this between utterances, with no lock held. */
+void spf_fork_yield(void);
+
 /* One more in a child than in its parent. An object with threads notes it when it starts them. */
 guint spf_fork_generation(void);

@@ -121,6 +121,28 @@ def test_forks_while_other_threads_are_at_work(corpus):
     """)
 
 
+def test_a_fork_gets_in_between_the_items_of_a_long_batch():
+    shell(f"sox '{SPEECH[0]}' tiny.ogg trim 0 0.05")
+    run_script(f"""{PRELUDE}
+        import threading, time
+        front = speechfeat.Pipeline("fbank", threads=1)
+        extractor, samples = speechfeat.Extractor("fbank"), np.ones(160000, np.int16)
+        expected = speechfeat.load("tiny.ogg")[0].tobytes()
+
+        def push():
+            while True:
+                extractor.push(samples)
+        threading.Thread(target=push, daemon=True).start()
+        batch = threading.Thread(target=front.batch, args=[["tiny.ogg"] * 40000], daemon=True)
+        batch.start()
+        for _ in range(5):
+            time.sleep(0.2)
+            assert in_child(lambda: speechfeat.load("tiny.ogg")[0].tobytes()) == expected
+            assert in_child(lambda: extractor.push(samples).shape[1]) == 23
+        os._exit(0)
+    """)
+
+
 def test_copies_draw_differently_without_a_key():
     run_script(f"""{PRELUDE}
         front = speechfeat.Pipeline(AUGMENT)

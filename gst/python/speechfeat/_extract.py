@@ -149,7 +149,7 @@ class Extractor:
             raise _native.Error("the line must begin with an element that takes audio")
         self._sample_rate, self._key, self._epoch = sample_rate, key, epoch
         self._stream: _Stream | None = None
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
 
         # What cannot stream is refused now. The channels are not known until the first piece.
         nothing = np.empty((0, MAX_CHANNELS), np.float32)
@@ -159,6 +159,11 @@ class Extractor:
 
     def _open(self, audio: NDArray[Any]) -> _Stream:
         return _Stream(self._line, audio, self._sample_rate, self._key, self._epoch)
+
+    @property
+    def _lock(self) -> threading.Lock:
+        """One for each process, because a forked child would inherit a held one."""
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def push(self, samples: ArrayLike) -> Floats:
         """Takes the next samples, and returns the frames that they complete, as [frames, dim]."""
