@@ -93,8 +93,10 @@ static GstFlowReturn sink_buffer(GstPad *pad, GstObject *parent, GstBuffer *buff
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
 {
     SpfBridge *self = gst_pad_get_element_private(pad);
-    /* An utterance that EOS cuts off must not be closed as if it were whole. */
     if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
+        /* In a corpus, an utterance that EOS cuts off must not be closed as if it were whole. */
+        if (self->options.alone && self->flow == GST_FLOW_OK)
+            self->flow = spf_tracker_close(&self->tracker);
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
         self->ended = TRUE;
         g_cond_broadcast(&self->changed);
@@ -171,7 +173,8 @@ static gboolean play(SpfBridge *self, const SpeechfeatLine *line, GError **error
     if (gst_element_set_state(self->pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
         return fail(self, "the pipeline did not start", error);
     spf_sender_start_stream(&self->sender, "speechfeat");
-    spf_sender_start_corpus(&self->sender, 0, FALSE);
+    if (!self->options.alone)
+        spf_sender_start_corpus(&self->sender, 0, FALSE);
     return TRUE;
 }
 
@@ -219,15 +222,16 @@ gboolean spf_bridge_send(SpfBridge *self, SpfItem *item, GError **error)
     const GstFlowReturn flow = spf_sender_send(&self->sender, item);
     if (flow == GST_FLOW_OK)
         return TRUE;
-    g_autofree char *text =
-        g_strdup_printf("the line stopped at utterance %s: %s", GST_STR_NULL(item->utterance->key),
-                        gst_flow_get_name(flow));
+    const char *key = item->utterance->key;
+    g_autofree char *text = g_strdup_printf("the line stopped%s%s: %s", key ? " at utterance " : "",
+                                            key ? key : "", gst_flow_get_name(flow));
     return fail(self, text, error);
 }
 
 gboolean spf_bridge_finish(SpfBridge *self, GError **error)
 {
-    spf_sender_end_corpus(&self->sender);
+    if (!self->options.alone)
+        spf_sender_end_corpus(&self->sender);
     const gboolean sent = gst_pad_push_event(self->sender.pad, gst_event_new_eos());
 
     g_mutex_lock(&self->lock);

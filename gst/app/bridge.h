@@ -12,6 +12,8 @@ typedef struct {
     void (*warn)(gpointer owner, const char *warning);
     gpointer owner;
     gboolean skip_faults;
+    /* Only one utterance is sent. It then ends at EOS, where any element lets go of its tail. */
+    gboolean alone;
     const SpfCancel *cancel; /* may be NULL */
 } SpfBridgeOptions;
 

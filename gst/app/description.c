@@ -95,6 +95,20 @@ static void explain(const GError *cause, const char *text, GstParseContext *cont
     g_set_error(error, cause->domain, cause->code, "%s%s", cause->message, advice ? advice : "");
 }
 
+static gboolean begins_with_caps(const char *text)
+{
+    text += strspn(text, " \t\r\n\"'");
+    return g_str_has_prefix(text, "audio/") || g_str_has_prefix(text, "application/");
+}
+
+/* To the parser, caps can only stand between two elements. */
+static char *enclose_caps(const char *text)
+{
+    const char *link = strrchr(text, '!');
+    return g_strconcat(begins_with_caps(text) ? "identity ! " : "", text,
+                       begins_with_caps(link ? link + 1 : text) ? " ! identity" : "", NULL);
+}
+
 gboolean spf_description_parse(SpfDescription *self, const char *text, GError **error)
 {
     *self = (SpfDescription){.elements = g_ptr_array_new()};
@@ -103,7 +117,8 @@ gboolean spf_description_parse(SpfDescription *self, const char *text, GError **
 
     g_autoptr(GstParseContext) context = gst_parse_context_new();
     g_autoptr(GError) cause = NULL;
-    GstElement *bin = gst_parse_bin_from_description_full(text, FALSE, context,
+    g_autofree char *enclosed = enclose_caps(text);
+    GstElement *bin = gst_parse_bin_from_description_full(enclosed, FALSE, context,
                                                           GST_PARSE_FLAG_FATAL_ERRORS, &cause);
     if (!bin) {
         explain(cause, text, context, error);

@@ -5,6 +5,7 @@
 #include "gst/base/filter.h"
 #include "gst/base/properties.h"
 #include "gst/operations/operations.h"
+#include "gst/system/suggest.h"
 
 /* One of our elements, while its options are put together. */
 typedef struct {
@@ -51,18 +52,24 @@ static void note_foreign(SpeechfeatLine *self, gpointer element)
         self->foreign = g_intern_string(kind);
 }
 
-static gboolean is_any_option(const char *name)
+static gboolean check_is_any_option(const char *name, GError **error)
 {
-    for (const SpfOperation *const *operation = spf_operations; *operation; operation++)
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const SpfOperation *const *operation = spf_operations; *operation; operation++) {
         if (spf_option_find(&(*operation)->options, name))
             return TRUE;
-    return FALSE;
+        FOR_EACH_OPTION (option, &(*operation)->options)
+            g_ptr_array_add(names, (gpointer)option->name);
+    }
+    g_autofree char *suggestion = spf_suggest(name, names);
+    return spf_throw(error, SPF_ERROR_SETTINGS, "no element has an option '%.80s'%s", name,
+                     suggestion);
 }
 
 static gboolean set_default(GArray *drafts, const char *name, const char *value, GError **error)
 {
-    if (!is_any_option(name))
-        return spf_throw(error, SPF_ERROR_SETTINGS, "no element has an option '%.80s'", name);
+    if (!check_is_any_option(name, error))
+        return FALSE;
     for (guint i = 0; i < drafts->len; i++) {
         const Draft *draft = &g_array_index(drafts, Draft, i);
         const SpfOptionSet *set = &draft->operation->options;
@@ -85,19 +92,22 @@ static gboolean set_option(GArray *drafts, const char *option, GError **error)
 
     *name++ = '\0';
     gboolean found = FALSE;
+    g_autoptr(GPtrArray) kinds = g_ptr_array_new();
     for (guint i = 0; i < drafts->len; i++) {
         const Draft *draft = &g_array_index(drafts, Draft, i);
         const SpfOptionSet *set = &draft->operation->options;
+        g_ptr_array_add(kinds, (gpointer)set->name);
         if (!g_str_equal(element, draft->name) && !g_str_equal(element, set->name))
             continue;
         if (!spf_values_parse(draft->values, set, name, value, error))
             return FALSE;
         found = TRUE;
     }
-    if (!found)
-        return spf_throw(error, SPF_ERROR_SETTINGS,
-                         "the line has no speechfeat element called '%s'", element);
-    return TRUE;
+    if (found)
+        return TRUE;
+    g_autofree char *suggestion = spf_suggest(element, kinds);
+    return spf_throw(error, SPF_ERROR_SETTINGS, "the line has no speechfeat element called '%s'%s",
+                     element, suggestion);
 }
 
 static gboolean add_step(SpeechfeatLine *self, const Draft *draft, GError **error)

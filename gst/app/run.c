@@ -55,7 +55,7 @@ static gboolean run_in_pipeline(Task *task, GError **error)
 {
     Received received = {.warnings = &task->warnings};
     const SpfBridgeOptions options = {
-        .take = receive_item, .warn = receive_warning, .owner = &received};
+        .take = receive_item, .warn = receive_warning, .owner = &received, .alone = TRUE};
     SpfBridge *bridge = spf_bridge_new(task->line, &options, error);
     const gboolean ok =
         bridge && spf_bridge_send(bridge, &task->item, error) && spf_bridge_finish(bridge, error);
@@ -72,6 +72,7 @@ static gboolean run_in_pipeline(Task *task, GError **error)
 static void run_task(SpfJob *job)
 {
     Task *task = (Task *)job;
+    spf_fork_yield();
     spf_input_load(task->input, &task->item);
     if (task->item.error || task->only_load)
         return;

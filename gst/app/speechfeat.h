@@ -167,7 +167,7 @@ SPEECHFEAT_API SpeechfeatBlock *speechfeat_line_run(SpeechfeatLine *line,
 
 /*
  * A stream takes one utterance through a line in pieces. Any cutting gives the same rows. One
- * thread may use it at a time.
+ * thread may use it at a time. If its line waits for the end, a forked child must make its own.
  */
 typedef struct SpeechfeatStream SpeechfeatStream;
 
@@ -249,8 +249,8 @@ SPEECHFEAT_API SpeechfeatLoader *speechfeat_loader_new(SpeechfeatLine *line,
                                                        const char *const *keys, const gint64 *sizes,
                                                        gint64 count, float pad_value,
                                                        const char *const *options, GError **error);
-/* Waits for the next batch, for at most `timeout` microseconds unless that is -1. NULL after the
- * last batch, when the time is up, or with `error` set. */
+/* Waits for the next batch, for at most `timeout` microseconds unless that is -1. NULL when the
+ * time is up, after `count` batches, or with `error` set. */
 SPEECHFEAT_API SpeechfeatBatch *speechfeat_loader_next(SpeechfeatLoader *loader, gint64 timeout,
                                                        GError **error);
 /* Stops its threads, wherever they are. */

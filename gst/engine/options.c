@@ -13,10 +13,33 @@ const SpfOption *spf_option_find(const SpfOptionSet *set, const char *name)
 
 char *spf_option_suggest(const SpfOptionSet *set, const char *name)
 {
+    /* What torchaudio, librosa and transformers call them. The nearest spelling would mislead. */
+    static const char *const synonyms[][2] = {
+        {"sample-rate", "sample-frequency"},
+        {"sampling-rate", "sample-frequency"},
+        {"sr", "sample-frequency"},
+        {"hop-length", "frame-shift"},
+        {"win-length", "frame-length"},
+        {"n-mels", "num-mel-bins"},
+        {"num-filters", "num-mel-bins"},
+        {"n-mfcc", "num-ceps"},
+        {"f-min", "low-freq"},
+        {"f-max", "high-freq"},
+        {"fmin", "low-freq"},
+        {"fmax", "high-freq"},
+    };
+    g_autofree char *dashed = g_strdelimit(g_strdup(name), "_", '-');
+    for (guint i = 0; i < G_N_ELEMENTS(synonyms); i++) {
+        const SpfOption *meant =
+            g_str_equal(dashed, synonyms[i][0]) ? spf_option_find(set, synonyms[i][1]) : NULL;
+        if (meant)
+            return g_strdup_printf("; did you mean '%s' (%s)?", meant->name, meant->blurb);
+    }
+
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     FOR_EACH_OPTION (option, set)
         g_ptr_array_add(names, (gpointer)option->name);
-    return spf_suggest(name, names);
+    return spf_suggest(dashed, names);
 }
 
 GType spf_option_value_type(const SpfOption *option)

@@ -26,13 +26,20 @@ static const GValue *find_value(const SpfOptionSet *set, SpfValues *values, cons
     return g_hash_table_lookup(values, spf_option_find(set, name));
 }
 
+static const GValue *find_strongest(const SpfOptionSet *set, SpfValues *defaults, SpfValues *values,
+                                    const char *name)
+{
+    const GValue *value = find_value(set, values, name);
+    return value || !defaults ? value : find_value(set, defaults, name);
+}
+
 static gboolean stack_layers(SpfSettings *self, SpfValues *defaults, SpfValues *values,
                              GError **error)
 {
     if (defaults)
         spf_values_merge(self->given, defaults);
-    const GValue *preset = find_value(self->set, values, "preset");
-    const GValue *config = find_value(self->set, values, "config");
+    const GValue *preset = find_strongest(self->set, defaults, values, "preset");
+    const GValue *config = find_strongest(self->set, defaults, values, "config");
 
     if (preset) {
         g_auto(GStrv) words =

@@ -2,7 +2,7 @@
 
 #define LONGEST_WORD 80
 /* A name is near if less than this share of it has to change. */
-#define FARTHEST 0.75
+#define FARTHEST 0.5
 
 /* The fewest letters to insert, remove or replace, as a share of the longer word. */
 static double distance(const char *word, const char *name)

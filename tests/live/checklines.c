@@ -96,6 +96,13 @@ static void check_options_are_taken_as_they_stand(void)
     g_autoptr(SpeechfeatBlock) got = run_entry(line, catalogue, 0);
     g_autoptr(SpeechfeatBlock) expected = run_entry(same, catalogue, 0);
     assert_same(got, expected);
+
+    g_autoptr(SpeechfeatLine) by_default =
+        make_line("fbank", (const char *[]){"preset=wenet", NULL});
+    g_autoptr(SpeechfeatLine) named = make_line("fbank preset=wenet", NULL);
+    g_autoptr(SpeechfeatBlock) first = run_entry(by_default, catalogue, 0);
+    g_autoptr(SpeechfeatBlock) second = run_entry(named, catalogue, 0);
+    assert_same(first, second);
 }
 
 static void check_a_catalogue_and_what_travels_with_an_utterance(void)
@@ -237,8 +244,14 @@ static void check_a_forked_child_computes(void)
     SpeechfeatInput *inputs[] = {first, second};
     g_autoptr(SpeechfeatBatch) parents = speechfeat_line_run_batch(line, inputs, 2, 0, NULL);
 
+    g_autoptr(SpeechfeatInput) like =
+        speechfeat_input_new_samples(NULL, 0, SPEECHFEAT_S16, 1, RATE);
+    g_autoptr(SpeechfeatStream) waiting = speechfeat_stream_new(line, like, FALSE, NULL);
+
     const pid_t child = fork();
     if (child == 0) {
+        GError *error = NULL;
+        assert_refused(speechfeat_stream_push(waiting, NULL, 0, TRUE, &error), &error, "forked");
         g_autoptr(SpeechfeatBatch) own = speechfeat_line_run_batch(line, inputs, 2, 0, NULL);
         gint64 shape[3];
         const float *expected = speechfeat_batch_get_data(parents, shape);

@@ -90,6 +90,32 @@ def test_a_padded_batch_is_cut_to_its_lengths():
         assert (rows[length:] == -5).all()
 
 
+def test_a_padded_batch_may_have_torchaudios_layout():
+    front, padded = Pipeline("volume-augment probability=0"), np.stack([SAMPLES[None, :800]] * 2)
+    got, lengths = front.batch(padded, 16000, lengths=[800, 50])
+    assert got.shape == (2, 800) and lengths.tolist() == [800, 50]
+    assert front.batch([padded[0], padded[0, :, :50]], 16000)[1].tolist() == [800, 50]
+
+
+def test_other_projects_elements_may_hold_samples_back():
+    line = "audioconvert ! audiowsinclimit cutoff=3000 ! fbank dither=0"
+    (expected,) = features(f"filesrc location={SPEECH[-1]} ! wavparse ! {line}").values()
+    assert same(Pipeline(line)(SAMPLES, 16000), expected)
+    assert same(
+        Pipeline("flacenc ! flacparse ! flacdec")(SPEECH[-1]), speechfeat.load(SPEECH[-1])[0]
+    )
+
+
+def test_a_loader_does_not_mix_up_what_is_held_back(data):
+    with pytest.raises(speechfeat.Error):
+        list(speechfeat.Loader(data, "audioconvert ! audiowsinclimit cutoff=3000 ! fbank"))
+
+
+def test_a_line_may_begin_and_end_with_caps():
+    front = Pipeline("audio/x-raw,channels=1 ! audioresample ! audio/x-raw,rate=8000")
+    assert len(front(SAMPLES, 16000)) == len(SAMPLES) // 2
+
+
 def test_without_a_key_every_call_draws_afresh():
     front = Pipeline("fbank")
     draws = [front(SAMPLES, 16000) for _ in range(3)]
@@ -161,6 +187,9 @@ def test_torch_is_not_imported():
         ("fbank ! cmvn mode=global", "cmvn mode=global depends on other utterances.*stats"),
         ("fbank num-mel-bin=80", "num-mel-bin.*num-mel-bins"),
         ("fbank num_mel_bin=80", "num-mel-bins"),
+        ("fbank sample_rate=8000", "did you mean 'sample-frequency'"),
+        ("fbank hop_length=160", "did you mean 'frame-shift' .*milliseconds"),
+        ("fbank nope=1", "has no option 'nope'$"),
         ("fbank window-type=haming", "haming.*hamming"),
         ("fbank num-mel-bins=0", "num-mel-bins"),
         ("spec-agment", "spec-agment.*spec-augment"),
@@ -179,8 +208,8 @@ def test_a_line_that_cannot_be_called_is_refused_at_once(line, pattern):
 def test_properties_are_checked():
     with pytest.raises(speechfeat.Error, match="num-mel-bins"):
         Pipeline("fbank", properties={"fbank": {"num_mels_bins": 80}})
-    with pytest.raises(speechfeat.Error, match="mfcc"):
-        Pipeline("fbank", properties={"mfcc": {"dither": 0}})
+    with pytest.raises(speechfeat.Error, match=r"fbnk.*'fbank'"):
+        Pipeline("fbank", properties={"fbnk": {"dither": 0}})
 
 
 @pytest.mark.parametrize(

@@ -48,10 +48,10 @@ def _is_time_first(time: int, channels: int) -> bool:
 
 
 def is_channels_first(array: NDArray[Any]) -> bool:
-    """Whether it is [channels, time], and cannot be taken for [time, channels]."""
-    return (
-        array.ndim == 2 and not _is_time_first(*array.shape) and 0 < len(array) <= _MOST_MICROPHONES
-    )
+    """Whether it is [channels, time]: one row, or too wide to be [time, channels]."""
+    if array.ndim != 2 or not 0 < len(array) <= _MOST_MICROPHONES:
+        return False
+    return len(array) == 1 or not _is_time_first(*array.shape)
 
 
 def as_audio(samples: ArrayLike) -> NDArray[Any]:

@@ -52,7 +52,7 @@ def _one_for_each(name: str, values: Iterable[T] | None, count: int) -> list[T |
     return [*listed]
 
 
-def _split(items: Any, lengths: Any) -> list[Any]:
+def _split(items: Any, lengths: Any, takes_features: bool) -> list[Any]:
     """The items of a list, or the rows of a padded array without their padding."""
     if isinstance(items, str | bytes | bytearray | memoryview | os.PathLike):
         raise TypeError("batch() takes a list of items; for one, call the pipeline itself")
@@ -67,6 +67,8 @@ def _split(items: Any, lengths: Any) -> list[Any]:
     if lengths is None:
         return rows
 
+    if is_channels_first(rows[0]) and not takes_features:
+        rows = [row.T for row in rows]
     counts: list[Any] = _one_for_each("lengths", np.asarray(lengths).tolist(), len(rows))
     for number, count in enumerate(counts):
         rows[number] = rows[number][: whole_number("a length", count, 0, len(rows[number]))]
@@ -184,7 +186,7 @@ class Pipeline:
         `lengths`. Tensors give tensors. Audio comes back as [B, T], or [B, T, channels].
         """
         torch = torch_of(items)
-        rows = _split(tensor_to_array(items) if torch else items, lengths)
+        rows = _split(tensor_to_array(items) if torch else items, lengths, self._takes_features)
         names = _one_for_each("keys", keys, len(rows))
         people = _one_for_each("speakers", speakers, len(rows))
         sources, messages = [], list[str]()
