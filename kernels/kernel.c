@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Within the plan. A device puts the plan itself at such an address, and the CPU needs none. */
 #define TABLE_ALIGNMENT 64
 
 bool spf_fail(SpfKernelError *error, const char *format, ...)
@@ -25,7 +26,9 @@ size_t spf_plan_reserve(SpfPlan *draft, size_t bytes)
 
 void *spf_plan_allocate(const SpfPlan *draft, size_t head, SpfKernelError *error)
 {
-    char *plan = aligned_alloc(TABLE_ALIGNMENT, spf_round_up(draft->size, TABLE_ALIGNMENT));
+    /* Not aligned_alloc(), for the reason given at spf_scratch(): many plans serve one utterance.
+     */
+    char *plan = malloc(spf_round_up(draft->size, TABLE_ALIGNMENT));
     if (!plan) {
         spf_fail(error, "out of memory for %zu bytes of tables", draft->size);
         return NULL;
