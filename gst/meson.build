@@ -24,6 +24,7 @@ project_args = [
 
 # These know nothing of GStreamer.
 plain_sources = files(
+  'system/bytes.c',
   'system/cancel.c',
   'system/command.c',
   'system/error.c',

@@ -1,5 +1,7 @@
 #include "gst/engine/memory.h"
 
+#include "gst/system/bytes.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -100,18 +102,11 @@ void spf_buffers_reserve(gssize bytes)
     unlock_blocks();
 }
 
-static GstBuffer *throw_out_of_memory(gsize size, GError **error)
-{
-    g_set_error(error, SPF_ERROR, SPF_ERROR_FAILED,
-                "out of memory for a buffer of %" G_GSIZE_FORMAT " bytes", size);
-    return NULL;
-}
-
 GstBuffer *spf_buffer_new_exact(gsize size, gpointer *data, GError **error)
 {
-    *data = g_try_malloc(MAX(size, 1));
+    *data = spf_allocate(size, "a buffer", error);
     if (!*data)
-        return throw_out_of_memory(size, error);
+        return NULL;
     return gst_buffer_new_wrapped_full(0, *data, MAX(size, 1), 0, size, *data, g_free);
 }
 
@@ -126,13 +121,16 @@ GstBuffer *spf_buffer_new(gsize size, gpointer *data, GError **error)
         /* One call that maps every page is cheaper than a fault for each. */
         gpointer pages = mmap(NULL, capacity, PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-        if (pages == MAP_FAILED)
-            return throw_out_of_memory(size, error);
+        if (pages == MAP_FAILED) {
+            spf_throw_out_of_memory(error, "a buffer", size);
+            return NULL;
+        }
         block = g_new(Block, 1);
         *block = (Block){.link = {.data = block}, .capacity = capacity, .data = pages};
     }
     *data = block->data;
-    return gst_buffer_new_wrapped_full(0, block->data, size, 0, size, block, return_block);
+    return gst_buffer_new_wrapped_full(0, block->data, block->capacity, 0, size, block,
+                                       return_block);
 }
 
 gboolean spf_buffer_map(GstBuffer *buffer, GstMapInfo *map, GstMapFlags flags, GError **error)

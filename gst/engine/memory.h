@@ -6,8 +6,12 @@
 
 #include <gst/gst.h>
 
-/* What is too long to hold whole is read and computed in pieces of this size. */
-#define SPF_PIECE_BYTES (4 << 20)
+/* An utterance of more bytes is not held whole, but is read and computed in pieces. They are
+ * small, because deltas and splice make them some thirty times as large. */
+#define SPF_MAX_WHOLE_BYTES (16 << 20)
+#define SPF_PIECE_BYTES (1 << 20)
+/* The most of one utterance that a stage keeps in memory while it waits for the rest. */
+#define SPF_MAX_BACKLOG_BYTES (32 << 20)
 
 /* Large blocks are recycled, because fresh pages cost more than the arithmetic that fills them. */
 GstBuffer *spf_buffer_new(gsize size, gpointer *data, GError **error);

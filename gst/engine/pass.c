@@ -16,6 +16,7 @@ typedef struct {
     const double *stats;
     gint64 max_memory;
     SpfBacklog *backlog;
+    gint64 replayed; /* bytes of the backlog */
 } Slot;
 
 struct SpfPass {
@@ -215,8 +216,11 @@ static gboolean wait_for_end(SpfFeed *feed, Slot *slot, GError **error)
         return TRUE;
     if (!slot->stage.plan && !derive_plan(self, slot, spf_backlog_size(slot->backlog), error))
         return FALSE;
-    feed->buffer = spf_backlog_take(slot->backlog, slot->stage.unit_size, error);
-    feed->ends = spf_backlog_size(slot->backlog) == 0;
+    feed->buffer =
+        spf_backlog_read_piece(slot->backlog, &slot->replayed, slot->stage.unit_size, error);
+    feed->ends = slot->replayed == spf_backlog_size(slot->backlog);
+    if (feed->ends)
+        g_clear_pointer(&slot->backlog, spf_backlog_free);
     self->first = self->next;
     return feed->buffer != NULL;
 }

@@ -22,9 +22,8 @@ typedef struct {
  * able to write over its input. */
 typedef SpfPlan *(*SpfDeriveFunc)(SpfWholeInput *input, SpfKernelError *error);
 
-/* What a stage that waits for the end keeps in memory, unless its operation has an option for it.
- */
-#define SPF_DEFAULT_BACKLOG_BYTES (64 << 20)
+/* For a stage that waits for the end, if its operation has no option that limits its memory. */
+#define SPF_DEFAULT_BACKLOG_BYTES G_MAXINT64
 
 typedef struct SpfPass SpfPass;
 
@@ -71,7 +70,7 @@ typedef struct {
     SpfPass *pass;
     GstBuffer *buffer; /* owned, or NULL: the input, and afterwards the output */
     /* No more input follows; and afterwards, no more output. An utterance that came in pieces and
-     * had to wait in a file leaves in pieces: feed again, without a buffer, until this stays set.
+     * had to wait may leave in pieces: feed again, without a buffer, until this stays set.
      */
     gboolean ends;
     SpfOutputPlace place;

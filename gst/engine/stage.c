@@ -7,21 +7,20 @@ void spf_stage_clear(SpfStage *self)
     g_clear_pointer(&self->plan, g_bytes_unref);
     g_clear_pointer(&self->side, g_bytes_unref);
     g_free(self->state);
-    if (self->history)
-        g_string_free(self->history, TRUE);
+    spf_bytes_clear(&self->history);
 }
 
 static gboolean can_work_in_place(const SpfStageRun *run)
 {
-    return run->stage->in_place && run->input && run->ends && !run->stage->history && !run->kept &&
-           !run->backend->allocate && spf_buffer_can_overwrite(run->input);
+    return run->stage->in_place && run->input && run->ends && !run->stage->history.data &&
+           !run->kept && !run->backend->allocate && spf_buffer_can_overwrite(run->input);
 }
 
 /* Points the span at the stage's input: the buffer itself where possible, else the history. */
 static gboolean locate_input(SpfStageRun *run, gboolean in_place, SpfSpan *span, GError **error)
 {
     SpfStage *stage = run->stage;
-    const gboolean is_all = run->ends && (!stage->history || !stage->history->len);
+    const gboolean is_all = run->ends && !stage->history.size;
     gsize size = run->input ? gst_buffer_get_size(run->input) : 0;
     gpointer address;
 
@@ -34,12 +33,10 @@ static gboolean locate_input(SpfStageRun *run, gboolean in_place, SpfSpan *span,
     } else if (is_all && (guintptr)run->map.data % sizeof(float) == 0) {
         span->input = run->map.data;
     } else {
-        if (!stage->history)
-            stage->history = g_string_new(NULL);
-        if (size)
-            g_string_append_len(stage->history, (const char *)run->map.data, (gssize)size);
-        span->input = stage->history->str;
-        size = stage->history->len;
+        if (!spf_bytes_append(&stage->history, run->map.data, size, "a window of input", error))
+            return FALSE;
+        span->input = stage->history.data;
+        size = stage->history.size;
     }
     span->input_first = stage->history_first;
     span->input_count = (gint64)(size / stage->unit_size);
@@ -101,11 +98,11 @@ gboolean spf_stage_begin(SpfStageRun *run, SpfSpan *span, GError **error)
 static void trim_history(SpfStage *stage)
 {
     const SpfPlan *plan = spf_plan_of(stage->plan);
-    const gint64 held = (gint64)(stage->history->len / stage->unit_size);
+    const gint64 held = (gint64)(stage->history.size / stage->unit_size);
     const gint64 spent =
         CLAMP(plan->geometry->needs(plan, stage->produced) - stage->history_first, 0, held);
     if (2 * spent >= held) {
-        g_string_erase(stage->history, 0, (gssize)(spent * stage->unit_size));
+        spf_bytes_drop_first(&stage->history, spent * stage->unit_size);
         stage->history_first += spent;
     }
 }
@@ -115,7 +112,7 @@ GstBuffer *spf_stage_end(SpfStageRun *run)
     if (run->map.memory)
         gst_buffer_unmap(run->input, &run->map);
     gst_clear_buffer(&run->input);
-    if (run->stage->history)
+    if (run->stage->history.size)
         trim_history(run->stage);
     return run->output;
 }

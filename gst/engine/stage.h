@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gst/engine/plans.h"
+#include "gst/system/bytes.h"
 
 #include <gst/gst.h>
 
@@ -16,7 +17,7 @@ typedef struct {
     gboolean in_place; /* the output may overwrite the input */
 
     /*< private >*/
-    GString *history; /* the input from unit history_first on */
+    SpfBytes history; /* the input from unit history_first on */
     gint64 history_first;
     gint64 produced;
 } SpfStage;

@@ -1,0 +1,46 @@
+#include "gst/system/bytes.h"
+
+gboolean spf_throw_out_of_memory(GError **error, const char *what, gsize size)
+{
+    return spf_throw(error, SPF_ERROR_FAILED, "out of memory for %s of %" G_GSIZE_FORMAT " bytes",
+                     what, size);
+}
+
+gpointer spf_allocate(gsize size, const char *what, GError **error)
+{
+    gpointer data = g_try_malloc(MAX(size, 1));
+    if (!data)
+        spf_throw_out_of_memory(error, what, size);
+    return data;
+}
+
+void spf_bytes_clear(SpfBytes *self)
+{
+    g_free(self->data);
+    *self = (SpfBytes){0};
+}
+
+gboolean spf_bytes_append(SpfBytes *self, const void *data, gsize size, const char *what,
+                          GError **error)
+{
+    if (!size)
+        return TRUE;
+    if (size > self->capacity - self->size) {
+        const gsize capacity = MAX(self->size + size, 2 * self->capacity);
+        guint8 *grown = g_try_realloc(self->data, capacity);
+        if (!grown)
+            return spf_throw_out_of_memory(error, what, capacity);
+        self->data = grown;
+        self->capacity = capacity;
+    }
+    memcpy(self->data + self->size, data, size);
+    self->size += size;
+    return TRUE;
+}
+
+void spf_bytes_drop_first(SpfBytes *self, gsize size)
+{
+    self->size -= size;
+    if (self->size)
+        memmove(self->data, self->data + size, self->size);
+}
