@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gst/engine/line.h"
+#include "gst/engine/packing.h"
 
 /* One of three things:
  * - data: some or all of an utterance, with its `utterance` and `feed`;
@@ -27,6 +28,7 @@ typedef struct {
     /* May take the piece's buffer and marker. FALSE stops the flow, with or without an error. */
     gboolean (*deliver)(gpointer owner, SpfPiece *piece, GError **error);
     gpointer owner;
+    const SpfMarkerPacking *markers; /* lets markers wait in a file; may be NULL */
 } SpfOutlet;
 
 /* Tells each kind of warning once in a run. Any thread may use it. */

@@ -4,7 +4,7 @@
 #include "gst/engine/dataformat.h"
 
 /* It is counted, and must not change once it is shared. Its strings are its own, and any may be
- * NULL. */
+ * NULL. A new member that is a pointer must also be added to packing.c. */
 typedef struct {
     char *key, *speaker;
     char *prefix;  /* goes before the name that a writer gives an utterance without a key */
