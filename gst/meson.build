@@ -42,6 +42,7 @@ plain_sources = files(
   'formats/compress.c',
   'formats/conf.c',
   'formats/lines.c',
+  'formats/longmatrix.c',
   'formats/mend.c',
   'formats/npy.c',
   'formats/scp.c',

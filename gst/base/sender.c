@@ -55,7 +55,7 @@ static GstFlowReturn send_buffer(SpfSender *self, const SpfUtterance *utterance,
     return gst_pad_push(self->pad, buffer);
 }
 
-/* A long recording goes in pieces. If one cannot be read, the utterance is withdrawn. */
+/* A long recording or matrix goes in pieces. If one cannot be read, the utterance is withdrawn. */
 static GstFlowReturn send_pieces(SpfSender *self, SpfItem *item)
 {
     GstFlowReturn flow = GST_FLOW_OK;

@@ -111,7 +111,7 @@ gboolean spf_archive_next(SpfArchive *self, SpfCatalogue *catalogue, guint *numb
     g_autoptr(GString) key = g_string_new(NULL);
     if (self->damage)
         return FALSE;
-    if (!read_entry(self, count, SPF_MATRIX_FLOAT, key, &(gint64){0}, matrix)) {
+    if (!read_entry(self, count, SPF_MATRIX_FLOAT_OR_LONG, key, &(gint64){0}, matrix)) {
         g_prefix_error(&self->damage, "'%s': ", catalogue->path);
         *fault = g_error_copy(self->damage);
     }

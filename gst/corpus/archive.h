@@ -27,6 +27,7 @@ gboolean spf_archive_read(const SpfArchive *archive, const SpfCatalogue *catalog
                           GError **error);
 
 /* Reads the next entry of a pipe, and gives its number. `fault` is set instead of `matrix` for a
- * damaged one, which is the last. Returns FALSE at the end, or on an error of the whole archive. */
+ * damaged one, which is the last. A long matrix is left in a temporary file. Returns FALSE at the
+ * end, or on an error of the whole archive. */
 gboolean spf_archive_next(SpfArchive *archive, SpfCatalogue *catalogue, guint *number,
                           SpfMatrix *matrix, GError **fault, GError **error);

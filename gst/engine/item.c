@@ -3,14 +3,17 @@
 #include "gst/engine/memory.h"
 #include "kernels/gain.h"
 
-/* Longer audio goes through a line in pieces, and is never held whole. */
-#define MAX_WHOLE_BYTES (16 << 20)
+static void close_input(SpfItem *self)
+{
+    g_clear_pointer(&self->clip, spf_clip_free);
+    g_clear_pointer(&self->matrix, spf_long_matrix_free);
+}
 
 void spf_item_clear(SpfItem *self)
 {
     g_clear_pointer(&self->utterance, spf_utterance_unref);
     gst_clear_buffer(&self->buffer);
-    g_clear_pointer(&self->clip, spf_clip_free);
+    close_input(self);
     g_clear_error(&self->error);
     g_clear_pointer(&self->warning, g_free);
 }
@@ -29,12 +32,25 @@ void spf_item_set_clip(SpfItem *self, SpfClip *clip)
                        clip->frames);
 }
 
-static GstBuffer *read_frames(SpfItem *self, gint64 first, gint64 count, GError **error)
+gboolean spf_item_is_unread(const SpfItem *self)
+{
+    return self->clip || self->matrix;
+}
+
+static gsize room_per_unit(const SpfItem *self)
+{
+    return self->clip ? spf_clip_room_per_frame(self->clip) : spf_format_unit_size(&self->format);
+}
+
+static GstBuffer *read_units(SpfItem *self, gint64 first, gint64 count, GError **error)
 {
     gpointer data;
-    g_autoptr(GstBuffer) buffer =
-        spf_buffer_new(count * spf_clip_room_per_frame(self->clip), &data, error);
-    if (!buffer || !spf_clip_read(self->clip, first, count, data, error))
+    g_autoptr(GstBuffer) buffer = spf_buffer_new(count * room_per_unit(self), &data, error);
+    if (!buffer)
+        return NULL;
+    const gboolean ok = self->clip ? spf_clip_read(self->clip, first, count, data, error)
+                                   : spf_long_matrix_read(self->matrix, first, count, data, error);
+    if (!ok)
         return NULL;
     gst_buffer_set_size(buffer, (gssize)(count * spf_format_unit_size(&self->format)));
     return g_steal_pointer(&buffer);
@@ -42,24 +58,24 @@ static GstBuffer *read_frames(SpfItem *self, gint64 first, gint64 count, GError 
 
 gboolean spf_item_read_all(SpfItem *self, GError **error)
 {
-    if (!self->clip)
+    if (!spf_item_is_unread(self))
         return TRUE;
-    self->buffer = read_frames(self, 0, self->clip->frames, error);
-    g_clear_pointer(&self->clip, spf_clip_free);
+    self->buffer = read_units(self, 0, self->utterance->length, error);
+    close_input(self);
     return self->buffer != NULL;
 }
 
 gboolean spf_item_read(SpfItem *self, GError **error)
 {
-    if (self->clip->frames > (gint64)(MAX_WHOLE_BYTES / spf_clip_room_per_frame(self->clip)))
+    if (self->utterance->length > (gint64)(SPF_MAX_WHOLE_BYTES / room_per_unit(self)))
         return TRUE;
     return spf_item_read_all(self, error);
 }
 
 GstBuffer *spf_item_read_piece(SpfItem *self, gint64 first, GError **error)
 {
-    const gint64 most = (gint64)(SPF_PIECE_BYTES / spf_format_unit_size(&self->format));
-    return read_frames(self, first, MIN(most, self->clip->frames - first), error);
+    const gint64 most = (gint64)(SPF_PIECE_BYTES / room_per_unit(self));
+    return read_units(self, first, MIN(most, self->utterance->length - first), error);
 }
 
 /* Feeds a buffer, and copies all that comes out to `*output`, which it moves on. */
@@ -89,14 +105,14 @@ static gboolean run_in_pieces(SpfItem *self, const SpfPrepared *prepared, SpfFee
         return FALSE;
 
     char *output = data;
-    for (gint64 first = 0; first < self->clip->frames;) {
+    for (gint64 first = 0; first < self->utterance->length;) {
         if (spf_is_cancelled(cancel))
             return spf_throw(error, SPF_ERROR_FAILED, "interrupted");
         GstBuffer *piece = spf_item_read_piece(self, first, &self->error);
         if (!piece)
             return TRUE;
         first += (gint64)(gst_buffer_get_size(piece) / spf_format_unit_size(&self->format));
-        if (!feed_piece(feed->pass, piece, first == self->clip->frames, &output, error))
+        if (!feed_piece(feed->pass, piece, first == self->utterance->length, &output, error))
             return FALSE;
     }
     return TRUE;
@@ -105,7 +121,7 @@ static gboolean run_in_pieces(SpfItem *self, const SpfPrepared *prepared, SpfFee
 /* Makes the item what the line has made of it. */
 static void take_output(SpfItem *self, SpfPrepared *prepared, SpfFeed *feed)
 {
-    g_clear_pointer(&self->clip, spf_clip_free);
+    close_input(self);
     gst_clear_buffer(&self->buffer);
     if (self->error)
         return;
@@ -145,7 +161,7 @@ gboolean spf_items_run(SpfItem *const *items, guint count, const SpfLine *line,
                               .buffer = g_steal_pointer(&item->buffer),
                               .ends = TRUE,
                               .place = place};
-        if (item->clip)
+        if (spf_item_is_unread(item))
             ok = run_in_pieces(item, &run->prepared, &run->feed, cancel, error);
         else
             feeds[feed_count++] = &run->feed;

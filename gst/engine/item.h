@@ -3,13 +3,15 @@
 
 #include "gst/corpus/clip.h"
 #include "gst/engine/line.h"
+#include "gst/formats/longmatrix.h"
 
 typedef struct {
     SpfUtterance *utterance; /* with its length, unless there is an error */
     SpfFormat format;
-    GstBuffer *buffer; /* all the data; NULL if there is none, or if it is still in the clip */
-    SpfClip *clip;     /* for audio that is too long to be held whole */
-    GError *error;     /* a fault of this utterance, without its name */
+    GstBuffer *buffer;     /* all the data; NULL if there is none, or if it is long */
+    SpfClip *clip;         /* for audio that is too long to be held whole */
+    SpfLongMatrix *matrix; /* the same for features */
+    GError *error;         /* a fault of this utterance, without its name */
 
     /* What a line has met in it. */
     gboolean saw_damage;
@@ -23,11 +25,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfItem, spf_item_clear)
 void spf_item_set_shape(SpfItem *item, SpfFormat format, gint64 length);
 /* Takes the clip, and its shape. */
 void spf_item_set_clip(SpfItem *item, SpfClip *clip);
-/* Reads the clip into the buffer and closes it, unless it is long. */
+/* Whether its data is still in the clip or the matrix. */
+gboolean spf_item_is_unread(const SpfItem *item);
+/* Reads the clip or matrix into the buffer and closes it, unless it is long. */
 gboolean spf_item_read(SpfItem *item, GError **error);
 /* The same, however long it is. */
 gboolean spf_item_read_all(SpfItem *item, GError **error);
-/* Reads a few megabytes of the clip, from frame `first` on. */
+/* Reads a piece of the clip or matrix, from unit `first` on. */
 GstBuffer *spf_item_read_piece(SpfItem *item, gint64 first, GError **error);
 
 /* Takes items that have no error yet through a line that does not gather, on this thread. Each

@@ -76,7 +76,12 @@ static void take_matrix(const State *state, SpfMatrix *matrix, SpfItem *item)
                        spf_feature_format(matrix->columns, G_USEC_PER_SEC,
                                           llround(settings->frame_shift * 1000), settings->kind),
                        matrix->rows);
-    if (check_duration(settings, item->utterance, &item->error) && !state->reading->shapes_only)
+    if (!check_duration(settings, item->utterance, &item->error) || state->reading->shapes_only)
+        return;
+    item->matrix = g_steal_pointer(&matrix->long_matrix);
+    if (item->matrix)
+        spf_item_read(item, &item->error); /* a range of it may be short */
+    else
         item->buffer = gst_buffer_new_wrapped(g_steal_pointer(&matrix->values),
                                               matrix->rows * matrix->columns * sizeof(float));
 }
@@ -90,7 +95,8 @@ static void load(const State *state, guint number, SpfItem *item)
         return;
     }
     g_auto(SpfMatrix) matrix = {0};
-    const SpfMatrixType type = state->reading->shapes_only ? SPF_MATRIX_SHAPE : SPF_MATRIX_FLOAT;
+    const SpfMatrixType type =
+        state->reading->shapes_only ? SPF_MATRIX_SHAPE : SPF_MATRIX_FLOAT_OR_LONG;
     if (spf_archive_read(&corpus->archive, corpus->catalogue, number, &state->clips.access, type,
                          &matrix, &item->error))
         take_matrix(state, &matrix, item);
@@ -103,7 +109,7 @@ static void run_job(SpfJob *head)
     for (guint i = 0; i < job->count; i++) {
         SpfItem *item = &job->items[i];
         load(job->state, job->numbers[i], item);
-        if (item->buffer || item->clip)
+        if (item->buffer || spf_item_is_unread(item))
             job->loaded_bytes += item->buffer ? gst_buffer_get_size(item->buffer) : JOB_BYTES;
         if (reading->work && !item->error)
             reading->work(reading->data, item);

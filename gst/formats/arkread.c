@@ -3,9 +3,14 @@
 #include "gst/formats/compress.h"
 #include "gst/formats/limits.h"
 #include "gst/formats/lines.h"
+#include "gst/system/bytes.h"
+#include "gst/system/spool.h"
+
+#include <fcntl.h>
 
 #define PIPE_STEP (1 << 20)
-#define ROW_OVERSHOOT 3 /* how far Kaldi lets a range pass the last row */
+#define MAX_SHORT_VALUES (4 << 20) /* a matrix with more is long */
+#define ROW_OVERSHOOT 3            /* how far Kaldi lets a range pass the last row */
 
 gboolean spf_ark_open(SpfArkInput *input, const char *path, const SpfCancel *cancel, GError **error)
 {
@@ -22,6 +27,7 @@ void spf_ark_close(SpfArkInput *input)
 void spf_matrix_clear(SpfMatrix *matrix)
 {
     g_clear_pointer(&matrix->values, g_free);
+    g_clear_pointer(&matrix->long_matrix, spf_long_matrix_free);
 }
 
 static gboolean throw_short(SpfArkInput *input, GError **error)
@@ -78,7 +84,7 @@ static gboolean read_payload(SpfArkInput *input, gint64 size, guint8 **data, GEr
         end = input->size >= 0 ? size : MIN(size, 2 * done + PIPE_STEP);
         guint8 *grown = g_try_realloc(bytes, end);
         if (!grown)
-            return spf_throw(error, SPF_ERROR_FAILED, "out of memory for a matrix");
+            return spf_throw_out_of_memory(error, "a matrix", size);
         bytes = grown;
         if (!read_exactly(input, bytes + done, end - done, error))
             return FALSE;
@@ -99,19 +105,73 @@ static gboolean set_shape(SpfMatrix *matrix, gint32 rows, gint32 columns, GError
     return TRUE;
 }
 
-static void convert(SpfMatrix *matrix, SpfMatrixType from, SpfMatrixType to)
+static gsize value_size_of(SpfMatrixType type)
+{
+    return type == SPF_MATRIX_DOUBLE ? sizeof(double) : sizeof(float);
+}
+
+static gboolean convert(SpfMatrix *matrix, SpfMatrixType from, SpfMatrixType to, GError **error)
 {
     const gsize count = matrix->rows * matrix->columns;
-    if (from == to || to == SPF_MATRIX_SHAPE || !count)
-        return;
+    if (value_size_of(from) == value_size_of(to) || to == SPF_MATRIX_SHAPE || !count)
+        return TRUE;
     g_autofree void *values = matrix->values;
-    matrix->values = g_malloc_n(count, to == SPF_MATRIX_FLOAT ? sizeof(float) : sizeof(double));
+    matrix->values = spf_allocate(count * value_size_of(to), "a matrix", error);
+    if (!matrix->values)
+        return FALSE;
     for (gsize i = 0; i < count; i++) {
-        if (to == SPF_MATRIX_FLOAT)
-            ((float *)matrix->values)[i] = (float)((double *)values)[i];
-        else
+        if (to == SPF_MATRIX_DOUBLE)
             ((double *)matrix->values)[i] = ((float *)values)[i];
+        else
+            ((float *)matrix->values)[i] = (float)((double *)values)[i];
     }
+    return TRUE;
+}
+
+static gboolean stays_in_file(SpfMatrixType type, gint64 values)
+{
+    return type == SPF_MATRIX_FLOAT_OR_LONG && values > MAX_SHORT_VALUES;
+}
+
+/* `stored` says where and how the values are stored. Its descriptor is taken over. */
+static void set_long_matrix(SpfMatrix *matrix, SpfLongMatrix stored)
+{
+    stored.rows = matrix->rows;
+    stored.columns = stored.width = matrix->columns;
+    matrix->long_matrix = g_memdup2(&stored, sizeof(stored));
+}
+
+static gboolean copy_to_spool(SpfArkInput *input, gint64 size, SpfSpool *spool, GError **error)
+{
+    g_autofree guint8 *block = g_malloc(PIPE_STEP);
+    while (spool->held < size) {
+        const gsize count = MIN(PIPE_STEP, size - spool->held);
+        if (!read_exactly(input, block, count, error) ||
+            !spf_spool_append(spool, block, count, &(gint64){0}, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Passes over the `size` bytes of a long matrix's values, and notes where they can be read. */
+static gboolean leave_in_file(SpfArkInput *input, gint64 size, SpfLongMatrix stored,
+                              SpfMatrix *matrix, GError **error)
+{
+    if (input->size < 0) {
+        g_auto(SpfSpool) spool = SPF_SPOOL_INIT;
+        if (!copy_to_spool(input, size, &spool, error))
+            return FALSE;
+        stored.fd = g_steal_fd(&spool.fd);
+    } else {
+        stored.offset = ftello(input->stream);
+        if (!read_payload(input, size, NULL, error))
+            return FALSE;
+        stored.fd = fcntl(fileno(input->stream), F_DUPFD_CLOEXEC, 0);
+        if (stored.fd < 0)
+            return spf_throw_errno(error, SPF_ERROR_FAILED, "cannot keep it open");
+    }
+    set_long_matrix(matrix, stored);
+    return TRUE;
 }
 
 static gboolean read_plain(SpfArkInput *input, SpfMatrixType stored, SpfMatrixType type,
@@ -126,13 +186,16 @@ static gboolean read_plain(SpfArkInput *input, SpfMatrixType stored, SpfMatrixTy
     memcpy(&rows, sizes + 1, sizeof(rows));
     memcpy(&columns, sizes + 6, sizeof(columns));
 
-    const gint64 value_size = stored == SPF_MATRIX_FLOAT ? sizeof(float) : sizeof(double);
-    if (!set_shape(matrix, rows, columns, error) ||
-        !read_payload(input, value_size * rows * columns, type ? &values : NULL, error))
+    if (!set_shape(matrix, rows, columns, error))
+        return FALSE;
+    const gint64 count = (gint64)rows * columns, size = count * (gint64)value_size_of(stored);
+    if (stays_in_file(type, count))
+        return leave_in_file(input, size, (SpfLongMatrix){.value_size = value_size_of(stored)},
+                             matrix, error);
+    if (!read_payload(input, size, type ? &values : NULL, error))
         return FALSE;
     matrix->values = values;
-    convert(matrix, stored, type);
-    return TRUE;
+    return convert(matrix, stored, type, error);
 }
 
 static gboolean read_compressed(SpfArkInput *input, SpfCompressedType stored, SpfMatrixType type,
@@ -141,15 +204,22 @@ static gboolean read_compressed(SpfArkInput *input, SpfCompressedType stored, Sp
     SpfCompressedHeader header;
     g_autofree guint8 *data = NULL;
     if (!read_exactly(input, &header, sizeof(header), error) ||
-        !set_shape(matrix, header.rows, header.columns, error) ||
-        !read_payload(input, spf_compressed_size(stored, &header), type ? &data : NULL, error))
+        !set_shape(matrix, header.rows, header.columns, error))
         return FALSE;
-    if (!data || !matrix->rows)
+    const gint64 count = matrix->rows * matrix->columns,
+                 size = spf_compressed_size(stored, &header);
+    if (stays_in_file(type, count))
+        return leave_in_file(input, size, (SpfLongMatrix){.compression = stored, .header = header},
+                             matrix, error);
+    if (!read_payload(input, size, type ? &data : NULL, error))
+        return FALSE;
+    if (!data || !count)
         return TRUE;
-    matrix->values = g_new(float, matrix->rows * matrix->columns);
+    matrix->values = spf_allocate(count * sizeof(float), "a matrix", error);
+    if (!matrix->values)
+        return FALSE;
     spf_decompress(stored, &header, data, matrix->values);
-    convert(matrix, SPF_MATRIX_FLOAT, type);
-    return TRUE;
+    return convert(matrix, SPF_MATRIX_FLOAT, type, error);
 }
 
 static gboolean read_binary(SpfArkInput *input, SpfMatrixType type, SpfMatrix *matrix,
@@ -171,7 +241,7 @@ static gboolean read_binary(SpfArkInput *input, SpfMatrixType type, SpfMatrix *m
 }
 
 /* Reads the number that begins with `c`. */
-static gboolean read_number(SpfArkInput *input, int c, SpfMatrixType type, GByteArray *values,
+static gboolean read_number(SpfArkInput *input, int c, SpfMatrixType type, SpfBytes *values,
                             GError **error)
 {
     char word[64], *end;
@@ -190,18 +260,22 @@ static gboolean read_number(SpfArkInput *input, int c, SpfMatrixType type, GByte
         g_autofree char *shown = g_strescape(word, NULL);
         return spf_throw(error, SPF_ERROR_FORMAT, "'%s' in a text matrix is not a number", shown);
     }
-    if (values->len > G_MAXINT32)
-        return spf_throw(error, SPF_ERROR_FORMAT, "a text matrix holds more than 2 GiB of values");
-    if (type == SPF_MATRIX_FLOAT)
-        g_byte_array_append(values, (const guint8 *)&narrow, sizeof(narrow));
-    else
-        g_byte_array_append(values, (const guint8 *)&value, sizeof(value));
-    return TRUE;
+    if (type == SPF_MATRIX_DOUBLE)
+        return spf_bytes_append(values, &value, sizeof(value), "a matrix", error);
+    return spf_bytes_append(values, &narrow, sizeof(narrow), "a matrix", error);
+}
+
+static gboolean move_to_spool(SpfBytes *values, SpfSpool *spool, GError **error)
+{
+    const gboolean ok = spf_spool_append(spool, values->data, values->size, &(gint64){0}, error);
+    spf_bytes_drop_first(values, values->size);
+    return ok;
 }
 
 static gboolean read_text(SpfArkInput *input, SpfMatrixType type, SpfMatrix *matrix, GError **error)
 {
-    g_autoptr(GByteArray) values = g_byte_array_new();
+    g_auto(SpfBytes) values = {0};
+    g_auto(SpfSpool) spool = SPF_SPOOL_INIT;
     for (int c = 0, count = 0; c != ']';) {
         c = getc_unlocked(input->stream);
         if (c == EOF)
@@ -217,11 +291,21 @@ static gboolean read_text(SpfArkInput *input, SpfMatrixType type, SpfMatrix *mat
         } else if (!g_ascii_isspace(c)) {
             if (++count > SPF_MAX_COLUMNS)
                 return set_shape(matrix, 1, count, error);
-            if (!read_number(input, c, type, values, error))
+            if (!read_number(input, c, type, &values, error))
+                return FALSE;
+            if (stays_in_file(type, (gint64)(values.size / sizeof(float))) &&
+                !move_to_spool(&values, &spool, error))
                 return FALSE;
         }
     }
-    matrix->values = g_byte_array_free(g_steal_pointer(&values), FALSE);
+    if (!spool.held) {
+        matrix->values = g_steal_pointer(&values.data);
+        return TRUE;
+    }
+    if (!move_to_spool(&values, &spool, error))
+        return FALSE;
+    set_long_matrix(matrix,
+                    (SpfLongMatrix){.fd = g_steal_fd(&spool.fd), .value_size = sizeof(float)});
     return TRUE;
 }
 
@@ -268,11 +352,16 @@ static gboolean cut(SpfMatrix *matrix, SpfMatrixType type, const char *range, GE
                          matrix->rows, matrix->columns);
 
     const gint64 height = rows[1] - rows[0] + 1, width = columns[1] - columns[0] + 1;
-    const gsize size = type == SPF_MATRIX_FLOAT ? sizeof(float) : sizeof(double);
+    const gsize size = value_size_of(type);
     char *values = matrix->values;
-    for (gint64 r = 0; type != SPF_MATRIX_SHAPE && r < height; r++)
+    for (gint64 r = 0; values && r < height; r++)
         memmove(values + r * width * size,
                 values + ((rows[0] + r) * matrix->columns + columns[0]) * size, width * size);
+    if (matrix->long_matrix) {
+        matrix->long_matrix->first_row = rows[0];
+        matrix->long_matrix->first_column = (int)columns[0];
+        matrix->long_matrix->width = (int)width;
+    }
     matrix->rows = height;
     matrix->columns = (int)width;
     return TRUE;

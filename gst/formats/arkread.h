@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gst/formats/blob.h"
+#include "gst/formats/longmatrix.h"
 
 typedef struct {
     FILE *stream;
@@ -17,12 +18,16 @@ typedef enum {
     SPF_MATRIX_SHAPE, /* pass over the values */
     SPF_MATRIX_FLOAT,
     SPF_MATRIX_DOUBLE,
+    /* Floats, but those of a long matrix are left in a file: its own, or else a temporary one. The
+     * stream must come from spf_stream_of(). */
+    SPF_MATRIX_FLOAT_OR_LONG,
 } SpfMatrixType;
 
 typedef struct {
     gint64 rows;
     int columns;
-    void *values; /* by rows; release with g_free() */
+    void *values;               /* by rows; release with g_free() */
+    SpfLongMatrix *long_matrix; /* instead of the values, or NULL */
 } SpfMatrix;
 
 void spf_matrix_clear(SpfMatrix *matrix);

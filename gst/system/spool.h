@@ -12,6 +12,7 @@ typedef struct {
 #define SPF_SPOOL_INIT ((SpfSpool){.fd = -1})
 
 void spf_spool_clear(SpfSpool *spool);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfSpool, spf_spool_clear)
 
 /* Sets a range aside, for the caller to write to `fd`, and gives its offset. */
 gboolean spf_spool_reserve(SpfSpool *spool, gint64 size, gint64 *offset, GError **error);
