@@ -2,6 +2,10 @@
  * written so that the compiler vectorises them. */
 #include "gst/formats/compress.h"
 
+#include "gst/system/bytes.h"
+#include "gst/system/file.h"
+#include "gst/system/spool.h"
+
 #include <math.h>
 
 #define KNOTS 4
@@ -85,38 +89,81 @@ static inline int quantise(float value, float min, float range, float levels)
     return round_code(share * levels);
 }
 
-/* Finds the extremes. Returns FALSE if a value is not finite. */
-static gboolean find_range(const float *restrict values, gsize count, float *min, float *max)
-{
-    enum {
-        WIDTH = 16
-    };
-    float low[WIDTH], high[WIDTH], poison[WIDTH] = {0};
-    for (int j = 0; j < WIDTH; j++)
-        low[j] = high[j] = values[0];
+/* The extremes so far, in each lane. Which lane sees a value decides between 0 and -0. */
+typedef struct {
+    float first;
+    float low[TILE], high[TILE], poison[TILE];
+} Extremes;
 
-    for (gsize next = 0; next < count; next += WIDTH) {
-        float padded[WIDTH];
+static Extremes begin_extremes(float first)
+{
+    Extremes extremes = {.first = first};
+    for (int j = 0; j < TILE; j++)
+        extremes.low[j] = extremes.high[j] = first;
+    return extremes;
+}
+
+/* `count` is a multiple of TILE, unless these are the last values. */
+static void extend_extremes(Extremes *restrict extremes, const float *restrict values, gsize count)
+{
+    Extremes e = *extremes;
+    for (gsize next = 0; next < count; next += TILE) {
+        float padded[TILE];
         const float *block = values + next;
-        if (count - next < WIDTH) {
-            for (gsize j = 0; j < WIDTH; j++)
+        if (count - next < TILE) {
+            for (gsize j = 0; j < TILE; j++)
                 padded[j] = block[MIN(j, count - next - 1)];
             block = padded;
         }
-#pragma GCC unroll 1
-        for (int j = 0; j < WIDTH; j++) {
-            low[j] = block[j] < low[j] ? block[j] : low[j];
-            high[j] = block[j] > high[j] ? block[j] : high[j];
-            poison[j] += block[j] * 0; /* NaN from infinity too */
+        FOR_EACH_LANE (j) {
+            e.low[j] = block[j] < e.low[j] ? block[j] : e.low[j];
+            e.high[j] = block[j] > e.high[j] ? block[j] : e.high[j];
+            e.poison[j] += block[j] * 0; /* NaN from infinity too */
         }
     }
-    *min = *max = values[0];
-    for (int j = 0; j < WIDTH; j++) {
-        *min = MIN(low[j], *min);
-        *max = MAX(high[j], *max);
-        if (poison[j] != 0)
-            return FALSE;
+    *extremes = e;
+}
+
+/* All that comes before the compressed values. */
+typedef struct {
+    SpfCompressedType type;
+    SpfCompressedHeader header;
+    guint8 bytes[sizeof("\0BCM2 ") + sizeof(SpfCompressedHeader)];
+    gsize size;
+} Head;
+
+static gboolean make_head(const Extremes *extremes, int rows, int columns, int method, Head *head,
+                          GError **error)
+{
+    static const struct {
+        SpfCompressedType type;
+        float min, range; /* from the data if the range is 0 */
+    } methods[] = {
+        [1] = {SPF_CM},        [2] = {SPF_CM},
+        [3] = {SPF_CM2},       [4] = {SPF_CM2, -32768, 65535},
+        [5] = {SPF_CM3},       [6] = {SPF_CM3, 0, 255},
+        [7] = {SPF_CM3, 0, 1},
+    };
+    const SpfCompressedType type = method == 1 && rows <= 8 ? SPF_CM2 : methods[method].type;
+    SpfCompressedHeader header = {methods[method].min, methods[method].range, rows, columns};
+
+    float min = extremes->first, max = min, poison = 0;
+    for (int j = 0; j < TILE; j++) {
+        min = MIN(extremes->low[j], min);
+        max = MAX(extremes->high[j], max);
+        poison += extremes->poison[j];
     }
+    if (poison != 0 || !isfinite(max - min))
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "values that are not finite cannot be compressed");
+    if (header.range == 0) {
+        header.min = min;
+        header.range = (max == min ? (float)(min + (1.0 + fabsf(min))) : max) - min;
+    }
+
+    const char *token = type == SPF_CM ? "CM " : type == SPF_CM2 ? "CM2 " : "CM3 ";
+    *head = (Head){.type = type, .header = header, .size = 2 + strlen(token) + sizeof(header)};
+    memcpy(mempcpy(mempcpy(head->bytes, "\0B", 2), token, strlen(token)), &header, sizeof(header));
     return TRUE;
 }
 
@@ -158,15 +205,36 @@ static void select_ranks(const Codes *restrict codes, int rows, const int ranks[
     }
 }
 
+/* The range is that of the data, so nothing needs clamping. */
+static inline int code_in_range(float value, float min, float range)
+{
+    return round_code((value - min) / range * 65535);
+}
+
+/* Which of a column's sorted values a knot is. With few rows, some knots lie past the end. */
+static int rank_of_knot(int knot, int rows)
+{
+    const int ranks[KNOTS] = {0, rows / 4, 3 * (rows / 4), rows - 1};
+    return rows >= 5 ? ranks[knot] : knot;
+}
+
+/* Turns the codes of those ranks into quantiles, each of which is above the one before. */
+static void separate_quantiles(guint16 quantiles[KNOTS], int rows)
+{
+    for (int i = 0, floor = 0; i < KNOTS; floor = quantiles[i++] + 1) {
+        const int code = i < rows ? quantiles[i] : 0;
+        quantiles[i] = (guint16)MIN(MAX(code, floor), 65532 + i);
+    }
+}
+
 static void find_quantiles(const SpfCompressedHeader *header, const float *restrict values,
                            Codes *restrict codes, guint16 quantiles[TILE][KNOTS])
 {
     const int rows = header->rows;
     const float min = header->min, range = header->range;
     Codes found[KNOTS], low, high;
-    /* The range is that of the data, so nothing needs clamping. */
     for (gsize i = 0; i < (gsize)rows * TILE; i++)
-        ((gint16 *)codes)[i] = (gint16)(round_code((values[i] - min) / range * 65535) + G_MININT16);
+        ((gint16 *)codes)[i] = (gint16)(code_in_range(values[i], min, range) + G_MININT16);
     FOR_EACH_LANE (c)
         low[c] = high[c] = codes[0][c];
     for (int r = 0; r < rows; r++)
@@ -176,14 +244,14 @@ static void find_quantiles(const SpfCompressedHeader *header, const float *restr
         }
     memcpy(found[0], low, sizeof(low));
     memcpy(found[KNOTS - 1], high, sizeof(high));
-    const int ranks[] = {rows >= 5 ? rows / 4 : 1, rows >= 5 ? 3 * (rows / 4) : 2};
+    const int ranks[] = {rank_of_knot(1, rows), rank_of_knot(2, rows)};
     select_ranks((const Codes *)codes, rows, ranks, found + 1);
 
-    for (int c = 0; c < TILE; c++)
-        for (int i = 0, floor = 0; i < KNOTS; floor = quantiles[c][i++] + 1) {
-            const int code = i < rows ? found[i][c] - G_MININT16 : 0;
-            quantiles[c][i] = (guint16)MIN(MAX(code, floor), 65532 + i);
-        }
+    for (int c = 0; c < TILE; c++) {
+        for (int i = 0; i < KNOTS; i++)
+            quantiles[c][i] = (guint16)(found[i][c] - G_MININT16);
+        separate_quantiles(quantiles[c], rows);
+    }
 }
 
 /* Encodes BLOCK rows, and turns them into columns. */
@@ -213,11 +281,16 @@ static void encode_block(const Values *restrict values, const Values *restrict k
             columns[c][r] = codes[r * TILE + c];
 }
 
-static void compress_columns(const SpfCompressedHeader *header, const float *values, guint8 *data)
+/* `known` has the quantiles of each column, or is NULL if they are to be found. */
+static gboolean compress_columns(const SpfCompressedHeader *header, const float *values,
+                                 const guint16 *known, guint8 *data, GError **error)
 {
     const gsize rows = header->rows, columns = header->columns;
-    g_autofree Values *tile = g_new(Values, rows + BLOCK);
-    g_autofree Codes *scratch = g_new(Codes, rows);
+    g_autofree Values *tile = spf_allocate((rows + BLOCK) * sizeof(Values) + rows * sizeof(Codes),
+                                           "a tile to compress", error);
+    if (!tile)
+        return FALSE;
+    Codes *scratch = (Codes *)(tile + rows + BLOCK);
     guint8 *codes = data + sizeof(guint16) * KNOTS * columns;
 
     /* The last tile overlaps the one before, so that it is full too. */
@@ -234,9 +307,12 @@ static void compress_columns(const SpfCompressedHeader *header, const float *val
                 memcpy(tile[r], values + r * columns, count * sizeof(float));
         }
 
-        guint16 quantiles[TILE][KNOTS];
+        guint16 quantiles[TILE][KNOTS] = {0};
         Values knots[KNOTS];
-        find_quantiles(header, (const float *)tile, scratch, quantiles);
+        if (known)
+            memcpy(quantiles, known + KNOTS * first, sizeof(*quantiles) * count);
+        else
+            find_quantiles(header, (const float *)tile, scratch, quantiles);
         memcpy(data + sizeof(*quantiles) * first, quantiles, sizeof(*quantiles) * count);
         for (int c = 0; c < TILE; c++) {
             float p[KNOTS];
@@ -256,6 +332,7 @@ static void compress_columns(const SpfCompressedHeader *header, const float *val
             }
         }
     }
+    return TRUE;
 }
 
 static void compress_uniformly(SpfCompressedType type, const SpfCompressedHeader *header,
@@ -275,39 +352,22 @@ static void compress_uniformly(SpfCompressedType type, const SpfCompressedHeader
 
 static GBytes *compress(const float *values, int rows, int columns, int method, GError **error)
 {
-    static const struct {
-        SpfCompressedType type;
-        float min, range; /* from the data if the range is 0 */
-    } methods[] = {
-        [1] = {SPF_CM},        [2] = {SPF_CM},
-        [3] = {SPF_CM2},       [4] = {SPF_CM2, -32768, 65535},
-        [5] = {SPF_CM3},       [6] = {SPF_CM3, 0, 255},
-        [7] = {SPF_CM3, 0, 1},
-    };
-    const SpfCompressedType type = method == 1 && rows <= 8 ? SPF_CM2 : methods[method].type;
-    SpfCompressedHeader header = {methods[method].min, methods[method].range, rows, columns};
-
-    float min, max;
-    if (!find_range(values, (gsize)rows * columns, &min, &max) || !isfinite(max - min)) {
-        g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT,
-                    "values that are not finite cannot be compressed");
+    Head head;
+    Extremes extremes = begin_extremes(values[0]);
+    extend_extremes(&extremes, values, (gsize)rows * columns);
+    if (!make_head(&extremes, rows, columns, method, &head, error))
         return NULL;
-    }
-    if (header.range == 0) {
-        header.min = min;
-        header.range = (max == min ? (float)(min + (1.0 + fabsf(min))) : max) - min;
-    }
 
-    const char *token = type == SPF_CM ? "CM " : type == SPF_CM2 ? "CM2 " : "CM3 ";
-    const gsize head = 2 + strlen(token) + sizeof(header);
-    const gsize size = head + spf_compressed_size(type, &header);
-    guint8 *object = g_malloc(size);
-    memcpy(mempcpy(mempcpy(object, "\0B", 2), token, strlen(token)), &header, sizeof(header));
-    if (type == SPF_CM)
-        compress_columns(&header, values, object + head);
-    else
-        compress_uniformly(type, &header, values, object + head);
-    return g_bytes_new_take(object, size);
+    const gsize size = head.size + spf_compressed_size(head.type, &head.header);
+    g_autofree guint8 *object = spf_allocate(size, "a compressed matrix", error);
+    if (!object)
+        return NULL;
+    guint8 *data = mempcpy(object, head.bytes, head.size);
+    if (head.type != SPF_CM)
+        compress_uniformly(head.type, &head.header, values, data);
+    else if (!compress_columns(&head.header, values, NULL, data, error))
+        return NULL;
+    return g_bytes_new_take(g_steal_pointer(&object), size);
 }
 
 #ifdef __x86_64__
@@ -335,4 +395,176 @@ GBytes *spf_compress(const float *values, int rows, int columns, int method, GEr
         return compress_avx2(values, rows, columns, method, error);
 #endif
     return compress(values, rows, columns, method, error);
+}
+
+/* A long matrix is taken a slice of rows at a time: once for its range, twice for the quantiles of
+ * SPF_CM, and once to encode it. */
+#define SLICE_VALUES (1 << 20)
+#define MAX_SLICE_ROWS (1 << 16)
+
+typedef struct {
+    const SpfCompressIo *io;
+    int rows, columns;
+    int step;        /* the rows of every slice but the last */
+    int count;       /* the rows of the slice that was read last */
+    float *values;   /* of that slice */
+    guint8 *encoded; /* room for that slice as a compressed matrix */
+    Head head;
+} Slices;
+
+static gboolean read_slice(Slices *self, gint64 top, GError **error)
+{
+    const gint64 row_size = self->columns * (gint64)sizeof(float);
+    self->count = (int)MIN(self->step, self->rows - top);
+    return self->io->read(self->io->owner, top * row_size, self->values, self->count * row_size,
+                          error);
+}
+
+static SpfCompressedHeader header_of_slice(const Slices *self)
+{
+    SpfCompressedHeader header = self->head.header;
+    header.rows = self->count;
+    return header;
+}
+
+static gboolean find_head(Slices *self, int method, GError **error)
+{
+    Extremes extremes = {0};
+    for (gint64 top = 0; top < self->rows; top += self->step) {
+        if (!read_slice(self, top, error))
+            return FALSE;
+        if (top == 0)
+            extremes = begin_extremes(self->values[0]);
+        extend_extremes(&extremes, self->values, (gsize)self->count * self->columns);
+    }
+    return make_head(&extremes, self->rows, self->columns, method, &self->head, error);
+}
+
+/* The search for the code of one rank in one column: first its high byte, then its low one. */
+typedef struct {
+    int code;        /* the bytes that are known */
+    int below;       /* values that are less, going by those bytes */
+    int counts[256]; /* values that begin with those bytes, by their next */
+} Search;
+
+static void count_slice(const Slices *self, int shift, Search *searches)
+{
+    const SpfCompressedHeader *header = &self->head.header;
+    for (int c = 0; c < self->columns; c++) {
+        Search *column = searches + (gsize)c * KNOTS;
+        for (gsize r = 0; r < (gsize)self->count; r++) {
+            const float value = self->values[r * self->columns + c];
+            const int code = code_in_range(value, header->min, header->range) >> shift;
+            for (int i = 0; i < KNOTS; i++)
+                column[i].counts[code & 255] += code >> 8 == column[i].code;
+        }
+    }
+}
+
+static void settle_byte(Search *search, int rank)
+{
+    int byte = 0, below = search->below;
+    while (byte < 255 && below + search->counts[byte] <= rank)
+        below += search->counts[byte++];
+    *search = (Search){.code = search->code << 8 | byte, .below = below};
+}
+
+static gboolean search_quantiles(Slices *self, guint16 *quantiles, GError **error)
+{
+    const gsize count = (gsize)self->columns * KNOTS;
+    g_autofree Search *searches = spf_allocate(count * sizeof(Search), "histograms", error);
+    if (!searches)
+        return FALSE;
+    memset(searches, 0, count * sizeof(Search));
+    for (int shift = 8; shift >= 0; shift -= 8) {
+        for (gint64 top = 0; top < self->rows; top += self->step) {
+            if (!read_slice(self, top, error))
+                return FALSE;
+            count_slice(self, shift, searches);
+        }
+        for (gsize i = 0; i < count; i++)
+            settle_byte(&searches[i], rank_of_knot((int)(i % KNOTS), self->rows));
+    }
+    for (gsize i = 0; i < count; i++)
+        quantiles[i] = (guint16)searches[i].code;
+    for (gsize i = 0; i < count; i += KNOTS)
+        separate_quantiles(quantiles + i, self->rows);
+    return TRUE;
+}
+
+/* The codes are stored by columns, so they are put in that order in a temporary file. */
+static gboolean encode_to_spool(Slices *self, const guint16 *quantiles, SpfSpool *spool,
+                                GError **error)
+{
+    const guint8 *codes = self->encoded + sizeof(guint16) * KNOTS * self->columns;
+    if (!spf_spool_reserve(spool, (gint64)self->rows * self->columns, &(gint64){0}, error))
+        return FALSE;
+    for (gint64 top = 0; top < self->rows; top += self->step) {
+        if (!read_slice(self, top, error))
+            return FALSE;
+        const SpfCompressedHeader header = header_of_slice(self);
+        if (!compress_columns(&header, self->values, quantiles, self->encoded, error))
+            return FALSE;
+        for (gint64 c = 0; c < self->columns; c++)
+            if (!spf_write_temporary(spool->fd, codes + c * self->count, self->count,
+                                     c * self->rows + top, error))
+                return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean write_by_columns(Slices *self, GError **error)
+{
+    const SpfCompressIo *io = self->io;
+    const gsize quantile_bytes = sizeof(guint16) * KNOTS * self->columns;
+    g_autofree guint16 *quantiles = g_malloc(quantile_bytes);
+    g_auto(SpfSpool) spool = SPF_SPOOL_INIT;
+    if (!search_quantiles(self, quantiles, error) ||
+        !encode_to_spool(self, quantiles, &spool, error) ||
+        !io->write(io->owner, quantiles, quantile_bytes, error))
+        return FALSE;
+    for (gint64 top = 0; top < self->rows; top += self->step) {
+        const gsize size = MIN(self->step, self->rows - top) * self->columns;
+        if (!spf_spool_read(&spool, top * self->columns, self->encoded, size, error) ||
+            !io->write(io->owner, self->encoded, size, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean write_uniformly(Slices *self, GError **error)
+{
+    for (gint64 top = 0; top < self->rows; top += self->step) {
+        if (!read_slice(self, top, error))
+            return FALSE;
+        const SpfCompressedHeader header = header_of_slice(self);
+        compress_uniformly(self->head.type, &header, self->values, self->encoded);
+        if (!self->io->write(self->io->owner, self->encoded,
+                             spf_compressed_size(self->head.type, &header), error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean spf_compress_long(const SpfCompressIo *io, int rows, int columns, int method,
+                           GError **error)
+{
+    /* A multiple of TILE, as extend_extremes() needs. */
+    const int step = CLAMP(SLICE_VALUES / columns / TILE * TILE, TILE, MAX_SLICE_ROWS);
+    const gsize count = (gsize)step * columns;
+    /* Two bytes a value also hold the single bytes and the quantiles of SPF_CM. */
+    g_autofree float *room = spf_allocate(count * (sizeof(float) + 2), "rows to compress", error);
+    if (!room)
+        return FALSE;
+    Slices slices = {.io = io,
+                     .rows = rows,
+                     .columns = columns,
+                     .step = step,
+                     .values = room,
+                     .encoded = (guint8 *)(room + count)};
+    if (!find_head(&slices, method, error) ||
+        !io->write(io->owner, slices.head.bytes, slices.head.size, error))
+        return FALSE;
+    return slices.head.type == SPF_CM ? write_by_columns(&slices, error)
+                                      : write_uniformly(&slices, error);
 }
