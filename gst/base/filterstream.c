@@ -10,6 +10,7 @@
  * Events go through the runner as markers, so that they leave in order with the data. */
 #include "gst/base/filterstream.h"
 
+#include "gst/base/eventpacking.h"
 #include "gst/base/negotiation.h"
 #include "gst/base/pads.h"
 #include "gst/base/properties.h"
@@ -233,18 +234,31 @@ static GstFlowReturn feed(SpfFilterStream *self, GstBuffer *buffer, gboolean end
     return flow;
 }
 
-static GstFlowReturn feed_variants(SpfFilterStream *self)
+/* Feeds all that was collected to the open variant. */
+static GstFlowReturn replay(SpfFilterStream *self, const SpfBacklog *collected)
+{
+    const gsize unit_size = spf_format_unit_size(&self->tracker.format);
+    const gint64 size = spf_backlog_size(collected);
+    gint64 offset = 0;
+    GstFlowReturn flow;
+    do {
+        GError *error = NULL;
+        GstBuffer *piece = spf_backlog_read_piece(collected, &offset, unit_size, &error);
+        if (!piece)
+            return spf_post_error(self->element, error);
+        self->whole = !self->tracker.in_corpus || (gint64)gst_buffer_get_size(piece) == size;
+        flow = feed(self, piece, offset == size);
+    } while (flow == GST_FLOW_OK && offset < size);
+    return flow;
+}
+
+/* `all` is the utterance if it came whole, and else NULL. */
+static GstFlowReturn feed_variants(SpfFilterStream *self, GstBuffer *all)
 {
     SpfTracker *tracker = &self->tracker;
-    g_autoptr(GstBufferList) pieces = g_steal_pointer(&self->collected);
-    GError *error = NULL;
-    g_autoptr(GstBuffer) all = spf_buffers_join(pieces, &error);
-    if (!all)
-        return spf_post_error(self->element, error);
-
+    g_autoptr(SpfBacklog) collected = g_steal_pointer(&self->collected);
     spf_utterance_set_length(tracker->current, &tracker->format,
                              self->consumed_bytes / (gint64)spf_format_unit_size(&tracker->format));
-    self->whole = TRUE;
     GstFlowReturn flow = GST_FLOW_OK;
     for (guint i = 0; flow == GST_FLOW_OK && i < step_of(self)->traits.variants; i++) {
         if (self->retimed == GST_CLOCK_TIME_NONE)
@@ -252,7 +266,7 @@ static GstFlowReturn feed_variants(SpfFilterStream *self)
                 gst_segment_to_running_time(&self->segment, GST_FORMAT_TIME, self->input_origin);
         flow = begin(self, tracker->current, i);
         if (flow == GST_FLOW_OK)
-            flow = feed(self, gst_buffer_ref(all), TRUE);
+            flow = all ? feed(self, gst_buffer_ref(all), TRUE) : replay(self, collected);
     }
     return flow;
 }
@@ -281,7 +295,7 @@ static GstFlowReturn on_open(gpointer stream, GstBuffer *first, gboolean whole)
     /* On live input begin() refuses variants. */
     if (step_of(self)->traits.variants == 1 || (self->live && !whole))
         return begin(self, self->tracker.current, 0);
-    self->collected = gst_buffer_list_new();
+    self->collected = spf_backlog_new(SPF_MAX_BACKLOG_BYTES);
     return GST_FLOW_OK;
 }
 
@@ -318,9 +332,13 @@ static GstFlowReturn on_data(gpointer stream, GstBuffer *buffer, gboolean ends)
 
     if (!self->collected)
         return feed(self, buffer, ends);
-    if (buffer)
-        gst_buffer_list_add(self->collected, buffer);
-    return ends ? feed_variants(self) : GST_FLOW_OK;
+    g_autoptr(GstBuffer) input = buffer;
+    GError *error = NULL;
+    if (self->whole)
+        return feed_variants(self, input);
+    if (input && !spf_backlog_add(self->collected, input, &error))
+        return spf_post_error(self->element, error);
+    return ends ? feed_variants(self, NULL) : GST_FLOW_OK;
 }
 
 static GstFlowReturn on_skip(gpointer stream, const SpfUtterance *utterance, gboolean was_open)
@@ -334,7 +352,7 @@ static GstFlowReturn on_skip(gpointer stream, const SpfUtterance *utterance, gbo
         spf_piece_clear(&self->open);
         return flow;
     }
-    gst_clear_buffer_list(&self->collected);
+    g_clear_pointer(&self->collected, spf_backlog_free);
     self->input_origin = self->next_time;
     for (guint i = 0; flow == GST_FLOW_OK && i < step_of(self)->traits.variants; i++)
         flow = begin(self, utterance, i);
@@ -503,7 +521,7 @@ static void reset(SpfFilterStream *self)
 {
     spf_tracker_flush(&self->tracker);
     spf_piece_clear(&self->open);
-    gst_clear_buffer_list(&self->collected);
+    g_clear_pointer(&self->collected, spf_backlog_free);
     gst_segment_init(&self->segment, GST_FORMAT_TIME);
     self->segment_seqnum = GST_SEQNUM_INVALID;
     self->next_time = 0;
@@ -538,8 +556,9 @@ void spf_filter_stream_init(SpfFilterStream *self, GstElement *element, GstPad *
 gboolean spf_filter_stream_start(SpfFilterStream *self, SpfLine *line, GError **error)
 {
     self->warnings = (SpfWarnings){.warn = post_warning, .owner = self->element};
-    self->runner = spf_runner_new(line, (SpfOutlet){.deliver = push_piece, .owner = self},
-                                  &self->warnings, error);
+    self->runner = spf_runner_new(
+        line, (SpfOutlet){.deliver = push_piece, .owner = self, .markers = &spf_event_packing},
+        &self->warnings, error);
     if (!self->runner)
         return FALSE;
     self->line = line;

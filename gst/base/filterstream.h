@@ -3,6 +3,7 @@
 
 #include "gst/base/messages.h"
 #include "gst/base/tracker.h"
+#include "gst/engine/backlog.h"
 #include "gst/engine/runner.h"
 
 typedef struct {
@@ -33,8 +34,8 @@ typedef struct {
     GstClockTime retimed;
 
     /* The open utterance. */
-    SpfPiece open;            /* without a pass if it is being dropped or collected */
-    GstBufferList *collected; /* for a line with variants */
+    SpfPiece open;         /* without a pass if it is being dropped or collected */
+    SpfBacklog *collected; /* for a line with variants */
     gboolean whole, after_gap;
     gint64 consumed_bytes;
     GstClockTime input_origin;

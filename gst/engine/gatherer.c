@@ -49,13 +49,12 @@ SpfGatherer *spf_gatherer_new(const SpfStep *step, SpfStatsWriter *writer, SpfWa
                               SpfOutlet outlet)
 {
     const gint64 max_memory = step->traits.max_memory, for_sums = max_memory / SUMS_SHARE;
-    const gboolean is_barrier = step->traits.gathering == SPF_GATHER_BARRIER;
     SpfGatherer *self = g_new(SpfGatherer, 1);
     *self = (SpfGatherer){.step = step, .writer = writer, .warnings = warnings, .outlet = outlet};
-    self->sums = spf_stats_pool_new(is_barrier ? for_sums : G_MAXINT64);
+    self->sums = spf_stats_pool_new(for_sums);
     self->groups = g_hash_table_new_full(NULL, NULL, free_group, NULL);
     self->open = g_hash_table_new(g_str_hash, g_str_equal);
-    if (is_barrier) {
+    if (step->traits.gathering == SPF_GATHER_BARRIER) {
         self->hold = spf_hold_new(max_memory - for_sums, outlet.markers);
         self->dispatcher = spf_dispatcher_new(&step->backends, step->settings->threads, outlet);
     }
@@ -111,13 +110,12 @@ static void forget_if_done(SpfGatherer *self, Group *group)
     g_hash_table_remove(self->groups, group);
 }
 
-const double *spf_gatherer_history(SpfGatherer *self, const SpfUtterance *utterance)
+gboolean spf_gatherer_history(SpfGatherer *self, const SpfUtterance *utterance,
+                              const double **stats, GError **error)
 {
     const Group *group = g_hash_table_lookup(self->open, group_name(self, utterance));
-    const double *stats = NULL;
-    if (group)
-        spf_stats_sum_get(group->sum, &stats, &(int){0}, NULL);
-    return stats;
+    *stats = NULL;
+    return !group || spf_stats_sum_get(group->sum, stats, &(int){0}, error);
 }
 
 static gboolean complete_group(SpfGatherer *self, Group *group, GError **error)

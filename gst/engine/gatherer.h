@@ -18,7 +18,9 @@ void spf_gatherer_free(SpfGatherer *gatherer);
  */
 gboolean spf_gatherer_add(SpfGatherer *gatherer, SpfPiece *piece, gboolean more_follows,
                           GError **error);
-/* The sum so far of the group that an utterance belongs to, or NULL. */
-const double *spf_gatherer_history(SpfGatherer *gatherer, const SpfUtterance *utterance);
+/* Sets `stats` to the sum so far of the group that an utterance belongs to, or to NULL. It is valid
+ * until the next call of any of these. */
+gboolean spf_gatherer_history(SpfGatherer *gatherer, const SpfUtterance *utterance,
+                              const double **stats, GError **error);
 /* The input has ended well: completes every group, and passes on all that is held. */
 gboolean spf_gatherer_finish(SpfGatherer *gatherer, GError **error);

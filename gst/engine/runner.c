@@ -88,8 +88,7 @@ gboolean spf_runner_recall(SpfRunner *self, SpfLineInput *input, GError **error)
         return TRUE;
     if (!spf_runner_drain(self, error))
         return FALSE;
-    input->history = spf_gatherer_history(self->gatherer, input->utterance);
-    return TRUE;
+    return spf_gatherer_history(self->gatherer, input->utterance, &input->history, error);
 }
 
 gboolean spf_runner_add(SpfRunner *self, SpfPiece *piece, GError **error)

@@ -263,6 +263,7 @@ static void get_traits(gconstpointer data, SpfTraits *traits)
     static const SpfGrouping groupings[] = {
         [SPEAKER] = SPF_GROUP_SPEAKER, [UTTERANCE] = SPF_GROUP_UTTERANCE, [GLOBAL] = SPF_GROUP_ALL};
     const Settings *settings = data;
+    traits->max_memory = settings->max_memory;
     if (uses_history(settings)) {
         traits->gathering = SPF_GATHER_HISTORY;
         traits->grouping = SPF_GROUP_SPEAKER;
@@ -280,7 +281,6 @@ static void get_traits(gconstpointer data, SpfTraits *traits)
     }
     traits->gathering = SPF_GATHER_BARRIER;
     traits->derive = derive;
-    traits->max_memory = settings->max_memory;
     traits->dependence = settings->mode == SPEAKER ? "mode=speaker" : "mode=global";
     traits->remedy = "give it stats (cmvn write-stats=FILE makes them), or use mode=utterance";
     if (settings->mode == GLOBAL)

@@ -3,7 +3,12 @@ faults = shared_module('faults', 'faults.c',
   dependencies: cc.find_library('dl', required: false),
   override_options: ['b_sanitize=none'])
 
-foreach name : ['archives', 'audio', 'cluster', 'lists', 'manifest', 'resume']
+test('long matrices compress alike',
+  executable('checkcompress', 'checkcompress.c', dependencies: core_dep),
+  suite: 'corpora',
+  timeout: 300)
+
+foreach name : ['archives', 'audio', 'cluster', 'lists', 'manifest', 'memory', 'resume']
   test(name, python,
     args: pytest_args + files('test_@0@.py'.format(name)),
     depends: [plugin, faults],
