@@ -336,7 +336,8 @@ static void spf_feat_scope_class_init(GstFeatScopeClass *class)
         class, GST_PAD_SRC,
         "video/x-raw, format = (string) { BGRx, RGBx, BGRA, RGBA }, width = (int) [ 1, 16384 ], "
         "height = (int) [ 1, 16384 ], framerate = (fraction) [ 0/1, 1000/1 ]");
+    /* Not "Visualization": players offer those elements to draw audio. */
     gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(class), "Feature scope",
-                                          "Visualization", "Draws features as a heat map",
+                                          "Filter/Analyzer/Video", "Draws features as a heat map",
                                           SPF_AUTHORS);
 }
