@@ -117,11 +117,13 @@ def test_adpcm_is_read_from_a_pipe_and_past_a_damaged_chunk(codec):
     assert np.abs(expected[:190] - fbank("wide.wav")[0][:190]).mean() < 0.05
 
 
+def has_element(name):
+    return subprocess.run(["gst-inspect-1.0", "--exists", name], check=False).returncode == 0
+
+
 def has_elements(*names):
-    return all(
-        subprocess.run(["gst-inspect-1.0", "--exists", name], check=False).returncode == 0
-        for name in names
-    )
+    """Of a name such as "a|b", either will do."""
+    return all(any(map(has_element, name.split("|"))) for name in names)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +134,7 @@ def has_elements(*names):
         ("a.ogg", "-c:a libvorbis -q:a 8", []),
         ("a.opus", "-b:a 96k", []),
         ("a.webm", "-c:a libvorbis -q:a 8", ["matroskademux", "vorbisdec"]),
-        ("a.m4a", "-b:a 96k", ["qtdemux", "avdec_aac"]),
+        ("a.m4a", "-b:a 96k", ["qtdemux", "avdec_aac|faad|fdkaacdec"]),
         (
             "video.mkv",
             "-f lavfi -i color=s=16x16:d=2 -c:v mpeg4 -c:a flac",
@@ -156,6 +158,10 @@ def test_lossy_audio_and_containers(name, options, elements):
         assert -1 <= len(got) - len(expected) <= 13
     # A codec's delay may be left in.
     errors = [np.abs(got[lag + 5 : lag + 180] - expected[5:180]).mean() for lag in range(8)]
+    if "qtdemux" in elements:
+        # faad takes the delay out a second time, and so loses the first AAC frame.
+        later = write_wav("later.wav", read_wav("a.wav")[1024:])
+        errors.append(np.abs(got[5:180] - fbank(later, settings="high-freq=6000")[0][5:180]).mean())
     assert min(errors) < 0.3
 
 
