@@ -27,6 +27,7 @@ plain_sources = files(
   'system/bytes.c',
   'system/cancel.c',
   'system/command.c',
+  'system/cores.c',
   'system/error.c',
   'system/fifo.c',
   'system/file.c',

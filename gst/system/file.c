@@ -4,8 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 /* This only matters for an SpfCancel without a descriptor. */
 #define CANCEL_POLL_MS 1000
@@ -139,13 +141,37 @@ FILE *spf_private_stream_of(int fd, GError **error)
     return check_stream(open_cookie((Cookie){.fd = fd}, functions), fd, error);
 }
 
+static gboolean is_memory(const char *folder)
+{
+    struct statfs status;
+    return statfs(folder, &status) == 0 &&
+           (status.f_type == TMPFS_MAGIC || (guint32)status.f_type == RAMFS_MAGIC);
+}
+
+const char *spf_prefer_disk(const char *usual, const char *other)
+{
+    if (is_memory(usual) && !is_memory(other) && access(other, W_OK | X_OK) == 0)
+        return other;
+    return usual;
+}
+
+/* What is put there is meant to leave memory. Keeps errno, for the sake of error messages. */
+static const char *temporary_folder(void)
+{
+    const int cause = errno;
+    const char *chosen = g_getenv("TMPDIR");
+    const char *folder = chosen && *chosen ? chosen : spf_prefer_disk("/tmp", "/var/tmp");
+    errno = cause;
+    return folder;
+}
+
 int spf_open_temporary(GError **error)
 {
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "speechfeat-XXXXXX", NULL);
+    g_autofree char *path = g_build_filename(temporary_folder(), "speechfeat-XXXXXX", NULL);
     const int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
     if (fd < 0)
         spf_set_errno_error(error, SPF_ERROR_WRITE, "cannot create a temporary file in %s (TMPDIR)",
-                            g_get_tmp_dir());
+                            temporary_folder());
     else
         unlink(path);
     return fd;
@@ -155,5 +181,5 @@ gboolean spf_write_temporary(int fd, const void *data, gsize size, gint64 offset
 {
     return spf_write_at(fd, data, size, offset) ||
            spf_throw_errno(error, SPF_ERROR_WRITE, "cannot write a temporary file in %s (TMPDIR)",
-                           g_get_tmp_dir());
+                           temporary_folder());
 }

@@ -27,6 +27,10 @@ FILE *spf_stream_of(int fd, gint64 size, const SpfCancel *cancel, GError **error
  * shares it with forked children. That costs a copy of the data. */
 FILE *spf_private_stream_of(int fd, GError **error);
 
-/* A file without a name, in $TMPDIR. Returns -1 on error. */
+/* `usual`, unless its files are held in memory and `other` is a folder on a disk that can be
+ * written. */
+const char *spf_prefer_disk(const char *usual, const char *other);
+/* A file without a name, in $TMPDIR. If that is not set it is in /tmp, or in /var/tmp where /tmp is
+ * memory. Returns -1 on error. */
 int spf_open_temporary(GError **error);
 gboolean spf_write_temporary(int fd, const void *data, gsize size, gint64 offset, GError **error);

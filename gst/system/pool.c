@@ -1,10 +1,10 @@
 #include "gst/system/pool.h"
 
+#include "gst/system/cores.h"
 #include "gst/system/fork.h"
 #include "gst/system/log.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <unistd.h>
 
 #define JOBS_PER_THREAD 2
@@ -42,23 +42,6 @@ static void forget_workers(void)
 static void watch_forks(void)
 {
     pthread_atfork(NULL, NULL, forget_workers);
-}
-
-/* By affinity, and by the CPU quota of a container. */
-static int usable_cores(void)
-{
-    cpu_set_t set;
-    int cores = sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set)
-                                                             : (int)g_get_num_processors();
-    g_autofree char *limit = NULL;
-    if (g_file_get_contents("/sys/fs/cgroup/cpu.max", &limit, NULL, NULL)) {
-        char *rest;
-        const gint64 quota = g_ascii_strtoll(limit, &rest, 10);
-        const gint64 period = g_ascii_strtoll(rest, NULL, 10);
-        if (quota > 0 && period > 0)
-            cores = (int)MIN(cores, (quota + period - 1) / period);
-    }
-    return MAX(cores, 1);
 }
 
 /* Called with the lock held, which it lets go of meanwhile. */
@@ -111,7 +94,7 @@ SpfQueue *spf_queue_new(int threads, GDestroyNotify free_job)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
     SpfQueue *queue = g_new0(SpfQueue, 1);
-    queue->threads = threads ? threads : usable_cores();
+    queue->threads = threads ? threads : spf_usable_cores();
     queue->free_job = free_job;
     pthread_cond_init(&queue->done, NULL);
     spf_debug(SPF_LOG_SYSTEM, "a new queue runs %d jobs at once", queue->threads);

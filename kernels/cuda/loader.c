@@ -23,6 +23,19 @@ static bool own_folder(char folder[PATH_MAX])
     return true;
 }
 
+/* An installed program holds this code too. For its folder, gives that of the libraries. */
+static void go_to_libraries(char folder[PATH_MAX])
+{
+    const char *programs = SPF_BINDIR[0] == '/' ? SPF_BINDIR : "/" SPF_BINDIR;
+    const size_t length = strlen(folder), ending = strlen(programs);
+    if (length < ending || strcmp(folder + length - ending, programs) != 0)
+        return;
+    if (SPF_LIBDIR[0] == '/')
+        snprintf(folder, PATH_MAX, "%s", SPF_LIBDIR);
+    else
+        snprintf(folder + length - ending, PATH_MAX - (length - ending), "/%s", SPF_LIBDIR);
+}
+
 static bool is_at(char path[PATH_MAX], const char *folder, const char *place)
 {
     return snprintf(path, PATH_MAX, "%s/%s" SPF_CUDA_MODULE_FILE, folder, place) < PATH_MAX &&
@@ -38,6 +51,8 @@ static bool find(char path[PATH_MAX], SpfKernelError *error)
     if (!own_folder(folder))
         return spf_fail(error, "cannot tell where speechfeat is installed; set "
                                "SPEECHFEAT_CUDA_MODULE to the path of " SPF_CUDA_MODULE_FILE);
+
+    go_to_libraries(folder);
 
     /* Only a build tree, where the library lies in gst/, is searched outside that folder. */
     const char *name = strrchr(folder, '/');

@@ -16,8 +16,13 @@ if cuda_built
 endif
 summary('CUDA back end', cuda_built, bool_yn: true)
 
+cuda_loader_args = [
+  cuda_version_define,
+  '-DSPF_BINDIR="@0@"'.format(get_option('bindir')),
+  '-DSPF_LIBDIR="@0@"'.format(get_option('libdir')),
+]
 cuda_loader = static_library('cudaloader', 'cards.c', 'loader.c', 'selfcheck.c',
-  c_args: kernel_args + [cuda_version_define, '-DSPF_CUDA_BUILT=@0@'.format(cuda_built.to_int())],
+  c_args: kernel_args + [cuda_loader_args, '-DSPF_CUDA_BUILT=@0@'.format(cuda_built.to_int())],
   kwargs: internal_library)
 
 cuda_modules = []

@@ -8,10 +8,19 @@ test('long matrices compress alike',
   suite: 'corpora',
   timeout: 300)
 
-foreach name : ['archives', 'audio', 'cluster', 'lists', 'manifest', 'memory', 'resume']
+# It has the CUDA loader of a build with CUDA, whichever this one is.
+machine = executable('machine', 'machine.c', '../../kernels/cuda/loader.c',
+  c_args: [cuda_loader_args, '-DSPF_CUDA_BUILT=1'],
+  include_directories: root,
+  link_with: plain,
+  dependencies: [plain_deps, kernels_dep])
+
+foreach name : [
+  'archives', 'audio', 'cluster', 'lists', 'machine', 'manifest', 'resume',
+]
   test(name, python,
     args: pytest_args + files('test_@0@.py'.format(name)),
-    depends: [plugin, faults],
+    depends: [plugin, faults, machine, cuda_standin_module],
     env: test_env,
     suite: 'corpora',
     timeout: 900)
