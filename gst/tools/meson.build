@@ -6,6 +6,8 @@ endif
 sharding_dir = get_option('datadir') / 'speechfeat' / 'sharding'
 install_data(
   'sharding/__main__.py',
+  'sharding/commit.py',
+  'sharding/line.py',
   'sharding/merge.py',
   'sharding/plan.py',
   'sharding/runners.py',

@@ -16,7 +16,7 @@ machine = executable('machine', 'machine.c', '../../kernels/cuda/loader.c',
   dependencies: [plain_deps, kernels_dep])
 
 foreach name : [
-  'archives', 'audio', 'cluster', 'lists', 'machine', 'manifest', 'resume', 'stress',
+  'archives', 'audio', 'cluster', 'lists', 'machine', 'manifest', 'memory', 'resume', 'stress',
 ]
   test(name, python,
     args: pytest_args + files('test_@0@.py'.format(name)),

@@ -1,7 +1,10 @@
 """speechfeat-cluster gives what a single run gives, here and on a real Slurm."""
 
+import hashlib
 import json
 import os
+import re
+import runpy
 import shlex
 import shutil
 import signal
@@ -122,8 +125,9 @@ def place(request):
         (2, f"{SOURCE} order=longest ! speed-augment expand=true ! fbank ! cmvn ! {ARK}"),
         (3, f"{SOURCE} ! fbank ! cmvn mode=utterance write-stats=out/stats ! {NPY} {SIDES}"),
         (2, f"{SOURCE} ! fbank ! tee name=t ! queue ! {ARK} t. ! queue ! deltas ! {NPY}"),
+        (8, f"{SOURCE} ! volume volume=0.5 ! queue ! fbank ! identity silent=false ! {ARK}"),
     ],
-    ids=["speakers", "one-shard", "empty-shards", "expand", "npy", "tee"],
+    ids=["speakers", "one-shard", "empty-shards", "expand", "npy", "tee", "stock"],
 )
 def test_the_merge_is_the_single_run(shards, line):
     make_corpus()
@@ -281,15 +285,174 @@ def test_a_shard_starts_afresh_on_a_node_that_cannot_resume_it():
     assert_same(features("arkreader location=out/feats.scp"), expected)
 
 
+def named_files() -> dict[Path, bytes]:
+    paths = [path for path in OUT.rglob("*") if path.is_file() and ".unmerged" not in str(path)]
+    return {path: path.read_bytes() for path in paths}
+
+
+def stop_before_the_merge(arguments: str) -> None:
+    """Leaves every shard finished. The line must have the manifest out/m.json."""
+    Path("out/m.json.unmerged").mkdir(parents=True)
+    assert "m.json.unmerged" in cluster(arguments, fails=True)
+    Path("out/m.json.unmerged").rmdir()
+
+
 def test_a_merge_that_broke_off_is_repeated_without_running_a_shard():
     make_corpus()
     line = f"{SOURCE} ! fbank ! tee name=t ! {NPY} t. ! {ARK}"
     expected = single_run(line)
-    Path("out/m.json.partial").mkdir(parents=True)
-    assert "m.json.partial" in cluster(f"--local --shards 2 {line}", fails=True)
-    Path("out/m.json.partial").rmdir()
+    stop_before_the_merge(f"--local --shards 2 {line}")
     assert "running" not in cluster(f"--local --shards 2 {line}")
     assert results() == expected
+
+
+def test_no_fault_in_a_merge_mixes_old_and_new() -> None:
+    speech = read_wav(SPEECH[0])
+    make_data("data", [(key, key, write_wav(f"{key}.wav", speech[:2000])) for key in "abc"])
+    writers = f"{NPY} t. ! arkwriter location=out/f.ark scp=out/f.scp manifest=out/m.json"
+    line = f"{SOURCE} ! mfcc ! cmvn write-stats=out/stats ! tee name=t ! {writers}"
+    arguments = f"--local --shards 2 --work work {line}"
+    cluster(arguments)
+    old = named_files()
+    for path in old:
+        path.chmod(0o640)
+    Path("b.wav").unlink()
+    arguments = arguments.replace("mfcc", "fbank")
+    stop_before_the_merge(arguments)
+    assert named_files() == old
+    for folder in ("out", "work"):
+        shutil.copytree(folder, f"saved/{folder}")
+
+    def merge(**fault: object) -> int:
+        for folder in ("out", "work"):
+            shutil.rmtree(folder)
+            shutil.copytree(f"saved/{folder}", folder)
+        return rerun(**fault)
+
+    def rerun(**fault: object) -> int:
+        # It is never a shard that meets the fault: all are finished.
+        env = {"LD_PRELOAD": BUILD / "tests/corpora/libfaults.so", "FAULT_CALLS": "all"}
+        program = [sys.executable, "-B", ROOT / "gst/tools/sharding", *shlex.split(arguments)]
+        env = environment(**env, FAULT_DIR=Path.cwd(), **fault)
+        result = subprocess.run(program, env=env, capture_output=True, text=True, check=False)
+        assert "Traceback" not in result.stderr and "running" not in result.stdout, result.stderr
+        return result.returncode
+
+    assert merge(FAULT_LOG="calls") == 0
+    new = named_files()
+    assert set(old) - set(new) == {Path("out/npy/b.npy")}
+    calls = Path("calls").read_text().splitlines()
+    # Once the plan has gone, the run is over.
+    calls = calls[: calls.index("unlink /work/plan.json")]
+    recorded = calls.index("rename /work/commit.removing.json") + 1
+    for at, call in enumerate(calls, 1):
+        status = merge(FAULT_AT=at, FAULT="kill" if at % 2 else "fail")
+        found = named_files()
+        assert found.items() <= old.items() or found.items() <= new.items(), call
+        if status == 0:
+            assert found == new, call
+            continue
+        assert at > recorded or found == old, call
+        if Path("out/m.json") in found:
+            assert found in (old, new), call
+        assert rerun() == 0 and named_files() == new, call
+        assert not list(OUT.rglob("*.unmerged")), call
+        assert {path.stat().st_mode & 0o777 for path in new} == {0o640}, call
+
+
+def test_the_old_npy_file_of_a_skipped_key_goes_whatever_its_bytes() -> None:
+    make_corpus()
+    Path("wav.scp").write_bytes(b"a 0.wav\nb/%\xe9 1.wav\n" + b"c" * 300 + b" 6.wav\n")
+    arguments = f"--local --shards 2 corpussrc location=wav.scp on-error=skip ! fbank ! {NPY}"
+    folder = OUT / "npy"
+    folder.mkdir(parents=True)
+    for name in (b"b%2F%25\xe9.npy", b"other.npy"):
+        (folder / os.fsdecode(name)).touch()
+    Path("1.wav").unlink()
+    cluster(arguments)
+    assert sorted(path.name for path in folder.iterdir()) == ["a.npy", "other.npy"]
+
+
+def test_merged_statistics_name_their_front_end() -> None:
+    def describe(stats: Path) -> bytes:
+        digest = hashlib.sha256(stats.read_bytes()).hexdigest()
+        return f"speechfeat-frontend\t1\t{digest}\nfbank.dither=1\n".encode()
+
+    make_corpus()
+    line = f"--local --shards 8 --work work {SOURCE} ! fbank ! cmvn write-stats=out/stats ! {ARK}"
+    stop_before_the_merge(line)
+    for stats in Path("work").glob("*/2.write-stats"):
+        stale = b"speechfeat-frontend\t1\t00\nmfcc.dither=0\n"
+        Path(f"{stats}.frontend").write_bytes(describe(stats) if stats.stat().st_size else stale)
+    cluster(line)
+    assert Path("out/stats.frontend").read_bytes() == describe(OUT / "stats")
+
+    stop_before_the_merge(line)
+    for beside in Path("work").glob("*/*.frontend"):
+        beside.unlink()
+    cluster(line)
+    assert not Path("out/stats.frontend").exists()
+
+
+def test_stock_elements_keep_their_place_in_the_manifest() -> None:
+    make_corpus()
+    line = f"--local --shards 2 --work work {SOURCE} ! fbank ! {ARK}"
+    stop_before_the_merge(line)
+    stock = [
+        {"element": "volume", "backend": None, "settings": {"volume": 0.5}},
+        {"element": "queue", "settings": {}},
+    ]
+    for path in Path("work").glob("*/2.manifest"):
+        manifest = json.loads(path.read_bytes())
+        manifest["elements"][1:1] = stock
+        path.write_text(json.dumps(manifest))
+    cluster(line)
+    assert json.loads(Path("out/m.json").read_bytes())["elements"][1:3] == stock
+
+
+@pytest.mark.parametrize(
+    ("specified", "plain"),
+    [
+        ("location=ark,scp:out/feats.ark,out/feats.scp", ""),
+        ("location=ark,t,f:out/feats.ark scp=out/feats.scp", "text=true"),
+        ("location=b,ark,scp,nf,p:out/feats.ark,out/feats.scp text=no", ""),
+    ],
+)
+def test_write_specifiers_mean_plain_properties(specified: str, plain: str) -> None:
+    make_corpus()
+    line = f"{SOURCE} ! fbank ! cmvn write-stats={{}}out/stats ! arkwriter utt2dur={{}}out/dur"
+    names = "manifest=out/m.json location=out/feats.ark scp=out/feats.scp"
+    expected = single_run(f"{line.format('', '')} {names} {plain}")
+    cluster(f"--local --shards 2 {line.format('ark:', 'ark,t:')} manifest=out/m.json {specified}")
+    assert results() == expected
+
+
+@pytest.mark.parametrize(
+    ("elements", "expected"),
+    [
+        ("queue ! volume-augment ! fbank", "queue ! volume-augment device=auto ! fbank"),
+        ("fbank ! cmvn backend=cpu", "fbank ! cmvn backend=cpu"),
+        ("fbank ! deltas device=1", "fbank ! deltas device=1"),
+    ],
+)
+def test_gpu_asks_the_line_for_one_unless_it_has_chosen(elements: str, expected: str) -> None:
+    make_corpus()
+    line = f"--local --retries 0 --shards 1 --work work {SOURCE} ! {elements} ! {ARK}"
+    stop_before_the_merge(f"--gpu {line}")
+    words = json.loads(Path("work/plan.json").read_bytes())["line"]
+    assert " ".join(words) == f"{SOURCE} ! {expected} ! {ARK}"
+    assert "running" not in cluster(line)
+
+
+def test_gpu_knows_every_computing_element() -> None:
+    said = subprocess.check_output(["gst-inspect-1.0", "speechfeat"], env=environment(), text=True)
+    computing = {
+        name
+        for name in re.findall(r"^  ([a-z-]+): ", said, re.MULTILINE)
+        if b"active-backend"
+        in subprocess.check_output(["gst-inspect-1.0", name], env=environment())
+    }
+    assert computing == set(runpy.run_path(str(ROOT / "gst/tools/sharding/line.py"))["COMPUTING"])
 
 
 @pytest.mark.parametrize(
@@ -304,8 +467,21 @@ def test_a_merge_that_broke_off_is_repeated_without_running_a_shard():
         (f"{SOURCE} ! fbank bins=3 ! {ARK}", 'no property "bins"'),
         (f"{SOURCE} min-duration=9 ! fbank ! {ARK}", "every utterance was skipped"),
         (f"--jobs 0 {SOURCE} ! fbank ! {ARK}", "--jobs must be at least 1"),
+        (f"{SOURCE} ! fbank ! {ARK} utt2spk=./data/utt2spk", "which the line reads"),
+        (f"corpussrc location=scp:data/wav.scp ! fbank ! {NPY} scp=data/wav.scp", "line reads"),
+        (f"{SOURCE} ! fbank ! {ARK} utt2dur=out/frames", "writes 'out/frames' twice"),
+        (f"{SOURCE} ! fbank ! {ARK} 'location=ark:| gzip >a'", "is a pipe"),
+        (f"{SOURCE} ! fbank ! {ARK} 'scp=|sort'", "is a pipe"),
+        (f"{SOURCE} ! fbank ! {ARK} location=ark:-", "must be a regular file"),
+        (f"{SOURCE} ! fbank ! {ARK} location=scp:a", "cannot be merged"),
+        (f"{SOURCE} ! fbank ! {ARK} location=ark,scp:a", "ark,scp:ARCHIVE,SCP"),
+        (f"{SOURCE} ! fbank ! {ARK} location=ark,scp:a,b", "means scp=b; leave out scp"),
+        (f"{SOURCE} ! fbank ! {ARK} location=ark,t:a text=false", "leave out text"),
+        (f"{SOURCE} ! fbank ! {ARK} utt2dur=ark:a", "give FILE or ark,t:FILE"),
+        (f"{SOURCE} ! fbank ! npywriter location=ark:a", "give a plain name"),
+        (f"{SOURCE} ! fbank ! cmvn write-stats=ark,scp:a,b ! {ARK}", "give FILE or ark:FILE"),
     ],
-    ids=range(9),
+    ids=range(22),
 )
 def test_a_wrong_line_is_refused(line, message):
     make_corpus()

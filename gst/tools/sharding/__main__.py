@@ -10,8 +10,9 @@ import signal
 import sys
 from pathlib import Path
 
+from line import Failure, ask_for_gpu, check, check_clashes, outputs, parse, remove_specifiers
 from merge import merge
-from plan import Failure, Plan, check, locked, outputs, parse
+from plan import Plan, locked
 from runners import run_locally, run_on_slurm
 
 PROGRAM = "speechfeat-cluster"
@@ -33,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--retries", type=int, default=1, metavar="N", help="reruns of a failed shard (1)")
     add("--work", type=Path, metavar="FOLDER", help="for logs and state (the output + .shards)")
     add("--local", action="store_true", help="run here even if sbatch is on PATH")
-    add("--gpu", action="store_true", help="ask Slurm for one GPU a task")
+    add("--gpu", action="store_true", help="compute on a GPU; ask Slurm for one a task")
     add("--sbatch", action="append", default=[], metavar="OPTION", help="as --sbatch=--mem=4G")
     add("line", nargs=argparse.REMAINDER, help="the words that gst-launch-1.0 would take")
     arguments = parser.parse_args()
@@ -46,7 +47,12 @@ def parse_arguments() -> argparse.Namespace:
 
 def make_plan(arguments: argparse.Namespace) -> Plan:
     elements = parse(arguments.line)
+    for element in elements:
+        remove_specifiers(element)
     check(elements)
+    check_clashes(elements, arguments.shards)
+    if arguments.gpu:
+        ask_for_gpu(elements)
     last = next(files for files in map(outputs, reversed(elements)) if files)
     output = Path(next(iter(last.values())))
     return Plan(arguments.work or Path(f"{output}.shards"), arguments.shards, elements)

@@ -1,4 +1,4 @@
-"""The launch line of a single run, and what it becomes for each shard."""
+"""What the launch line of a single run becomes for each shard."""
 
 import contextlib
 import errno
@@ -10,77 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-SOURCES = ("corpussrc", "arkreader")
-WRITERS = ("arkwriter", "npywriter")
-LISTS = ("scp", "utt2num-frames", "utt2dur", "utt2spk")
+from line import WRITERS, Element, Failure, archive_of, outputs, parse, unparse
+
 # These leave finished work as it is, so a rerun may change them.
-MAY_CHANGE = ("on-error", "allow-commands", "threads", "resume")
-
-
-class Failure(Exception):
-    """Its text is for the user."""
-
-
-@dataclass
-class Element:
-    """Also stands for caps and for a branch such as `t.`, which are passed on as they are."""
-
-    name: str
-    settings: dict[str, str]
-    linked: bool  # a `!` comes before it
-
-
-def parse(words: list[str]) -> list[Element]:
-    elements: list[Element] = []
-    linked = False
-    for word in words:
-        name, equals, value = word.partition("=")
-        if word == "!":
-            linked = True
-        elif linked or not equals or not elements:
-            elements.append(Element(word, {}, linked))
-            linked = False
-        else:
-            quoted = len(value) > 1 and value[0] == value[-1] == '"'
-            elements[-1].settings[name.replace("_", "-")] = value[1:-1] if quoted else value
-    return elements
-
-
-def unparse(elements: list[Element]) -> list[str]:
-    words = []
-    for element in elements:
-        words += ["!", element.name] if element.linked else [element.name]
-        words += [f"{name}={value}" for name, value in element.settings.items()]
-    return words
-
-
-def outputs(element: Element) -> dict[str, str]:
-    """The properties that name what an element writes."""
-    names = ("location", "manifest", *LISTS) if element.name in WRITERS else ("write-stats",)
-    return {name: element.settings[name] for name in names if name in element.settings}
-
-
-def check(elements: list[Element]) -> None:
-    if not elements or elements[0].name not in SOURCES:
-        raise Failure("the line must begin with corpussrc or arkreader, and be given as words")
-    if sum(element.name in SOURCES for element in elements) > 1:
-        raise Failure("the line must have one source")
-    if taken := {"shard", "keys", "write-order"} & set(elements[0].settings):
-        raise Failure(f"leave out {min(taken)}: the line is that of a single, whole run")
-    for element in elements:
-        if element.name in WRITERS and "location" not in element.settings:
-            raise Failure(f"{element.name} needs a location")
-        if element.name == "arkwriter" and "scp" not in element.settings:
-            raise Failure("arkwriter needs scp=FILE, which lists the archives of all shards")
-        for name, value in outputs(element).items():
-            path = Path(value)
-            is_folder = (element.name, name) == ("npywriter", "location")
-            if value == "-" or (path.exists() and not is_folder and not path.is_file()):
-                raise Failure(f"{name}={value} must be a regular file")
-    if not any(map(outputs, elements)):
-        raise Failure("the line writes nothing: it needs arkwriter, npywriter or write-stats")
-    if not any(element.name in WRITERS for element in elements) and elements[-1].name != "fakesink":
-        raise Failure("a line without a writer must end in fakesink")
+MAY_CHANGE = ("on-error", "allow-commands", "threads", "resume", "device")
+# A finished file has this ending until the merge gives it its name.
+UNMERGED = ".unmerged"
 
 
 @contextlib.contextmanager
@@ -109,7 +44,7 @@ def locked(path: Path, wait: bool) -> Iterator[None]:
 
 @dataclass
 class Plan:
-    """`work` has plan.json and, for each shard, a folder with its log and its side files."""
+    """`work` has plan.json, a commit's record, and for each shard a folder of log and lists."""
 
     work: Path
     count: int
@@ -131,7 +66,7 @@ class Plan:
         for shard in self.shards:
             self.folder(shard).mkdir(exist_ok=True)
         if not (self.work / "plan.json").exists():
-            for marker in self.work.glob("*/done"):
+            for marker in [*self.work.glob("commit.*.json"), *self.work.glob("*/done")]:
                 marker.unlink()
         elif Plan.load(self.work).identity() != self.identity() and any(self.work.glob("*/done")):
             raise Failure(
@@ -148,6 +83,8 @@ class Plan:
     def end(self) -> None:
         """The next run starts afresh, as a single one does: its input may have changed."""
         (self.work / "plan.json").unlink()
+        for record in self.work.glob("commit.*.json"):
+            record.unlink()
 
     def identity(self) -> object:
         """What a rerun must share with the run that it continues."""
@@ -170,15 +107,14 @@ class Plan:
         return self.work / str(shard)
 
     def archive(self, shard: int, place: int) -> Path:
-        path = Path(self.elements[place].settings["location"])
-        return path.with_name(f"{path.stem}.{shard}{path.suffix}")
+        return archive_of(self.elements[place], shard)
 
     def file(self, shard: int, place: int, name: str) -> Path:
         """Where a shard puts what this property of the element at this place names."""
         if (self.elements[place].name, name) == ("arkwriter", "location"):
             # Past any link, as Kaldi's recipes spread archives over disks that way.
             path = self.archive(shard, place)
-            return Path(f"{path.resolve() if path.is_symlink() else path}.unmerged")
+            return Path(f"{path.resolve() if path.is_symlink() else path}{UNMERGED}")
         return self.folder(shard) / f"{place}.{name}"
 
     def unfinished(self) -> list[int]:

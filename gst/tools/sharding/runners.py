@@ -7,7 +7,8 @@ import sys
 import time
 from pathlib import Path
 
-from plan import Failure, Plan
+from line import Failure
+from plan import Plan
 
 TASK = [sys.executable, "-B", str(Path(__file__).resolve().with_name("task.py"))]
 LONGEST_POLL = 15  # seconds

@@ -1,5 +1,6 @@
 """Merging the CMVN statistics of shards. Each file has Kaldi's binary double matrices."""
 
+import hashlib
 import heapq
 import math
 import struct
@@ -7,10 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from plan import Failure
+from line import Failure
 
 HEADER = struct.Struct("<6sibi")
 TOKEN = b"\0BDM \4"
+# This file lies beside statistics, and tells which front end made them.
+FRONT_END = ".frontend"
 
 
 def read_matrix(file: BinaryIO) -> bytes:
@@ -54,3 +57,26 @@ def sum_stats(paths: list[Path], output: BinaryIO) -> None:
     terms = [memoryview(matrix[HEADER.size :]).cast("d") for matrix in matrices]
     sums = [math.fsum(column) for column in zip(*terms, strict=True)]
     output.write(headers.pop() + struct.pack(f"<{len(sums)}d", *sums))
+
+
+def front_end_heading(stats: Path) -> bytes:
+    """The digest ties the description of a front end to these very statistics."""
+    digest = hashlib.sha256()
+    with stats.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return f"speechfeat-frontend\t1\t{digest.hexdigest()}\n".encode()
+
+
+def shared_front_end(paths: list[Path]) -> bytes | None:
+    """The lines after the heading. An empty shard may have none, or those of an earlier run."""
+    descriptions = set()
+    for path in paths:
+        beside = Path(f"{path}{FRONT_END}")
+        if beside.exists():
+            text, heading = beside.read_bytes(), front_end_heading(path)
+            if text.startswith(heading):
+                descriptions.add(text[len(heading) :])
+    if len(descriptions) > 1:
+        raise Failure("the statistics of the shards were made by different front ends")
+    return descriptions.pop() if descriptions else None
