@@ -36,6 +36,7 @@ endif
 pytest_args = ['-m', 'pytest', '-q', '-rs']
 
 subdir('elements')
+subdir('host')
 subdir('launch')
 subdir('live')
 subdir('corpora')

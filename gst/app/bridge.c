@@ -93,15 +93,12 @@ static GstFlowReturn sink_buffer(GstPad *pad, GstObject *parent, GstBuffer *buff
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
 {
     SpfBridge *self = gst_pad_get_element_private(pad);
+    if (GST_EVENT_IS_SERIALIZED(event) && self->flow == GST_FLOW_OK)
+        self->flow = spf_tracker_event(&self->tracker, event);
     if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
-        /* In a corpus, an utterance that EOS cuts off must not be closed as if it were whole. */
-        if (self->options.alone && self->flow == GST_FLOW_OK)
-            self->flow = spf_tracker_close(&self->tracker);
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
         self->ended = TRUE;
         g_cond_broadcast(&self->changed);
-    } else if (GST_EVENT_IS_SERIALIZED(event) && self->flow == GST_FLOW_OK) {
-        self->flow = spf_tracker_event(&self->tracker, event);
     }
     gst_event_unref(event);
     return TRUE;
@@ -193,8 +190,9 @@ SpfBridge *spf_bridge_new(const SpeechfeatLine *line, const SpfBridgeOptions *op
                                .pad = make_pad(self, GST_PAD_SRC),
                                .cancel = options->cancel,
                                .skip_faults = options->skip_faults};
-    self->tracker = (SpfTracker){.element = self->pipeline, .funcs = &funcs, .owner = self};
     self->sink_pad = make_pad(self, GST_PAD_SINK);
+    self->tracker = (SpfTracker){
+        .element = self->pipeline, .pad = self->sink_pad, .funcs = &funcs, .owner = self};
     gst_pad_set_chain_function(self->sink_pad, sink_buffer);
     gst_pad_set_event_function(self->sink_pad, sink_event);
     return play(self, line, error) ? g_steal_pointer(&self) : NULL;

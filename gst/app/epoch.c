@@ -125,8 +125,8 @@ static gboolean cut_line(Run *run, GError **error)
         section->line = spf_line_slice(line, first, end - first);
         section->runner =
             spf_runner_new(section->line, (SpfOutlet){.deliver = enter, .owner = section + 1},
-                           &run->warnings, error);
-        if (!section->runner || !spf_runner_begin_corpus(section->runner, FALSE, error))
+                           &run->warnings, NULL);
+        if (!spf_runner_begin_corpus(section->runner, FALSE, error))
             return FALSE;
     }
     run->sections[run->section_count].run = run;

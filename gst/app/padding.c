@@ -2,6 +2,7 @@
 
 #include "gst/engine/memory.h"
 #include "gst/engine/plans.h"
+#include "gst/system/bytes.h"
 #include "kernels/context.h"
 
 static void fill(float *values, gint64 count, float value)
@@ -63,7 +64,10 @@ static gboolean pad_on_device(const SpfPadding *padding, const GPtrArray *buffer
         return FALSE;
     g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(SpfSpan));
     g_autoptr(GArray) maps = g_array_new(FALSE, FALSE, sizeof(GstMapInfo));
-    g_autofree float *filler = g_new(float, padding->rows * padding->dim);
+    g_autofree float *filler =
+        spf_allocate(sizeof(float) * padding->rows * padding->dim, "padding", error);
+    if (!filler)
+        return FALSE;
     g_array_set_clear_func(maps, unmap);
     fill(filler, padding->rows * padding->dim, padding->value);
 

@@ -8,6 +8,7 @@
 #include "gst/base/filter.h"
 
 #include "gst/base/filterstream.h"
+#include "gst/base/launcher.h"
 #include "gst/base/negotiation.h"
 #include "gst/base/pads.h"
 #include "gst/base/properties.h"
@@ -55,7 +56,10 @@ static SpfLine *ref_line(SpfFilter *self)
 static gboolean place_now(SpfFilter *self, SpfLine *line, char **notice, GError **error)
 {
     g_auto(SpfUpstream) upstream;
-    spf_query_upstream(self->stream.sink_pad, &upstream);
+    const char *name = line->steps->operation->options.name;
+    spf_query_upstream(self->stream.sink_pad, FALSE, &upstream);
+    upstream.placement.resumed = spf_query_resumed_backend(
+        self->stream.source_pad, name, spf_provenance_count(upstream.provenance, name));
     if (!spf_line_place(line, &upstream.placement, upstream.provenance, notice, error))
         return FALSE;
     GST_OBJECT_LOCK(self);
@@ -117,7 +121,7 @@ static gboolean answer_caps(SpfFilter *self, GstPad *pad, GstQuery *query)
      * reported at the start. */
     g_autoptr(SpfLine) line = ref_line(self);
     g_autoptr(SpfSettings) settings =
-        line ? spf_settings_ref(line->steps->settings) : spf_properties_resolve(self, NULL);
+        line ? spf_settings_ref(line->steps->settings) : spf_properties_preview(self);
     const SpfNegotiation negotiation = {.operation = spf_filter_get_operation(self),
                                         .settings = (SpfComputeSettings *)settings,
                                         .sink_pad = self->stream.sink_pad,
@@ -126,9 +130,9 @@ static gboolean answer_caps(SpfFilter *self, GstPad *pad, GstQuery *query)
     return TRUE;
 }
 
-static void answer_upstream(SpfFilter *self, GstQuery *query, SpfUpstream *upstream)
+static void answer_upstream(SpfFilter *self, SpfUpstream *upstream)
 {
-    gst_pad_peer_query(self->stream.sink_pad, query);
+    spf_forward_upstream_query(self->stream.sink_pad, upstream);
     g_autoptr(SpfLine) line = ref_line(self);
     /* A back end that cannot be had is reported with the first data. */
     if (!line || !place(self, line, NULL))
@@ -203,7 +207,7 @@ static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query)
     SpfFilter *self = (SpfFilter *)parent;
     SpfUpstream *upstream = spf_parse_upstream_query(query);
     if (upstream) {
-        answer_upstream(self, query, upstream);
+        answer_upstream(self, upstream);
         return TRUE;
     }
 
@@ -299,6 +303,8 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
         GST_ELEMENT_CLASS(spf_filter_parent_class)->change_state(element, transition);
     if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
         stop(self);
+    if (transition == GST_STATE_CHANGE_READY_TO_NULL)
+        spf_launcher_conclude();
     return result;
 }
 

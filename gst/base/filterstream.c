@@ -11,10 +11,13 @@
 #include "gst/base/filterstream.h"
 
 #include "gst/base/eventpacking.h"
+#include "gst/base/graph.h"
+#include "gst/base/launcher.h"
 #include "gst/base/negotiation.h"
 #include "gst/base/pads.h"
 #include "gst/base/properties.h"
 #include "gst/base/queries.h"
+#include "gst/base/run.h"
 #include "gst/engine/memory.h"
 
 static const SpfStep *step_of(const SpfFilterStream *self)
@@ -38,7 +41,9 @@ static gboolean push_piece(gpointer stream, SpfPiece *piece, GError **error)
     if (piece->discont)
         GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
     self->pushed = gst_pad_push(self->source_pad, buffer);
-    return self->pushed == GST_FLOW_OK;
+    self->may_preroll = TRUE;
+    /* A branch may be linked later. */
+    return self->pushed == GST_FLOW_OK || self->pushed == GST_FLOW_NOT_LINKED;
 }
 
 static void post_warning(gpointer element, const char *warning)
@@ -63,6 +68,14 @@ static GstFlowReturn send_event(SpfFilterStream *self, GstEvent *event)
     return send_piece(self, &(SpfPiece){.marker = GST_MINI_OBJECT_CAST(event)});
 }
 
+static GstFlowReturn send_output_segment(SpfFilterStream *self)
+{
+    GstEvent *event = gst_event_new_segment(&self->timeline.output);
+    if (self->segment_seqnum != GST_SEQNUM_INVALID)
+        gst_event_set_seqnum(event, self->segment_seqnum);
+    return send_event(self, event);
+}
+
 static GstFlowReturn announce(SpfFilterStream *self, SpfUtterance *utterance)
 {
     SpfPiece piece = {.marker = GST_MINI_OBJECT_CAST(spf_utterance_to_event(utterance))};
@@ -73,35 +86,18 @@ static GstFlowReturn announce(SpfFilterStream *self, SpfUtterance *utterance)
 
 /* Every utterance begins with a TIME segment, and so do the events after the last, because a
  * segment is what makes elements such as audioresample let go of their tails. */
-static GstFlowReturn send_segment(SpfFilterStream *self, double time_scale, GstClockTime *origin)
+static GstFlowReturn send_segment(SpfFilterStream *self, double time_scale)
 {
-    GstSegment segment = self->segment;
     if (!self->output_caps)
         return GST_FLOW_OK;
-
-    /* Padding may reach past the input's stop, where a sink would drop it. */
-    if (segment.rate > 0)
-        segment.stop = segment.duration = GST_CLOCK_TIME_NONE;
-    *origin = self->input_origin;
-    if (time_scale != 1 && self->retimed == GST_CLOCK_TIME_NONE)
-        self->retimed = gst_segment_to_running_time(&segment, GST_FORMAT_TIME, *origin);
-    if (self->retimed != GST_CLOCK_TIME_NONE) {
-        const guint64 time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, *origin);
-        segment.time = (guint64)((double)(time == GST_CLOCK_TIME_NONE ? 0 : time) / time_scale);
-        segment.start = segment.position = *origin = (guint64)((double)*origin / time_scale);
-        segment.base = self->retimed;
-        segment.offset = 0;
-    }
-    GstEvent *event = gst_event_new_segment(&segment);
-    if (self->segment_seqnum != GST_SEQNUM_INVALID)
-        gst_event_set_seqnum(event, self->segment_seqnum);
-    return send_event(self, event);
+    spf_timeline_begin_output(&self->timeline, time_scale);
+    return send_output_segment(self);
 }
 
 static GstFlowReturn send_closing_segment(SpfFilterStream *self)
 {
-    self->input_origin = self->next_time;
-    return send_segment(self, 1, &(GstClockTime){0});
+    spf_timeline_open(&self->timeline, NULL);
+    return send_segment(self, 1);
 }
 
 SpfTiming spf_filter_stream_timing(SpfFilterStream *self)
@@ -143,8 +139,7 @@ static GstFlowReturn begin(SpfFilterStream *self, const SpfUtterance *utterance,
             GST_FLOW_OK)
             return GST_FLOW_ERROR;
     }
-    GstClockTime origin = 0;
-    GstFlowReturn flow = send_segment(self, prepared.time_scale, &origin);
+    GstFlowReturn flow = send_segment(self, prepared.time_scale);
     if (flow == GST_FLOW_OK)
         flow = announce(self, prepared.utterance);
     if (flow != GST_FLOW_OK || prepared.utterance->skipped)
@@ -159,16 +154,10 @@ static GstFlowReturn begin(SpfFilterStream *self, const SpfUtterance *utterance,
         .feed = {.pass = g_steal_pointer(&prepared.pass),
                  .place = self->to_device ? SPF_OUTPUT_ON_DEVICE : SPF_OUTPUT_RECYCLED},
         .format = prepared.format,
-        .origin = origin,
+        .origin = self->timeline.output.position,
         .discont = TRUE,
     };
     return GST_FLOW_OK;
-}
-
-static void advance_retimed(SpfFilterStream *self, gint64 units)
-{
-    if (self->retimed != GST_CLOCK_TIME_NONE)
-        self->retimed += spf_format_time(&self->open.format, units);
 }
 
 /* Tells downstream that what it has had of the open utterance is void. */
@@ -183,8 +172,15 @@ static GstFlowReturn withdraw(SpfFilterStream *self, const char *reason)
 static GstFlowReturn end(SpfFilterStream *self)
 {
     const SpfFormat *input = &self->tracker.format;
-    const gint64 consumed = self->consumed_bytes / (gint64)spf_format_unit_size(input);
-    advance_retimed(self, self->open.first);
+    const gint64 consumed = self->timeline.consumed;
+    spf_timeline_end_output(&self->timeline, spf_format_time(&self->open.format, self->open.first));
+    if (self->open.utterance->length != self->open.first) {
+        const GstFlowReturn flow =
+            send_event(self, spf_event_new(SPF_EVENT_UTTERANCE_LENGTH, "length", G_TYPE_INT64,
+                                           self->open.first, NULL));
+        if (flow != GST_FLOW_OK)
+            return flow;
+    }
 
     /* Audio is closed by the next segment. An application that marks utterances may only push the
      * next one when it has the answer to this one, so then a segment is sent at once. */
@@ -215,7 +211,8 @@ static GstFlowReturn feed(SpfFilterStream *self, GstBuffer *buffer, gboolean end
         return GST_FLOW_OK;
     }
     if (self->whole && self->tracker.in_corpus) {
-        advance_retimed(self, open->utterance->length);
+        spf_timeline_end_output(&self->timeline,
+                                spf_format_time(&open->format, open->utterance->length));
         open->feed.buffer = buffer;
         open->feed.ends = TRUE;
         if (self->defers)
@@ -257,13 +254,10 @@ static GstFlowReturn feed_variants(SpfFilterStream *self, GstBuffer *all)
 {
     SpfTracker *tracker = &self->tracker;
     g_autoptr(SpfBacklog) collected = g_steal_pointer(&self->collected);
-    spf_utterance_set_length(tracker->current, &tracker->format,
-                             self->consumed_bytes / (gint64)spf_format_unit_size(&tracker->format));
+    spf_utterance_set_length(tracker->current, &tracker->format, self->timeline.consumed);
     GstFlowReturn flow = GST_FLOW_OK;
     for (guint i = 0; flow == GST_FLOW_OK && i < step_of(self)->traits.variants; i++) {
-        if (self->retimed == GST_CLOCK_TIME_NONE)
-            self->retimed =
-                gst_segment_to_running_time(&self->segment, GST_FORMAT_TIME, self->input_origin);
+        spf_timeline_retime(&self->timeline);
         flow = begin(self, tracker->current, i);
         if (flow == GST_FLOW_OK)
             flow = all ? feed(self, gst_buffer_ref(all), TRUE) : replay(self, collected);
@@ -271,23 +265,14 @@ static GstFlowReturn feed_variants(SpfFilterStream *self, GstBuffer *all)
     return flow;
 }
 
-/* The time of a buffer, if it has one that lies in the segment. */
-static GstClockTime time_of(const SpfFilterStream *self, GstBuffer *buffer)
-{
-    if (!buffer || !GST_BUFFER_PTS_IS_VALID(buffer))
-        return GST_CLOCK_TIME_NONE;
-    return MAX(GST_BUFFER_PTS(buffer), self->segment.start);
-}
-
 static GstFlowReturn on_open(gpointer stream, GstBuffer *first, gboolean whole)
 {
     SpfFilterStream *self = stream;
-    const GstClockTime time = time_of(self, first);
-    self->input_origin = time != GST_CLOCK_TIME_NONE ? time : self->next_time;
-    self->consumed_bytes = 0;
+    spf_timeline_open(&self->timeline, first);
     self->whole = whole;
-    self->after_gap = FALSE;
     self->live = !self->tracker.in_corpus && spf_upstream_is_live(self->sink_pad);
+    self->tracker.is_live = self->live;
+    self->may_preroll |= self->live;
     spf_element_debug(self->element, "utterance %s comes %s%s",
                       GST_STR_NULL(self->tracker.current->key), whole ? "whole" : "in pieces",
                       self->live ? ", live" : "");
@@ -299,36 +284,34 @@ static GstFlowReturn on_open(gpointer stream, GstBuffer *first, gboolean whole)
     return GST_FLOW_OK;
 }
 
-static GstClockTime input_position(const SpfFilterStream *self)
+/* Behind a tee, the other branches stop after their first buffer until every sink has had one. So
+ * an element that holds its input back sends a gap, which a sink takes in its place. */
+static GstFlowReturn let_preroll(SpfFilterStream *self)
 {
-    const SpfFormat *format = &self->tracker.format;
-    return self->input_origin +
-           spf_format_time(format, self->consumed_bytes / (gint64)spf_format_unit_size(format));
-}
-
-/* After lost input the samples are joined, as they would be in a recording, but the times jump
- * forward with the input's, so that they stay on the clock. */
-static void bridge_gap(SpfFilterStream *self, GstBuffer *buffer)
-{
-    const GstClockTime time = time_of(self, buffer), expected = input_position(self);
-    if (time != GST_CLOCK_TIME_NONE && time > expected) {
-        spf_element_debug(self->element, "closing up a gap of %" GST_TIME_FORMAT,
-                          GST_TIME_ARGS(time - expected));
-        self->input_origin += time - expected;
-        self->open.origin += time - expected;
-    }
-    self->open.discont = TRUE;
-    self->after_gap = FALSE;
+    const gboolean is_branch = spf_graph_is_branch(self->sink_pad);
+    const GstSegment *segment = &self->timeline.output;
+    GError *error = NULL;
+    if (is_branch && !spf_runner_drain(self->runner, &error))
+        return failure(self, error);
+    if (is_branch && !self->may_preroll && segment->format == GST_FORMAT_TIME)
+        gst_pad_push_event(self->source_pad, gst_event_new_gap(segment->position, 0));
+    self->may_preroll = TRUE;
+    return GST_FLOW_OK;
 }
 
 static GstFlowReturn on_data(gpointer stream, GstBuffer *buffer, gboolean ends)
 {
     SpfFilterStream *self = stream;
-    if (buffer && self->consumed_bytes && (self->after_gap || GST_BUFFER_IS_DISCONT(buffer)))
-        bridge_gap(self, buffer);
-    self->consumed_bytes += buffer ? (gint64)gst_buffer_get_size(buffer) : 0;
-    if (ends)
-        self->next_time = input_position(self);
+    SpfPiece *open = &self->open;
+    const GstClockTimeDiff jump =
+        spf_timeline_add(&self->timeline, &self->tracker.format, buffer, ends, &open->discont);
+    if (jump && open->utterance) {
+        /* Frames that are still to come must not fall before 0. */
+        const GstClockTime next = open->origin + spf_format_time(&open->format, open->first);
+        open->origin += MAX(jump, -(GstClockTimeDiff)next);
+        spf_element_debug(self->element, "the times jump by %" GST_STIME_FORMAT,
+                          GST_STIME_ARGS(jump));
+    }
 
     if (!self->collected)
         return feed(self, buffer, ends);
@@ -353,7 +336,7 @@ static GstFlowReturn on_skip(gpointer stream, const SpfUtterance *utterance, gbo
         return flow;
     }
     g_clear_pointer(&self->collected, spf_backlog_free);
-    self->input_origin = self->next_time;
+    spf_timeline_open(&self->timeline, NULL);
     for (guint i = 0; flow == GST_FLOW_OK && i < step_of(self)->traits.variants; i++)
         flow = begin(self, utterance, i);
     return flow;
@@ -361,11 +344,18 @@ static GstFlowReturn on_skip(gpointer stream, const SpfUtterance *utterance, gbo
 
 GstFlowReturn spf_filter_stream_buffer(SpfFilterStream *self, GstBuffer *buffer)
 {
+    if (self->pushed == GST_FLOW_NOT_LINKED && gst_pad_is_linked(self->source_pad))
+        self->pushed = GST_FLOW_OK;
     if (self->flow == GST_FLOW_OK)
         self->flow = spf_tracker_buffer(&self->tracker, buffer);
     else
         gst_buffer_unref(buffer);
-    return self->flow;
+    if (self->flow == GST_FLOW_OK && !self->may_preroll)
+        self->flow = let_preroll(self);
+    if (self->flow != GST_FLOW_OK || self->pushed != GST_FLOW_NOT_LINKED)
+        return self->flow;
+    self->told_not_linked = TRUE;
+    return GST_FLOW_NOT_LINKED;
 }
 
 static GstFlowReturn handle_caps(SpfFilterStream *self, GstEvent *event)
@@ -388,14 +378,23 @@ static GstFlowReturn handle_caps(SpfFilterStream *self, GstEvent *event)
     return send_event(self, gst_event_new_caps(caps));
 }
 
-/* A segment is kept until its utterance opens. Bytes have no time, so they are timed by count. */
-static void handle_segment(SpfFilterStream *self, GstEvent *event)
+/* A segment is kept until its utterance opens. One that `is_resent` only moves the open one. */
+static GstFlowReturn handle_segment(SpfFilterStream *self, GstEvent *event, gboolean is_resent)
 {
-    gst_event_copy_segment(event, &self->segment);
-    if (self->segment.format != GST_FORMAT_TIME)
-        gst_segment_init(&self->segment, GST_FORMAT_TIME);
+    const GstSegment *segment;
+    gst_event_parse_segment(event, &segment);
     self->segment_seqnum = gst_event_get_seqnum(event);
-    self->next_time = self->segment.start;
+    (is_resent ? spf_timeline_shift : spf_timeline_set_segment)(&self->timeline, segment);
+    return is_resent && self->open.utterance ? send_output_segment(self) : GST_FLOW_OK;
+}
+
+static GstFlowReturn handle_gap(SpfFilterStream *self, GstEvent *event)
+{
+    GstClockTime duration;
+    gst_event_parse_gap(event, NULL, &duration);
+    self->timeline.after_gap |= duration != 0;
+    const GstFlowReturn flow = self->tracker.opened ? GST_FLOW_OK : send_closing_segment(self);
+    return flow == GST_FLOW_OK ? send_event(self, gst_event_ref(event)) : flow;
 }
 
 static GstFlowReturn handle_corpus_start(SpfFilterStream *self, GstEvent *event)
@@ -423,44 +422,60 @@ static GstFlowReturn handle_corpus_end(SpfFilterStream *self, GstEvent *event)
         return flow;
     if (!spf_runner_finish(self->runner, &error))
         return failure(self, error);
+    self->has_whole_corpus = TRUE;
     gst_pad_push_event(self->source_pad,
                        spf_event_new(SPF_EVENT_CORPUS_END, "count", G_TYPE_INT64,
                                      count * step_of(self)->traits.variants, NULL));
     return GST_FLOW_OK;
 }
 
-static gboolean has_seen_error(const SpfFilterStream *self)
+static gboolean offer_statistics(SpfFilterStream *self, GError **error)
 {
-    return self->watch && spf_error_watch_fired(self->watch);
-}
-
-/* A file that is never written must not pass in silence, unless another error has been told. */
-static void abandon(SpfFilterStream *self)
-{
-    const char *location = spf_runner_abandon(self->runner);
-    if (location && !has_seen_error(self))
-        spf_post_failure(self->element, SPF_ERROR_FAILED,
-                         "interrupted before the end of the input: '%s' was not written", location);
+    const SpfTracker *tracker = &self->tracker;
+    const char *location = step_of(self)->traits.stats_location;
+    if (tracker->upstream_failed) {
+        spf_post_warning(self->element, "the input has failed: '%s' was not written", location);
+        return TRUE;
+    }
+    /* Whether a stream that ends early will do is for the run's writers to say. */
+    if (tracker->in_corpus ? !self->has_whole_corpus
+                           : tracker->lack && !spf_run_has_writer(self->element))
+        return spf_throw(error, SPF_ERROR_FAILED, "%s: '%s' was not written",
+                         tracker->lack ? tracker->lack : SPF_INTERRUPTED, location);
+    g_autoptr(SpfCommit) files = spf_commit_new();
+    return spf_stats_writer_stage(self->statistics, step_of(self)->front_end, tracker->is_shard,
+                                  files, error) &&
+           spf_run_offer(self->element, g_steal_pointer(&files), NULL, FALSE, error);
 }
 
 /* A corpus that is complete has been finished by now. What still waits at a barrier when the input
  * breaks off has no true statistics, and stays behind. */
-static GstFlowReturn handle_eos(SpfFilterStream *self, GstEvent *event)
+static GstFlowReturn handle_eos(SpfFilterStream *self)
 {
     GError *error = NULL;
     if (!spf_runner_drain(self->runner, &error))
         return failure(self, error);
-    if (self->tracker.in_corpus || has_seen_error(self))
-        abandon(self);
+    if (self->tracker.in_corpus || self->tracker.upstream_failed)
+        spf_runner_discard(self->runner);
     else if (!spf_runner_finish(self->runner, &error))
         return failure(self, error);
-    gst_pad_push_event(self->source_pad, gst_event_ref(event));
-    return GST_FLOW_OK;
+    if (!self->statistics)
+        return GST_FLOW_OK;
+    const gboolean ok = offer_statistics(self, &error);
+    g_clear_pointer(&self->statistics, spf_stats_writer_free);
+    return ok ? GST_FLOW_OK : spf_post_error(self->element, error);
 }
 
 static GstFlowReturn handle_event(SpfFilterStream *self, GstEvent *event)
 {
-    GstFlowReturn flow = spf_tracker_event(&self->tracker, event);
+    GError *error = NULL;
+    if (self->statistics && !self->has_checked_outputs &&
+        !spf_run_check_outputs(self->element, &error))
+        return spf_post_error(self->element, error);
+    self->has_checked_outputs = TRUE;
+    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
+        spf_tracker_judge(&self->tracker);
+    const GstFlowReturn flow = spf_tracker_event(&self->tracker, event);
     if (flow != GST_FLOW_OK)
         return flow;
 
@@ -468,18 +483,17 @@ static GstFlowReturn handle_event(SpfFilterStream *self, GstEvent *event)
     case GST_EVENT_CAPS:
         return handle_caps(self, event);
     case GST_EVENT_SEGMENT:
-        handle_segment(self, event);
-        return GST_FLOW_OK;
+        /* An utterance is only still open after a segment that repeats the last. */
+        return handle_segment(self, event, self->tracker.opened);
     case GST_EVENT_EOS:
-        return handle_eos(self, event);
+        return handle_eos(self);
     case GST_EVENT_GAP:
-        self->after_gap = TRUE;
-        if (!self->tracker.current)
-            flow = send_closing_segment(self);
-        break;
+        return handle_gap(self, event);
     case GST_EVENT_CUSTOM_DOWNSTREAM:
         if (gst_event_has_name(event, SPF_EVENT_UTTERANCE) ||
-            gst_event_has_name(event, SPF_EVENT_UTTERANCE_END))
+            gst_event_has_name(event, SPF_EVENT_UTTERANCE_END) ||
+            gst_event_has_name(event, SPF_EVENT_UTTERANCE_LENGTH) ||
+            gst_event_has_name(event, SPF_EVENT_INCOMPLETE))
             return GST_FLOW_OK;
         if (gst_event_has_name(event, SPF_EVENT_CORPUS_START))
             return handle_corpus_start(self, event);
@@ -489,22 +503,34 @@ static GstFlowReturn handle_event(SpfFilterStream *self, GstEvent *event)
     default:
         break;
     }
-    return flow == GST_FLOW_OK ? send_event(self, gst_event_ref(event)) : flow;
+    return send_event(self, gst_event_ref(event));
+}
+
+static gboolean push_eos(SpfFilterStream *self, GstEvent *event)
+{
+    const SpfTracker *tracker = &self->tracker;
+    /* No buffer follows that could carry these results upstream. */
+    if (self->flow == GST_FLOW_NOT_NEGOTIATED)
+        GST_ELEMENT_FLOW_ERROR(self->element, self->flow);
+    else if (self->pushed == GST_FLOW_NOT_LINKED && !self->told_not_linked &&
+             !spf_graph_is_branch(self->sink_pad))
+        GST_ELEMENT_FLOW_ERROR(self->element, self->pushed);
+
+    const gboolean failed = self->flow < GST_FLOW_EOS || tracker->upstream_failed;
+    if (failed || tracker->lack || self->flow != GST_FLOW_OK)
+        gst_pad_push_event(
+            self->source_pad,
+            spf_incomplete_event_new(tracker->lack ? tracker->lack : SPF_INTERRUPTED, failed));
+    spf_launcher_confirm_playing(self->element);
+    return gst_pad_push_event(self->source_pad, event) || self->flow == GST_FLOW_OK;
 }
 
 gboolean spf_filter_stream_event(SpfFilterStream *self, GstEvent *event)
 {
-    const gboolean eos = GST_EVENT_TYPE(event) == GST_EVENT_EOS;
-    if (eos)
-        spf_confirm_playing(self->element);
     if (self->flow == GST_FLOW_OK)
         self->flow = handle_event(self, event);
-    if (eos && self->flow != GST_FLOW_OK) {
-        /* No buffer follows that could carry this result upstream. */
-        if (self->flow == GST_FLOW_NOT_NEGOTIATED || self->flow == GST_FLOW_NOT_LINKED)
-            GST_ELEMENT_FLOW_ERROR(self->element, self->flow);
-        return gst_pad_push_event(self->source_pad, event);
-    }
+    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
+        return push_eos(self, event);
     gst_event_unref(event);
     /* A refused event would come back as "not negotiated" and bury the error that was posted. */
     return self->flow != GST_FLOW_NOT_NEGOTIATED;
@@ -522,11 +548,10 @@ static void reset(SpfFilterStream *self)
     spf_tracker_flush(&self->tracker);
     spf_piece_clear(&self->open);
     g_clear_pointer(&self->collected, spf_backlog_free);
-    gst_segment_init(&self->segment, GST_FORMAT_TIME);
+    spf_timeline_reset(&self->timeline);
     self->segment_seqnum = GST_SEQNUM_INVALID;
-    self->next_time = 0;
-    self->retimed = GST_CLOCK_TIME_NONE;
-    self->flow = GST_FLOW_OK;
+    self->flow = self->pushed = GST_FLOW_OK;
+    self->may_preroll = self->told_not_linked = self->has_whole_corpus = FALSE;
 }
 
 gboolean spf_filter_stream_flush(SpfFilterStream *self, GstEvent *event)
@@ -546,26 +571,39 @@ void spf_filter_stream_init(SpfFilterStream *self, GstElement *element, GstPad *
                             GstPad *source_pad)
 {
     static const SpfTrackerFuncs funcs = {.open = on_open, .data = on_data, .skip = on_skip};
-    *self = (SpfFilterStream){.element = element,
-                              .sink_pad = sink_pad,
-                              .source_pad = source_pad,
-                              .timing = {.time_scale = 1},
-                              .tracker = {.element = element, .funcs = &funcs, .owner = self}};
+    *self = (SpfFilterStream){
+        .element = element,
+        .sink_pad = sink_pad,
+        .source_pad = source_pad,
+        .timing = {.time_scale = 1},
+        .tracker = {.element = element, .pad = sink_pad, .funcs = &funcs, .owner = self}};
+}
+
+static gboolean is_running(gpointer source_pad)
+{
+    return !GST_PAD_IS_FLUSHING(source_pad);
 }
 
 gboolean spf_filter_stream_start(SpfFilterStream *self, SpfLine *line, GError **error)
 {
+    const SpfTraits *traits = &line->steps->traits;
+    spf_run_forget(self->element);
+    if (traits->stats_location) {
+        const SpfPatience patience = {.keep_waiting = is_running, .owner = self->source_pad};
+        self->statistics = spf_stats_writer_new(traits->stats_location, patience, error);
+        if (!self->statistics)
+            return FALSE;
+        spf_run_join(self->element, traits->stats_location, FALSE);
+    }
     self->warnings = (SpfWarnings){.warn = post_warning, .owner = self->element};
     self->runner = spf_runner_new(
         line, (SpfOutlet){.deliver = push_piece, .owner = self, .markers = &spf_event_packing},
-        &self->warnings, error);
-    if (!self->runner)
-        return FALSE;
+        &self->warnings, self->statistics);
     self->line = line;
-    self->live = self->defers = FALSE;
+    self->live = self->defers = self->has_checked_outputs = FALSE;
     set_timing(self, (SpfTiming){.time_scale = 1});
-    if (step_of(self)->traits.gathering != SPF_GATHER_NOTHING)
-        self->watch = spf_error_watch_new(self->element);
+    if (traits->gathering != SPF_GATHER_NOTHING || spf_run_has_members(self->element))
+        spf_tracker_watch(&self->tracker);
     reset(self);
     return TRUE;
 }
@@ -574,11 +612,14 @@ void spf_filter_stream_stop(SpfFilterStream *self)
 {
     if (!self->runner)
         return;
-    abandon(self);
+    if (self->statistics)
+        spf_post_discarded(self->element, SPF_INTERRUPTED ": '%s' was not written",
+                           step_of(self)->traits.stats_location);
+    spf_run_leave(self->element);
     reset(self);
     spf_tracker_reset(&self->tracker);
     g_clear_pointer(&self->runner, spf_runner_free);
-    g_clear_pointer(&self->watch, spf_error_watch_free);
+    g_clear_pointer(&self->statistics, spf_stats_writer_free);
     gst_clear_caps(&self->output_caps);
     self->line = NULL;
 }

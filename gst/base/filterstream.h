@@ -5,6 +5,7 @@
 #include "gst/base/tracker.h"
 #include "gst/engine/backlog.h"
 #include "gst/engine/runner.h"
+#include "gst/engine/timeline.h"
 
 typedef struct {
     GstClockTime latency;
@@ -22,23 +23,21 @@ typedef struct {
     SpfLine *line;
     SpfTracker tracker;
     SpfWarnings warnings;
-    SpfErrorWatch *watch; /* only if the line gathers */
+    SpfStatsWriter *statistics; /* until they are offered to the run */
+    gboolean has_checked_outputs, has_whole_corpus;
     GstFlowReturn pushed; /* the result of the last push */
+    gboolean may_preroll; /* a buffer or a gap has gone out, or none is needed */
+    gboolean told_not_linked;
     GstCaps *output_caps;
     gboolean to_device, defers, live;
 
-    GstSegment segment;
+    SpfTimeline timeline;
     guint32 segment_seqnum;
-    GstClockTime next_time; /* where the last utterance ended, in the input segment */
-    /* The running time at which the output stands, once it has parted from the input's. */
-    GstClockTime retimed;
 
     /* The open utterance. */
     SpfPiece open;         /* without a pass if it is being dropped or collected */
     SpfBacklog *collected; /* for a line with variants */
-    gboolean whole, after_gap;
-    gint64 consumed_bytes;
-    GstClockTime input_origin;
+    gboolean whole;
 } SpfFilterStream;
 
 void spf_filter_stream_init(SpfFilterStream *stream, GstElement *element, GstPad *sink_pad,

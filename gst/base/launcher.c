@@ -1,10 +1,14 @@
 #include "gst/base/launcher.h"
 
+#include "gst/base/pads.h"
 #include "gst/system/output.h"
 
 #include <errno.h>
 
 #define REMINDER_MS 200
+
+static int has_error;
+static GstMessage *last_word;
 
 static gboolean in_launcher(void)
 {
@@ -21,11 +25,62 @@ static gboolean post_again(gpointer error)
  * is lost, and it waits for ever. So a loop that outlives the first error is told again. */
 void spf_launcher_note_error(GstMessage *error)
 {
-    static int reminded;
     if (in_launcher() && GST_IS_ELEMENT(GST_MESSAGE_SRC(error)) &&
-        g_atomic_int_compare_and_exchange(&reminded, FALSE, TRUE))
+        g_atomic_int_compare_and_exchange(&has_error, FALSE, TRUE))
         g_timeout_add_full(G_PRIORITY_DEFAULT, REMINDER_MS, post_again, gst_message_ref(error),
                            (GDestroyNotify)gst_mini_object_unref);
+}
+
+static void on_error(GstBus *bus, GstMessage *error, gpointer unused)
+{
+    spf_launcher_note_error(error);
+}
+
+void spf_launcher_watch(gpointer element)
+{
+    static int watching;
+    if (!in_launcher() || !g_atomic_int_compare_and_exchange(&watching, FALSE, TRUE))
+        return;
+    g_autoptr(GstElement) top = spf_top_of(element);
+    g_autoptr(GstBus) bus = gst_element_get_bus(top);
+    gst_bus_enable_sync_message_emission(bus);
+    g_signal_connect(bus, "sync-message::error", G_CALLBACK(on_error), NULL);
+}
+
+gboolean spf_launcher_fail_at_end(gpointer element, const GError *error)
+{
+    if (!in_launcher())
+        return FALSE;
+    GstMessage *message = gst_message_new_error(element, (GError *)error, NULL);
+    if (!g_atomic_pointer_compare_and_exchange(&last_word, NULL, message))
+        gst_message_unref(message);
+    return TRUE;
+}
+
+void spf_launcher_conclude(void)
+{
+    g_autoptr(GstMessage) error = g_atomic_pointer_exchange(&last_word, NULL);
+    if (error && !g_atomic_int_get(&has_error))
+        post_again(error);
+}
+
+void spf_launcher_confirm_playing(gpointer element)
+{
+    if (!in_launcher())
+        return;
+    g_autoptr(GstElement) top = spf_top_of(element);
+    gboolean has_bin = FALSE;
+    GST_OBJECT_LOCK(top);
+    const gboolean playing =
+        GST_STATE(top) == GST_STATE_PLAYING && GST_STATE_PENDING(top) == GST_STATE_VOID_PENDING;
+    for (const GList *child = GST_IS_BIN(top) ? GST_BIN_CHILDREN(top) : NULL; child;
+         child = child->next)
+        has_bin |= GST_IS_BIN(child->data);
+    GST_OBJECT_UNLOCK(top);
+    if (playing && has_bin)
+        gst_element_post_message(
+            top, gst_message_new_state_changed(GST_OBJECT(top), GST_STATE_PLAYING,
+                                               GST_STATE_PLAYING, GST_STATE_VOID_PENDING));
 }
 
 static gboolean launcher_prints(void)
@@ -42,13 +97,11 @@ static gboolean launcher_prints(void)
 
 gboolean spf_launcher_check_outputs(const SpfSettings *settings, GError **error)
 {
-    FOR_EACH_OPTION (option, settings->set) {
-        const char *location =
-            option->is_output ? G_STRUCT_MEMBER(const char *, settings, option->offset) : NULL;
-        if (location && spf_is_standard_output(location) && launcher_prints())
+    g_autoptr(GPtrArray) outputs = spf_settings_outputs(settings);
+    for (guint i = 0; i < outputs->len; i++)
+        if (spf_is_standard_output(outputs->pdata[i]) && launcher_prints())
             return spf_throw(error, SPF_ERROR_SETTINGS,
                              "writing to standard output needs gst-launch-1.0 -q, or its messages "
                              "would land in the data");
-    }
     return TRUE;
 }

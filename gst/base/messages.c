@@ -62,6 +62,15 @@ void spf_post_warning(gpointer element, const char *format, ...)
     post_warning(element, text, NULL);
 }
 
+void spf_post_discarded(gpointer element, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text, format);
+    g_autoptr(GError) error = g_error_new_literal(SPF_ERROR, SPF_ERROR_FAILED, text);
+    spf_error_publish(error);
+    if (!spf_launcher_fail_at_end(element, error))
+        post_warning(element, text, NULL);
+}
+
 void spf_post_progress(gpointer element, const char *code, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, format);
@@ -109,75 +118,4 @@ GError *spf_message_to_error(GstMessage *message)
     if (debug)
         g_prefix_error(&error, "%s: ", GST_MESSAGE_SRC_NAME(message));
     return g_steal_pointer(&error);
-}
-
-static GstElement *top_of(gpointer element)
-{
-    GstObject *top = gst_object_ref(element);
-    for (GstObject *parent; (parent = gst_object_get_parent(top)); top = parent)
-        gst_object_unref(top);
-    return GST_ELEMENT(top);
-}
-
-void spf_confirm_playing(gpointer element)
-{
-    g_autoptr(GstElement) top = top_of(element);
-    gboolean has_bin = FALSE;
-    GST_OBJECT_LOCK(top);
-    const gboolean playing =
-        GST_STATE(top) == GST_STATE_PLAYING && GST_STATE_PENDING(top) == GST_STATE_VOID_PENDING;
-    for (const GList *child = GST_IS_BIN(top) ? GST_BIN_CHILDREN(top) : NULL; child;
-         child = child->next)
-        has_bin |= GST_IS_BIN(child->data);
-    GST_OBJECT_UNLOCK(top);
-    if (playing && has_bin)
-        gst_element_post_message(
-            top, gst_message_new_state_changed(GST_OBJECT(top), GST_STATE_PLAYING,
-                                               GST_STATE_PLAYING, GST_STATE_VOID_PENDING));
-}
-
-struct SpfErrorWatch {
-    GstBus *bus;
-    gulong handler;
-    int fired;
-};
-
-static void on_error(GstBus *bus, GstMessage *message, SpfErrorWatch *watch)
-{
-    g_atomic_int_set(&watch->fired, TRUE);
-    spf_launcher_note_error(message);
-}
-
-static void release_watch(gpointer watch, GClosure *closure)
-{
-    g_atomic_rc_box_release(watch);
-}
-
-SpfErrorWatch *spf_error_watch_new(gpointer element)
-{
-    g_autoptr(GstElement) top = top_of(element);
-    SpfErrorWatch *watch = g_atomic_rc_box_new0(SpfErrorWatch);
-    watch->bus = gst_element_get_bus(top);
-    if (watch->bus) {
-        gst_bus_enable_sync_message_emission(watch->bus);
-        watch->handler =
-            g_signal_connect_data(watch->bus, "sync-message::error", G_CALLBACK(on_error),
-                                  g_atomic_rc_box_acquire(watch), release_watch, 0);
-    }
-    return watch;
-}
-
-gboolean spf_error_watch_fired(SpfErrorWatch *watch)
-{
-    return g_atomic_int_get(&watch->fired);
-}
-
-void spf_error_watch_free(SpfErrorWatch *watch)
-{
-    if (watch->bus) {
-        g_signal_handler_disconnect(watch->bus, watch->handler);
-        gst_bus_disable_sync_message_emission(watch->bus);
-        gst_object_unref(watch->bus);
-    }
-    g_atomic_rc_box_release(watch);
 }

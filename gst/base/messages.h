@@ -12,6 +12,9 @@ GstFlowReturn spf_post_error(gpointer element, GError *error);
 GstFlowReturn spf_post_failure(gpointer element, SpfErrorCode code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 void spf_post_warning(gpointer element, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Says that an output is given up because the pipeline stops. That is a warning, since the host has
+ * stopped it or has had an error. */
+void spf_post_discarded(gpointer element, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* A progress message, which gst-launch-1.0 shows without any flag. */
 void spf_post_progress(gpointer element, const char *code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
@@ -25,15 +28,3 @@ gboolean spf_warning_is_skip(GstMessage *warning);
 
 /* The error of an error or warning message, with the cause that a stock element keeps apart. */
 GError *spf_message_to_error(GstMessage *message);
-
-/* For any element, before it passes on EOS. GstBin notes a state after announcing it,
- * so when decodebin's thread announces PAUSED and the application is quick to go on, "not playing"
- * is noted last and EOS is never passed on. Announcing PLAYING once more puts that right. */
-void spf_confirm_playing(gpointer element);
-
-/* Notices an error from any element of a pipeline. A sink needs that, because it gets EOS after a
- * failure upstream just as after success. */
-typedef struct SpfErrorWatch SpfErrorWatch;
-SpfErrorWatch *spf_error_watch_new(gpointer element);
-gboolean spf_error_watch_fired(SpfErrorWatch *watch);
-void spf_error_watch_free(SpfErrorWatch *watch);

@@ -38,3 +38,11 @@ gboolean spf_answer_latency(GstPad *sink_pad, GstQuery *query, GstClockTime own)
                           most == GST_CLOCK_TIME_NONE ? most : most + own);
     return TRUE;
 }
+
+GstElement *spf_top_of(gpointer element)
+{
+    GstObject *top = gst_object_ref(element);
+    for (GstObject *parent; (parent = gst_object_get_parent(top)); top = parent)
+        gst_object_unref(top);
+    return GST_ELEMENT(top);
+}

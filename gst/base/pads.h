@@ -11,3 +11,6 @@ GstPad *spf_add_pad(GstElement *element, const char *name, GstPadEventFunction e
 gboolean spf_upstream_is_live(GstPad *sink_pad);
 /* Answers a latency query with that of upstream, and the element's own. */
 gboolean spf_answer_latency(GstPad *sink_pad, GstQuery *query, GstClockTime own);
+
+/* A reference to the outermost bin that holds an element, or to itself. */
+GstElement *spf_top_of(gpointer element);

@@ -11,6 +11,8 @@ typedef struct {
     /* What came of resolving them, if that has been done. */
     SpfSettings *resolved;
     GError *error;
+    gboolean is_adopted;
+    SpfSettings *running;
 } Store;
 
 #define SET_QUARK g_quark_from_static_string("speechfeat-option-set")
@@ -20,6 +22,11 @@ typedef struct {
 static const SpfOptionSet *set_of(gpointer element)
 {
     return g_type_get_qdata(G_OBJECT_TYPE(element), SET_QUARK);
+}
+
+gboolean spf_element_is_ours(gpointer element)
+{
+    return set_of(element) != NULL;
 }
 
 GstDebugCategory *spf_element_category(gpointer element)
@@ -32,6 +39,7 @@ static void forget(Store *store)
 {
     g_clear_pointer(&store->resolved, spf_settings_unref);
     g_clear_error(&store->error);
+    store->is_adopted = FALSE;
     store->changes++;
 }
 
@@ -64,7 +72,8 @@ SpfValues *spf_properties_get_values(gpointer element)
     return values;
 }
 
-gpointer spf_properties_resolve(gpointer element, GError **error)
+/* The result is kept until a property changes, because a pipe can be read only once. */
+static gpointer resolve(gpointer element, GError **error)
 {
     Store *store = store_of(element);
     g_mutex_lock(&store->lock);
@@ -78,7 +87,6 @@ gpointer spf_properties_resolve(gpointer element, GError **error)
         g_autoptr(SpfValues) values = spf_properties_get_values(element);
         settings = spf_settings_new(set_of(element), NULL, values, &failure);
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-        /* A file that is missing when the pipeline is linked may be there when it starts. */
         if (store->changes == changes && !g_error_matches(failure, SPF_ERROR, SPF_ERROR_READ)) {
             forget(store);
             store->resolved = settings ? spf_settings_ref(settings) : NULL;
@@ -88,6 +96,24 @@ gpointer spf_properties_resolve(gpointer element, GError **error)
     if (failure)
         g_propagate_error(error, failure);
     return settings;
+}
+
+/* Whether the properties name a file to read: any, or only one that is no regular file. */
+static gboolean names_input(gpointer element, gboolean only_pipes)
+{
+    g_autoptr(SpfValues) values = spf_properties_get_values(element);
+    FOR_EACH_OPTION (option, set_of(element)) {
+        const GValue *value = g_hash_table_lookup(values, option);
+        if (value && option->file == SPF_READS_FILE &&
+            !(only_pipes && g_file_test(g_value_get_string(value), G_FILE_TEST_IS_REGULAR)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gpointer spf_properties_preview(gpointer element)
+{
+    return names_input(element, FALSE) ? NULL : resolve(element, NULL);
 }
 
 static void log_settings(gpointer element, const SpfSettings *settings)
@@ -103,18 +129,35 @@ static void log_settings(gpointer element, const SpfSettings *settings)
 
 gpointer spf_properties_start(gpointer element, GError **error)
 {
-    g_autoptr(SpfSettings) settings = spf_properties_resolve(element, error);
+    Store *store = store_of(element);
+    spf_launcher_watch(element);
+    if (!store->is_adopted && !names_input(element, TRUE))
+        spf_properties_forget(element);
+    g_autoptr(SpfSettings) settings = resolve(element, error);
     if (!settings || !spf_launcher_check_outputs(settings, error))
         return NULL;
+    g_mutex_lock(&store->lock);
+    store->running = spf_settings_ref(settings);
+    g_mutex_unlock(&store->lock);
     spf_element_info(element, "starting");
     log_settings(element, settings);
     return g_steal_pointer(&settings);
+}
+
+gpointer spf_properties_running(gpointer element)
+{
+    if (!spf_element_is_ours(element))
+        return NULL;
+    Store *store = store_of(element);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    return store->running ? spf_settings_ref(store->running) : NULL;
 }
 
 void spf_properties_forget(gpointer element)
 {
     Store *store = store_of(element);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    g_clear_pointer(&store->running, spf_settings_unref);
     forget(store);
 }
 
@@ -124,14 +167,24 @@ void spf_properties_adopt(gpointer element, gpointer settings)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
     forget(store);
     store->resolved = spf_settings_ref(settings);
+    store->is_adopted = TRUE;
 }
 
 static void set_property(GObject *element, guint id, const GValue *value, GParamSpec *spec)
 {
     Store *store = store_of(element);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    g_mutex_lock(&store->lock);
     spf_values_set(store->values, spf_option_find(set_of(element), spec->name), value);
     forget(store);
+    const gboolean is_running = store->running != NULL;
+    g_mutex_unlock(&store->lock);
+    if (!is_running)
+        return;
+    g_autoptr(GError) warning =
+        g_error_new(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
+                    "%s was set while the element runs, and waits for its next start", spec->name);
+    gst_element_post_message(GST_ELEMENT(element),
+                             gst_message_new_warning(GST_OBJECT(element), warning, NULL));
 }
 
 /* A property that a preset or a conf file has set reads back with that value. */
@@ -139,7 +192,7 @@ static void get_property(GObject *element, guint id, GValue *value, GParamSpec *
 {
     const SpfOptionSet *set = set_of(element);
     Store *store = store_of(element);
-    g_autoptr(SpfSettings) settings = set->presets ? spf_properties_resolve(element, NULL) : NULL;
+    g_autoptr(SpfSettings) settings = set->presets ? resolve(element, NULL) : NULL;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
     const GValue *given = g_hash_table_lookup(settings ? settings->given : store->values,
                                               spf_option_find(set, spec->name));
@@ -165,30 +218,6 @@ static gpointer lenient_spec(GType parent, const SpfOption *option, GParamFlags 
                                              query.instance_size, NULL, 0);
     }
     return g_param_spec_internal(type, option->name, option->name, option->blurb, flags);
-}
-
-static gboolean parse_words(GValue *value, const char *text)
-{
-    const gsize length = strlen(text);
-    if (length < 2 || text[0] != '<' || text[length - 1] != '>')
-        return FALSE;
-    g_autofree char *inside = g_strndup(text + 1, length - 2);
-    char **words = g_strsplit(inside, ",", -1);
-    for (char **word = words; *word; word++)
-        g_strstrip(g_strdelimit(*word, "\"", ' '));
-    g_value_take_boxed(value, words);
-    return TRUE;
-}
-
-/* GStreamer 1.22 cannot read a list of strings, <"a","b">, from a launch line. */
-static GParamSpec *words_spec(const SpfOption *option, GParamFlags flags)
-{
-    static GstValueTable table = {.deserialize = parse_words};
-    table.type = G_TYPE_STRV;
-    g_auto(GValue) probe = G_VALUE_INIT;
-    if (!gst_value_deserialize(g_value_init(&probe, G_TYPE_STRV), "<\"a\">"))
-        gst_value_register(&table);
-    return g_param_spec_boxed(option->name, option->name, option->blurb, G_TYPE_STRV, flags);
 }
 
 static GParamSpec *make_spec(const SpfOption *o)
@@ -220,7 +249,7 @@ static GParamSpec *make_spec(const SpfOption *o)
     if (o->type == G_TYPE_BOOLEAN)
         return g_param_spec_boolean(o->name, o->name, o->blurb, o->fallback != 0, flags);
     if (o->type == G_TYPE_BOXED)
-        return words_spec(o, flags);
+        return g_param_spec_boxed(o->name, o->name, o->blurb, spf_option_value_type(o), flags);
     return g_param_spec_string(o->name, o->name, o->blurb, o->text, flags);
 }
 

@@ -10,15 +10,17 @@ void spf_properties_install(gpointer object_class, const SpfOptionSet *set);
 
 /* A copy of what the element's properties were set to. */
 SpfValues *spf_properties_get_values(gpointer element);
-/* The settings that follow from them. They are kept until a property changes or
- * spf_properties_forget() is called, so that files are read once for a run. */
-gpointer spf_properties_resolve(gpointer element, GError **error);
-/* The same for a run that is about to start. */
+/* The settings that follow from them, if they are valid and no file has to be read; else NULL. */
+gpointer spf_properties_preview(gpointer element);
+/* The settings for a run that is about to start. The files that they name are read now. */
 gpointer spf_properties_start(gpointer element, GError **error);
+/* A reference to those, until spf_properties_forget(). NULL then, and for others' elements. */
+gpointer spf_properties_running(gpointer element);
 void spf_properties_forget(gpointer element);
 /* Has the element run with these settings, whatever its properties say. */
 void spf_properties_adopt(gpointer element, gpointer settings);
 
+gboolean spf_element_is_ours(gpointer element);
 GstDebugCategory *spf_element_category(gpointer element);
 
 #define spf_element_info(element, ...)                                                             \

@@ -138,6 +138,13 @@ GstEvent *spf_event_new(const char *name, const char *field, ...)
     return gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, structure);
 }
 
+GstEvent *spf_incomplete_event_new(const char *reason, gboolean failed)
+{
+    g_autofree char *valid = g_utf8_make_valid(reason, -1);
+    return spf_event_new(SPF_EVENT_INCOMPLETE, "reason", G_TYPE_STRING, valid, "failed",
+                         G_TYPE_BOOLEAN, failed, NULL);
+}
+
 void spf_meta_register(void)
 {
     static const char *no_tags[] = {NULL};

@@ -6,15 +6,22 @@
 #define SPF_META_NAME "SpeechfeatUtterance"
 
 #define SPF_EVENT_UTTERANCE "speechfeat/utterance"
-#define SPF_EVENT_UTTERANCE_END "speechfeat/utterance-end" /* duration */
-#define SPF_EVENT_CORPUS_START "speechfeat/corpus-start"   /* on-error, position, shard */
-#define SPF_EVENT_CORPUS_END "speechfeat/corpus-end"       /* count */
+#define SPF_EVENT_UTTERANCE_END "speechfeat/utterance-end"       /* duration */
+#define SPF_EVENT_CORPUS_START "speechfeat/corpus-start"         /* on-error, position, shard */
+#define SPF_EVENT_CORPUS_END "speechfeat/corpus-end"             /* count */
+#define SPF_EVENT_UTTERANCE_LENGTH "speechfeat/utterance-length" /* length */
+#define SPF_EVENT_INCOMPLETE "speechfeat/incomplete"             /* reason, failed */
+
+#define SPF_INTERRUPTED "interrupted before the end of the input"
 
 /* A field that is no member of an utterance becomes an attribute. */
 SpfUtterance *spf_utterance_from_structure(const GstStructure *structure);
 GstEvent *spf_utterance_to_event(const SpfUtterance *utterance);
 /* A serialized event, with fields as for gst_structure_new(). */
 GstEvent *spf_event_new(const char *name, const char *field, ...) G_GNUC_NULL_TERMINATED;
+
+/* Goes before an EOS that is not the true end. If `failed`, an error has been posted for that. */
+GstEvent *spf_incomplete_event_new(const char *reason, gboolean failed);
 
 void spf_meta_register(void);
 /* `ends` says that the buffer is known to be the utterance's last. */

@@ -9,13 +9,27 @@
 typedef struct {
     SpfPlacement placement;
     SpfProvenance *provenance;
+    gboolean with_foreign; /* it also has other projects' elements */
 } SpfUpstream;
 
-void spf_query_upstream(GstPad *sink_pad, SpfUpstream *upstream);
+void spf_query_upstream(GstPad *sink_pad, gboolean with_foreign, SpfUpstream *upstream);
+/* Asks on, for an element that has been asked. */
+void spf_forward_upstream_query(GstPad *sink_pad, SpfUpstream *upstream);
 void spf_upstream_clear(SpfUpstream *upstream);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfUpstream, spf_upstream_clear)
 /* The answer to add to if the query is that one; else NULL. */
 SpfUpstream *spf_parse_upstream_query(GstQuery *query);
+
+/* "Do you read this file?" A source of ours answers it. */
+gboolean spf_query_reads(GstElement *element, const char *path);
+/* The path if the query is that one; else NULL. */
+const char *spf_parse_reads_query(GstQuery *query);
+
+/* "Which back end did I have in the run that is resumed?" `ordinal` counts the elements of this
+ * name upstream. The answer is interned, or NULL. */
+const char *spf_query_resumed_backend(GstPad *source_pad, const char *element, guint ordinal);
+/* Whether the query is that one, and a journal's settings, which may be NULL, have the answer. */
+gboolean spf_answer_resumed_backend(GstQuery *query, GStrv settings);
 
 /* "Where do we resume?" The least list position that anything downstream offers, or 0. */
 gint64 spf_query_resume(GstPad *source_pad);

@@ -2,7 +2,9 @@
 
 #include "gst/base/decodebin.h"
 #include "gst/base/messages.h"
+#include "gst/base/protocol.h"
 #include "gst/base/queries.h"
+#include "gst/base/run.h"
 #include "gst/base/sender.h"
 #include "gst/base/threads.h"
 #include "gst/engine/reading.h"
@@ -61,25 +63,38 @@ static gboolean send_item(gpointer data, guint number, SpfItem *item)
 {
     Run *run = data;
     spf_element_debug(run->sender.element, "sending utterance %s%s", item->utterance->key,
-                      item->clip ? " in pieces, because it is long" : "");
+                      spf_item_is_unread(item) ? " in pieces, because it is long" : "");
     run->flow = spf_sender_send(&run->sender, item);
     if (run->flow == GST_FLOW_OK && g_get_monotonic_time() >= run->next_progress)
         post_progress(run);
     return run->flow == GST_FLOW_OK;
 }
 
+static gboolean is_running(gpointer cancel)
+{
+    return !spf_is_cancelled(cancel);
+}
+
+/* This is the run's plan and not a result, so it does not wait for the run's commit. */
+static gboolean write_order(SpfSource *self, const double *ranks, GError **error)
+{
+    SpfSourcePrivate *priv = private_of(self);
+    const SpfPatience patience = {.keep_waiting = is_running, .owner = &priv->cancel};
+    return spf_run_check_outputs(self, error) &&
+           spf_schedule_write(priv->schedule, priv->corpus->catalogue, ranks,
+                              priv->corpus->settings->write_order, patience, error);
+}
+
 /* Sorts the schedule, and asks where in it to begin. */
 static GstFlowReturn find_start(SpfSource *self, Run *run)
 {
     SpfSourcePrivate *priv = private_of(self);
-    const char *write_order = priv->corpus->settings->write_order;
     g_autofree double *ranks = NULL;
     GError *error = NULL;
     if (!spf_corpus_sort(priv->corpus, priv->schedule, spf_decode_with_gstreamer, &priv->cancel,
                          &ranks))
         return GST_FLOW_FLUSHING;
-    if (write_order &&
-        !spf_schedule_write(priv->schedule, priv->corpus->catalogue, ranks, write_order, &error))
+    if (priv->corpus->settings->write_order && !write_order(self, ranks, &error))
         return spf_post_error(self, error);
 
     run->total = priv->schedule->len;
@@ -141,6 +156,9 @@ static void run_task(gpointer self)
     /* Whoever returned GST_FLOW_ERROR has said why. */
     if (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)
         GST_ELEMENT_FLOW_ERROR(self, flow);
+    if (flow != GST_FLOW_OK)
+        gst_pad_push_event(priv->pad,
+                           spf_incomplete_event_new(SPF_INTERRUPTED, flow < GST_FLOW_EOS));
     gst_pad_push_event(priv->pad, gst_event_new_eos());
     gst_pad_pause_task(priv->pad);
 }
@@ -180,25 +198,27 @@ static gboolean start(SpfSource *self, GError **error)
     return TRUE;
 }
 
-static void answer_upstream(SpfSource *self, SpfUpstream *upstream)
+/* A query may come while the element stops. NULL if it has. */
+static SpfCorpus *ref_corpus(GstObject *self)
 {
-    const SpfSourcePrivate *priv = private_of(self);
     GST_OBJECT_LOCK(self);
-    g_autoptr(SpfSettings) settings =
-        priv->corpus ? spf_settings_ref(priv->corpus->settings) : NULL;
+    SpfCorpus *corpus = private_of(self)->corpus ? spf_corpus_ref(private_of(self)->corpus) : NULL;
     GST_OBJECT_UNLOCK(self);
-    upstream->placement.is_corpus = TRUE;
-    if (settings)
-        spf_settings_record(settings, upstream->provenance);
+    return corpus;
 }
 
 static gboolean answer_query(GstPad *pad, GstObject *parent, GstQuery *query)
 {
+    g_autoptr(SpfCorpus) corpus = ref_corpus(parent);
     SpfUpstream *upstream = spf_parse_upstream_query(query);
+    const char *path = spf_parse_reads_query(query);
     GstFormat format;
 
+    if (path)
+        return corpus && spf_corpus_reads(corpus, path);
     if (upstream) {
-        answer_upstream(SPF_SOURCE(parent), upstream);
+        if (corpus)
+            spf_settings_record(corpus->settings, upstream->provenance);
     } else if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
         gst_query_set_latency(query, FALSE, 0, GST_CLOCK_TIME_NONE);
     } else if (GST_QUERY_TYPE(query) == GST_QUERY_SEEKING) {
@@ -208,6 +228,13 @@ static gboolean answer_query(GstPad *pad, GstObject *parent, GstQuery *query)
         return gst_pad_query_default(pad, parent, query);
     }
     return TRUE;
+}
+
+static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event)
+{
+    const gboolean is_seek = GST_EVENT_TYPE(event) == GST_EVENT_SEEK;
+    gst_event_unref(event);
+    return !is_seek;
 }
 
 static gboolean activate(GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
@@ -251,7 +278,7 @@ static void constructed(GObject *object)
 {
     SpfSourcePrivate *priv = private_of(object);
     G_OBJECT_CLASS(spf_source_parent_class)->constructed(object);
-    priv->pad = spf_add_pad(GST_ELEMENT(object), "src", gst_pad_event_default, answer_query);
+    priv->pad = spf_add_pad(GST_ELEMENT(object), "src", source_event, answer_query);
     gst_pad_set_activatemode_function(priv->pad, activate);
 }
 

@@ -1,18 +1,61 @@
 #include "gst/base/tracker.h"
 
+#include "gst/base/foreign.h"
 #include "gst/base/messages.h"
 
-void spf_tracker_flush(SpfTracker *self)
+static void forget_utterance(SpfTracker *self)
 {
     g_clear_pointer(&self->current, spf_utterance_unref);
     gst_clear_buffer(&self->remainder);
     self->opened = self->announced = self->discarding = FALSE;
+    self->received = 0;
+}
+
+void spf_tracker_flush(SpfTracker *self)
+{
+    forget_utterance(self);
+    g_clear_pointer(&self->lack, g_free);
+    self->upstream_failed = FALSE;
 }
 
 void spf_tracker_reset(SpfTracker *self)
 {
     spf_tracker_flush(self);
-    *self = (SpfTracker){.element = self->element, .funcs = self->funcs, .owner = self->owner};
+    g_clear_pointer(&self->witness, spf_witness_free);
+    *self = (SpfTracker){
+        .element = self->element, .pad = self->pad, .funcs = self->funcs, .owner = self->owner};
+}
+
+/* Takes the reason, which may be NULL. */
+static void note_lack(SpfTracker *self, char *reason)
+{
+    if (self->lack)
+        g_free(reason);
+    else
+        self->lack = reason;
+}
+
+void spf_tracker_watch(SpfTracker *self)
+{
+    if (self->witness)
+        spf_witness_update(self->witness);
+    else
+        self->witness = spf_witness_new(self->pad);
+}
+
+void spf_tracker_judge(SpfTracker *self)
+{
+    if (!self->witness)
+        return;
+    if (spf_witness_saw_failure(self->witness)) {
+        self->upstream_failed = TRUE;
+        note_lack(self, g_strdup("an element upstream has failed"));
+    }
+    if (self->in_corpus || self->is_live || self->format.dim)
+        return;
+    gboolean is_decoded;
+    const GstClockTime duration = spf_foreign_duration(self->pad, &is_decoded);
+    note_lack(self, spf_coverage_check(&self->coverage, &self->format, duration, is_decoded));
 }
 
 static GstFlowReturn pass_on(SpfTracker *self, GstBuffer *buffer, gboolean ends)
@@ -22,14 +65,30 @@ static GstFlowReturn pass_on(SpfTracker *self, GstBuffer *buffer, gboolean ends)
     return buffer || ends ? self->funcs->data(self->owner, buffer, ends) : GST_FLOW_OK;
 }
 
+static GstFlowReturn end_utterance(SpfTracker *self)
+{
+    GError *fault = NULL;
+    if (self->announced && self->keeps_length)
+        spf_utterance_check_length(self->current, &self->format, self->received, &fault);
+    if (fault && self->in_corpus) {
+        const GstFlowReturn flow =
+            spf_report_fault(self->element, self->skip_faults, self->current, fault);
+        return flow == GST_FLOW_OK ? self->funcs->skip(self->owner, self->current, self->opened)
+                                   : flow;
+    }
+    if (fault) {
+        note_lack(self, g_strdup(fault->message));
+        g_error_free(fault);
+    }
+    const GstFlowReturn flow =
+        self->opened ? GST_FLOW_OK : self->funcs->open(self->owner, NULL, FALSE);
+    return flow == GST_FLOW_OK ? pass_on(self, NULL, TRUE) : flow;
+}
+
 GstFlowReturn spf_tracker_close(SpfTracker *self)
 {
-    GstFlowReturn flow = GST_FLOW_OK;
-    if (self->current && !self->opened)
-        flow = self->funcs->open(self->owner, NULL, FALSE);
-    if (self->current && flow == GST_FLOW_OK)
-        flow = pass_on(self, NULL, TRUE);
-    spf_tracker_flush(self);
+    const GstFlowReturn flow = self->current ? end_utterance(self) : GST_FLOW_OK;
+    forget_utterance(self);
     return flow;
 }
 
@@ -44,7 +103,7 @@ static GstFlowReturn announce(SpfTracker *self, const GstStructure *fields)
 
     if (next->skipped) {
         flow = self->funcs->skip(self->owner, next, self->opened);
-        spf_tracker_flush(self);
+        forget_utterance(self);
         /* A resampler upstream may still let go of the tail of what was withdrawn. */
         self->discarding = TRUE;
     } else if (!self->format.rate_n) {
@@ -66,7 +125,21 @@ static GstFlowReturn set_caps(SpfTracker *self, GstEvent *event)
     const gboolean interrupts = self->opened && !spf_format_equal(&format, &self->format);
     const GstFlowReturn flow = interrupts ? spf_tracker_close(self) : GST_FLOW_OK;
     self->format = format;
+    self->keeps_length = self->pad && spf_foreign_keep_length(self->pad);
+    if (self->witness)
+        spf_witness_update(self->witness);
     return flow;
+}
+
+static GstFlowReturn set_segment(SpfTracker *self, GstEvent *event)
+{
+    const GstSegment *segment;
+    gst_event_parse_segment(event, &segment);
+    const gboolean may_go_on = self->opened && !self->in_corpus;
+    if (spf_coverage_set_segment(&self->coverage, segment, gst_event_get_seqnum(event), may_go_on))
+        return GST_FLOW_OK;
+    /* An appsrc sends its first segment after the application's first event. */
+    return self->opened || self->in_corpus ? spf_tracker_close(self) : GST_FLOW_OK;
 }
 
 GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
@@ -76,7 +149,11 @@ GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
 
     if (type == GST_EVENT_CAPS)
         return set_caps(self, event);
-    if (type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START || type == GST_EVENT_EOS)
+    if (type == GST_EVENT_SEGMENT)
+        return set_segment(self, event);
+    /* In a corpus, an utterance that EOS cuts off must not be closed as if it were whole. */
+    if (type == GST_EVENT_STREAM_START || type == GST_EVENT_SEGMENT_DONE ||
+        (type == GST_EVENT_EOS && !self->in_corpus))
         return spf_tracker_close(self);
     if (type != GST_EVENT_CUSTOM_DOWNSTREAM)
         return GST_FLOW_OK;
@@ -92,6 +169,13 @@ GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
         self->in_corpus = TRUE;
         gst_structure_get_boolean(fields, "shard", &self->is_shard);
         self->skip_faults = !g_strcmp0(gst_structure_get_string(fields, "on-error"), "skip");
+    } else if (gst_event_has_name(event, SPF_EVENT_UTTERANCE_LENGTH) && self->current) {
+        gst_structure_get_int64(fields, "length", &self->current->length);
+    } else if (gst_event_has_name(event, SPF_EVENT_INCOMPLETE)) {
+        gboolean failed = FALSE;
+        gst_structure_get_boolean(fields, "failed", &failed);
+        self->upstream_failed |= failed;
+        note_lack(self, g_strdup(gst_structure_get_string(fields, "reason")));
     } else if (gst_event_has_name(event, SPF_EVENT_CORPUS_END)) {
         return spf_tracker_close(self);
     }
@@ -138,6 +222,9 @@ static GstFlowReturn open_for(SpfTracker *self, GstBuffer *buffer, gboolean *end
     else
         *ends =
             spf_utterance_length_in(self->current, &self->format) * (gint64)unit == (gint64)size;
+    /* Where the announced length is not checked, nothing downstream may count on it. */
+    if (!*ends && self->pad && !self->keeps_length)
+        self->current->length = -1;
     self->opened = TRUE;
     return self->funcs->open(self->owner, buffer, *ends);
 }
@@ -163,13 +250,22 @@ static GstBuffer *whole_units(SpfTracker *self, GstBuffer *buffer)
 GstFlowReturn spf_tracker_buffer(SpfTracker *self, GstBuffer *buffer)
 {
     gboolean ends = FALSE;
-    GstFlowReturn flow = self->discarding ? GST_FLOW_OK : open_for(self, buffer, &ends);
+    GstFlowReturn flow = GST_FLOW_OK;
+    if (spf_coverage_starts_over(&self->coverage, GST_BUFFER_PTS(buffer)))
+        flow = spf_tracker_close(self);
+    if (flow == GST_FLOW_OK && !self->discarding)
+        flow = open_for(self, buffer, &ends);
     if (self->discarding || flow != GST_FLOW_OK) {
         gst_buffer_unref(buffer);
         return flow;
     }
-    flow = pass_on(self, whole_units(self, buffer), ends);
+    buffer = whole_units(self, buffer);
+    const gint64 units =
+        buffer ? (gint64)(gst_buffer_get_size(buffer) / spf_format_unit_size(&self->format)) : 0;
+    self->received += units;
+    self->coverage.seconds += spf_format_seconds(&self->format, units);
+    flow = pass_on(self, buffer, ends);
     if (ends)
-        spf_tracker_flush(self);
+        forget_utterance(self);
     return flow;
 }

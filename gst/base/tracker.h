@@ -1,7 +1,10 @@
-/* Follows the utterance protocol on a sink pad, and turns events and buffers into three calls. */
+/* Follows the utterance protocol on a sink pad, and turns events and buffers into three calls. It
+ * also finds out whether anything was lost on the way. */
 #pragma once
 
 #include "gst/base/protocol.h"
+#include "gst/base/witness.h"
+#include "gst/engine/coverage.h"
 
 typedef struct {
     /* An utterance begins, in the tracker's `current`. `first` is its first buffer, or NULL if it
@@ -16,19 +19,35 @@ typedef struct {
 
 typedef struct {
     gpointer element; /* that posts its errors */
+    GstPad *pad;      /* NULL if lengths are not to be checked */
     const SpfTrackerFuncs *funcs;
     gpointer owner;
 
     SpfFormat format;
     SpfUtterance *current;
+    gboolean opened; /* `current` has had its call of open() */
     gboolean in_corpus, is_shard, skip_faults;
+    gboolean is_live; /* set by the owner */
+
+    /* Why the input is known to be incomplete, or NULL; and whether an error has said so. */
+    char *lack;
+    gboolean upstream_failed;
 
     /*< private >*/
-    gboolean opened, announced, discarding;
+    gboolean announced, discarding;
+    gboolean keeps_length; /* all that lies between this pad and our last element */
+    gint64 received;       /* the units of `current` so far */
+    SpfCoverage coverage;
+    SpfWitness *witness;
     GstBuffer *remainder; /* the start of a unit */
 } SpfTracker;
 
-/* Forgets the open utterance, without any call. */
+/* From now on, looks out for failures upstream. */
+void spf_tracker_watch(SpfTracker *tracker);
+/* At EOS: brings `lack` and `upstream_failed` up to date, if it has been watching. */
+void spf_tracker_judge(SpfTracker *tracker);
+
+/* After a flush: forgets the open utterance and what was lacking, without any call. */
 void spf_tracker_flush(SpfTracker *tracker);
 /* Forgets the format and the corpus too. */
 void spf_tracker_reset(SpfTracker *tracker);

@@ -12,10 +12,17 @@ G_BEGIN_DECLS
 #define SPF_TYPE_WRITER (spf_writer_get_type())
 G_DECLARE_DERIVABLE_TYPE(SpfWriter, spf_writer, SPF, WRITER, GstBaseSink)
 
+typedef enum {
+    SPF_FINISH_AUTO,
+    SPF_FINISH_EOS,
+    SPF_FINISH_SIGNAL,
+} SpfFinish;
+
 typedef struct {
     SpfSettings head;
     const char *location; /* the subclass describes this one */
     const char *key;
+    SpfFinish finish;
     SpfLedgerOptions ledger;
 } SpfWriterSettings;
 

@@ -1,5 +1,7 @@
 #include "gst/corpus/catalogue.h"
 
+#include "gst/system/names.h"
+
 static void clear_field(gpointer field)
 {
     g_free(((SpfField *)field)->values);
@@ -15,6 +17,7 @@ SpfCatalogue *spf_catalogue_new(const char *path)
     self->strings = g_string_chunk_new(1 << 16);
     self->index = g_hash_table_new(g_str_hash, g_str_equal);
     self->files = g_ptr_array_new_with_free_func((GDestroyNotify)spf_lines_free);
+    self->lists = g_ptr_array_new_with_free_func(g_free);
     return self;
 }
 
@@ -28,11 +31,18 @@ void spf_catalogue_free(SpfCatalogue *self)
     g_string_chunk_free(self->strings);
     g_hash_table_unref(self->index);
     g_ptr_array_unref(self->files);
+    g_ptr_array_unref(self->lists);
     g_free(self);
+}
+
+void spf_catalogue_note_file(SpfCatalogue *self, const char *path)
+{
+    g_ptr_array_add(self->lists, g_strdup(path));
 }
 
 SpfLines *spf_catalogue_open_file(SpfCatalogue *self, const char *path, GError **error)
 {
+    spf_catalogue_note_file(self, path);
     SpfLines *lines = spf_lines_open(path, error);
     if (lines)
         g_ptr_array_add(self->files, lines);
@@ -99,4 +109,31 @@ const char *spf_catalogue_field(const SpfCatalogue *self, guint number, const ch
             return field->values[number];
     }
     return NULL;
+}
+
+static const char *last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+gboolean spf_catalogue_reads(const SpfCatalogue *self, const char *path, gboolean thorough)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return FALSE;
+    for (guint i = 0; i < self->lists->len; i++)
+        if (spf_is_same_file(path, self->lists->pdata[i]))
+            return TRUE;
+
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    const char *name = last_name(path);
+    for (guint i = 0; i < self->entries->len; i++) {
+        const SpfBlob *blob = &spf_catalogue_entry(self, i)->blob;
+        if (blob->kind != SPF_BLOB_FILE ||
+            !(thorough || g_str_equal(name, last_name(blob->source))))
+            continue;
+        if (g_hash_table_add(seen, (gpointer)blob->source) && spf_is_same_file(path, blob->source))
+            return TRUE;
+    }
+    return spf_is_same_file(path, self->path);
 }

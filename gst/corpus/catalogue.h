@@ -38,6 +38,7 @@ typedef struct {
     /*< private >*/
     GHashTable *index; /* key to entry number + 1 */
     GPtrArray *files;  /* SpfLines */
+    GPtrArray *lists;  /* the paths of all files that were read */
 } SpfCatalogue;
 
 SpfCatalogue *spf_catalogue_new(const char *path);
@@ -48,6 +49,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfCatalogue, spf_catalogue_free)
  * opened with spf_catalogue_open_file(). */
 
 SpfLines *spf_catalogue_open_file(SpfCatalogue *catalogue, const char *path, GError **error);
+/* Notes a file that was read otherwise. */
+void spf_catalogue_note_file(SpfCatalogue *catalogue, const char *path);
 /* Fails on a duplicate key. */
 gboolean spf_catalogue_add(SpfCatalogue *catalogue, const char *key, SpfBlob blob, guint line,
                            GError **error);
@@ -66,3 +69,6 @@ guint spf_catalogue_speaker_count(const SpfCatalogue *catalogue);
 const char *spf_catalogue_speaker(const SpfCatalogue *catalogue, guint number);
 const SpfSegment *spf_catalogue_segment(const SpfCatalogue *catalogue, guint number);
 const char *spf_catalogue_field(const SpfCatalogue *catalogue, guint number, const char *name);
+/* Whether an existing file is one of its lists or holds one of its blobs. Unless `thorough`, a
+ * blob's file is only looked at if its last name is the same. */
+gboolean spf_catalogue_reads(const SpfCatalogue *catalogue, const char *path, gboolean thorough);

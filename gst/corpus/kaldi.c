@@ -155,6 +155,7 @@ static gboolean read_speakers(SpfCatalogue *catalogue, const char *path, gboolea
     g_autoptr(SpfLines) lines = spf_lines_open(path, error);
     if (!lines)
         return FALSE;
+    spf_catalogue_note_file(catalogue, path);
     const guint count = catalogue->entries->len;
     g_autoptr(GPtrArray) earlier = catalogue->speakers;
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);

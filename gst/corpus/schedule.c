@@ -1,6 +1,5 @@
 #include "gst/corpus/schedule.h"
 
-#include "gst/system/output.h"
 #include "kernels/random.h"
 
 #define MAX_SHARDS 1000000
@@ -123,9 +122,10 @@ double *spf_schedule_shuffle(GArray *schedule, const SpfCatalogue *catalogue, gu
 }
 
 gboolean spf_schedule_write(const GArray *schedule, const SpfCatalogue *catalogue,
-                            const double *ranks, const char *location, GError **error)
+                            const double *ranks, const char *location, SpfPatience patience,
+                            GError **error)
 {
-    SpfOutput *output = spf_output_open(location, error);
+    SpfOutput *output = spf_output_open(location, patience, error);
     if (!output)
         return FALSE;
     gboolean ok = spf_output_truncate(output, 0, error);
@@ -136,9 +136,12 @@ gboolean spf_schedule_write(const GArray *schedule, const SpfCatalogue *catalogu
             output, error, "%s %s %u\n", spf_catalogue_entry(catalogue, number)->key,
             g_ascii_dtostr(rank, sizeof(rank), ranks ? ranks[number] : 0), number + 1);
     }
-    ok = ok && spf_output_sync(output, error) && spf_output_commit(output, error);
-    spf_output_close(output, FALSE);
-    return ok;
+    if (!ok) {
+        spf_output_close(output, FALSE);
+        return FALSE;
+    }
+    g_autoptr(SpfCommit) commit = spf_commit_new();
+    return spf_output_stage(output, SPF_ROLE_DATA, commit, error) && spf_commit_run(commit, error);
 }
 
 static guint64 mix_bytes(guint64 digest, const void *data, gsize size)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gst/corpus/catalogue.h"
+#include "gst/system/output.h"
 
 typedef enum {
     SPF_ORDER_LIST,
@@ -29,7 +30,8 @@ double *spf_schedule_shuffle(GArray *schedule, const SpfCatalogue *catalogue, gu
 /* Writes "key rank number" lines. Sorting those of all shards by the two numbers gives the order of
  * a single run. `ranks` may be NULL. */
 gboolean spf_schedule_write(const GArray *schedule, const SpfCatalogue *catalogue,
-                            const double *ranks, const char *location, GError **error);
+                            const double *ranks, const char *location, SpfPatience patience,
+                            GError **error);
 
 /* Changes with anything about the scheduled entries, but not with what their files hold. Without a
  * schedule it covers the whole list. */

@@ -14,13 +14,14 @@ G_DEFINE_FINAL_TYPE(GstArkWriter, spf_ark_writer, SPF_TYPE_WRITER)
 typedef struct {
     SpfWriterSettings writer;
     SpfArkOptions ark;
+    SpfTarget target;
 } Settings;
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
     {SPF_STRING("location", writer.location),
-     "The archive; - for standard output, which needs gst-launch-1.0 -q", .free_on_resume = TRUE,
-     .is_output = TRUE},
+     "The archive, or a Kaldi write specifier; - for standard output, with gst-launch-1.0 -q",
+     .free_on_resume = TRUE, .file = SPF_WRITES_TABLE},
     {SPF_BOOL("text", ark.text, FALSE), "Write text, with seven digits"},
     {SPF_BOOL("compress", ark.compress, FALSE), "Write compressed matrices, which is lossy"},
     {SPF_INT("compression-method", ark.compression_method, 1, 1, 7),
@@ -31,9 +32,33 @@ static const SpfOption options[] = {
     {0},
 };
 
+/* A write specifier stands for the properties text and scp. */
+static gboolean apply_specifier(Settings *settings, GError **error)
+{
+    const SpfTarget *target = &settings->target;
+    const char **scp = &settings->writer.ledger.sides[SPF_SIDE_SCP];
+    if (!spf_target_parse(&settings->target, settings->writer.location, error))
+        return FALSE;
+    if (target->scp && *scp)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "location names an scp file, so leave out scp");
+    if (target->scp)
+        *scp = target->scp;
+    settings->writer.location = target->path;
+    settings->ark.text |= target->form == SPF_TEXT_TABLE;
+    return TRUE;
+}
+
+static void clear_settings(gpointer data)
+{
+    spf_target_clear(&((Settings *)data)->target);
+}
+
 static gboolean check_settings(gpointer data, GError **error)
 {
-    const Settings *settings = data;
+    Settings *settings = data;
+    if (settings->writer.location && *settings->writer.location &&
+        !apply_specifier(settings, error))
+        return FALSE;
     if (settings->ark.text && settings->ark.compress)
         return spf_throw(error, SPF_ERROR_SETTINGS, "text and compress exclude each other");
     if (!settings->ark.compress && spf_settings_given(settings, "compression-method"))
@@ -58,7 +83,8 @@ static void spf_ark_writer_class_init(GstArkWriterClass *class)
     static const SpfOptionSet set = {.name = "arkwriter",
                                      .size = sizeof(Settings),
                                      .tables = {options, spf_writer_options},
-                                     .finish = check_settings};
+                                     .finish = check_settings,
+                                     .clear = clear_settings};
     SPF_WRITER_CLASS(class)->make_storage = make_storage;
     spf_writer_class_describe(class, &set, "Kaldi archive writer",
                               "Stores features as a Kaldi archive");

@@ -15,14 +15,14 @@ G_DEFINE_FINAL_TYPE(GstNpyWriter, spf_npy_writer, SPF_TYPE_WRITER)
 #define SPF_SETTINGS SpfWriterSettings
 static const SpfOption options[] = {
     {SPF_STRING("location", location), "The folder, which is made if need be",
-     .free_on_resume = TRUE},
+     .free_on_resume = TRUE, .file = SPF_WRITES_FILE},
     {0},
 };
 
 static SpfStorage *make_storage(gconstpointer data, GError **error)
 {
     const SpfWriterSettings *settings = data;
-    return spf_npy_storage_new(settings->location, settings->ledger.sides, error);
+    return spf_npy_storage_new(settings->location, error);
 }
 
 static void spf_npy_writer_init(GstNpyWriter *self)

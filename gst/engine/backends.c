@@ -7,8 +7,8 @@
 
 static const SpfChoices kinds = SPF_CHOICES(
     "SpfBackendKind",
-    {SPF_BACKEND_AUTO, "As upstream; else a usable GPU for a corpus, and the CPU for a stream",
-     "auto"},
+    {SPF_BACKEND_AUTO,
+     "The CPU, unless device is set, the element before is on a GPU, or a resumed run was", "auto"},
     {SPF_BACKEND_CPU, "The CPU", "cpu"}, {SPF_BACKEND_CUDA, "An NVIDIA GPU, or an error", "cuda"});
 
 #define SPF_SETTINGS SpfComputeSettings
@@ -110,9 +110,9 @@ static gboolean wants_card(const SpfComputeSettings *settings, const SpfPlacemen
 {
     if (settings->backend != SPF_BACKEND_AUTO)
         return settings->backend == SPF_BACKEND_CUDA;
-    if (!g_str_equal(settings->device, "auto"))
-        return TRUE;
-    return placement->backend ? placement->on_gpu : placement->is_corpus;
+    if (placement->resumed)
+        return g_str_equal(placement->resumed, "cuda");
+    return spf_settings_given(settings, "device") || placement->on_gpu;
 }
 
 gboolean spf_backends_choose(SpfBackends *backends, const SpfComputeSettings *settings,
@@ -127,13 +127,13 @@ gboolean spf_backends_choose(SpfBackends *backends, const SpfComputeSettings *se
     if (!on_gpu && !spf_backends_open_cpu(backends, error))
         return FALSE;
 
-    const char *why = "a single stream gains nothing from a GPU";
-    if (!automatic)
-        why = "as asked";
-    else if (no_card)
+    const char *why = "the default";
+    if (no_card)
         why = no_card->message;
-    else if (on_gpu)
-        why = "a GPU is usable";
+    else if (automatic && placement->resumed)
+        why = "as the run that is resumed";
+    else if (!automatic || spf_settings_given(settings, "device"))
+        why = "as asked";
     else if (placement->backend)
         why = "as the element before it";
     spf_info(SPF_LOG_ENGINE, "%s computes on %s: %s", settings->head.set->name, backends->name,

@@ -34,7 +34,7 @@ typedef struct {
 /* What the operations so far have chosen, which backend=auto and device=auto follow. It begins as
  * zeros. */
 typedef struct {
-    gboolean is_corpus;
+    const char *resumed; /* the back end that a journal names for the next operation, or NULL */
     const char *backend; /* the last one's name */
     gboolean on_gpu;
     const char *device;       /* the last card that was named, interned */

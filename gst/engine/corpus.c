@@ -51,7 +51,7 @@ static const SpfOption common_options[] = {
      "1/1"},
     {SPF_STRING("write-order", write_order),
      "File to list the utterances in, with two numbers that sort those of all shards",
-     .free_on_resume = TRUE, .is_output = TRUE},
+     .free_on_resume = TRUE, .file = SPF_WRITES_FILE},
     {SPF_STRV("keys", keys), "Only these utterances, in this order", .free_on_resume = TRUE},
     {SPF_INT("threads", threads, 0, 0, 1024),
      "Files to read at once; 0 for the cores that this process may use", .free_on_resume = TRUE},
@@ -148,6 +148,13 @@ static void clear_corpus(gpointer data)
 void spf_corpus_unref(SpfCorpus *self)
 {
     g_atomic_rc_box_release_full(self, clear_corpus);
+}
+
+gboolean spf_corpus_reads(const SpfCorpus *self, const char *path)
+{
+    /* A list may name millions of recordings, and few archives. */
+    return !self->archive.is_pipe &&
+           spf_catalogue_reads(self->catalogue, path, self->media == SPF_FEATURES);
 }
 
 gboolean spf_corpus_choose(const SpfCorpus *self, GArray **schedule, gboolean *is_shard,

@@ -44,6 +44,8 @@ SpfCorpus *spf_corpus_ref(SpfCorpus *corpus);
 void spf_corpus_unref(SpfCorpus *corpus);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfCorpus, spf_corpus_unref)
 
+/* Whether reading it opens this file. */
+gboolean spf_corpus_reads(const SpfCorpus *corpus, const char *path);
 /* The entries that `shard` or `keys` choose. `schedule` is set to NULL for a pipe. */
 gboolean spf_corpus_choose(const SpfCorpus *corpus, GArray **schedule, gboolean *is_shard,
                            GError **error);

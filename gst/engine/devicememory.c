@@ -32,9 +32,9 @@ static gpointer map(GstMemory *memory, gsize size, GstMapFlags flags)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     SpfKernelError error;
     if (!self->host && spf_cuda_check_process(NULL)) {
-        self->host = g_malloc(memory->maxsize);
-        if (!self->backend->download(self->backend, self->host, self->address, memory->maxsize,
-                                     &error)) {
+        self->host = g_try_malloc(memory->maxsize);
+        if (self->host && !self->backend->download(self->backend, self->host, self->address,
+                                                   memory->maxsize, &error)) {
             spf_info(SPF_LOG_ENGINE, "cannot download a buffer: %s", error.message);
             g_clear_pointer(&self->host, g_free);
         }

@@ -1,5 +1,6 @@
 #include "gst/engine/line.h"
 
+#include "gst/store/frontend.h"
 #include "kernels/random.h"
 
 SpfLine *spf_line_new(void)
@@ -15,8 +16,10 @@ SpfLine *spf_line_ref(SpfLine *self)
 static void clear_line(gpointer data)
 {
     SpfLine *self = data;
-    for (guint i = 0; i < self->count; i++)
+    for (guint i = 0; i < self->count; i++) {
         spf_settings_unref(self->steps[i].settings);
+        g_clear_pointer(&self->steps[i].front_end, g_ref_string_release);
+    }
     g_free(self->steps);
 }
 
@@ -30,6 +33,8 @@ static void append_step(SpfLine *self, const SpfStep *step)
     self->steps = g_renew(SpfStep, self->steps, self->count + 1);
     self->steps[self->count++] = *step;
     spf_settings_ref(step->settings);
+    if (step->front_end)
+        g_ref_string_acquire(step->front_end);
 }
 
 gboolean spf_line_append(SpfLine *self, const SpfOperation *operation, gpointer settings,
@@ -54,6 +59,8 @@ static void record_step(const SpfStep *step, SpfProvenance *provenance)
     SpfRecordedElement *record = spf_settings_record(step->settings, provenance);
     record->backend = step->backends.name;
     record->on_gpu = step->backends.on_gpu;
+    record->shapes_features = step->operation->output == SPF_FEATURES && !step->operation->augments;
+    record->is_front_end = record->shapes_features && step->operation->input == SPF_AUDIO;
 }
 
 gboolean spf_line_place(SpfLine *self, SpfPlacement *placement, SpfProvenance *upstream,
@@ -64,6 +71,9 @@ gboolean spf_line_place(SpfLine *self, SpfPlacement *placement, SpfProvenance *u
         if (!spf_backends_choose(&step->backends, step->settings, placement, notice, error))
             return FALSE;
         step->ordinal = spf_provenance_count(upstream, step->operation->options.name);
+        g_autofree char *front_end = spf_front_end_describe(upstream);
+        if (front_end && !step->front_end)
+            step->front_end = g_ref_string_new(front_end);
         record_step(step, upstream);
     }
     return TRUE;
@@ -157,6 +167,7 @@ static gboolean prepare_step(const SpfStep *step, const SpfLineInput *input, Spf
                           .seed = seed_for(step, utterance),
                           .live = input->live,
                           .history = input->history,
+                          .front_end = step->front_end,
                           .log = step->log,
                           .utterance = utterance,
                           .pass = prepared->pass,

@@ -15,6 +15,7 @@ typedef struct {
     /* Set by spf_line_place(). */
     guint ordinal; /* how many of the same operation come before it, here and upstream */
     SpfBackends backends;
+    GRefString *front_end; /* as in SpfRequest */
 } SpfStep;
 
 typedef struct {

@@ -16,6 +16,7 @@ typedef struct {
     gboolean live;
     /* Under SPF_GATHER_HISTORY, the statistics of the speaker's earlier utterances, if any. */
     const double *history;
+    const char *front_end; /* describes what made its input features, or is NULL */
     GstDebugCategory *log;
 
     /* For it to fill in. */
@@ -66,6 +67,7 @@ typedef struct {
     SpfOptionSet options;
     const char *title, *description;
     SpfMedia input, output;
+    gboolean augments; /* its output is its input, varied at random */
 
     /* From the settings and the input alone. One from audio to features must also answer for an
      * input that is all zeros. */

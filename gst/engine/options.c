@@ -1,5 +1,6 @@
 #include "gst/engine/options.h"
 
+#include "gst/engine/words.h"
 #include "gst/formats/lines.h"
 #include "gst/system/suggest.h"
 
@@ -46,7 +47,7 @@ GType spf_option_value_type(const SpfOption *option)
 {
     static GMutex lock;
     if (option->type != G_TYPE_ENUM)
-        return option->type == G_TYPE_BOXED ? G_TYPE_STRV : option->type;
+        return option->type == G_TYPE_BOXED ? spf_words_get_type() : option->type;
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     GType type = g_type_from_name(option->choices->type_name);

@@ -33,7 +33,13 @@ typedef struct {
     const SpfChoices *choices;
     gboolean free_on_resume; /* a resumed run may have another value than the run before it */
     gboolean unrecorded;     /* it is also left out of the manifest */
-    gboolean is_output;      /* it names a file that is written */
+    gboolean incidental;     /* statistics that were made with another value still fit */
+    enum {
+        SPF_NO_FILE,
+        SPF_READS_FILE,
+        SPF_WRITES_FILE,
+        SPF_WRITES_TABLE, /* so it takes Kaldi's write specifiers */
+    } file;
 } SpfOption;
 
 /* Each gives the first fields of an SpfOption, for `member` of the struct SPF_SETTINGS. */

@@ -9,7 +9,7 @@ struct SpfRunner {
     const SpfStep *last;
     SpfOutlet outlet;
     SpfWarnings *warnings;
-    SpfStatsWriter *stats_writer; /* until it is finished or abandoned */
+    SpfStatsWriter *stats_writer;
     gboolean in_corpus;
 
     /* Made for the first piece, when the back ends are known. */
@@ -17,21 +17,15 @@ struct SpfRunner {
     SpfGatherer *gatherer;
 };
 
-SpfRunner *spf_runner_new(SpfLine *line, SpfOutlet outlet, SpfWarnings *warnings, GError **error)
+SpfRunner *spf_runner_new(SpfLine *line, SpfOutlet outlet, SpfWarnings *warnings,
+                          SpfStatsWriter *statistics)
 {
-    const SpfStep *last = &line->steps[line->count - 1];
-    SpfStatsWriter *stats_writer = NULL;
-    if (last->traits.stats_location) {
-        stats_writer = spf_stats_writer_new(last->traits.stats_location, error);
-        if (!stats_writer)
-            return NULL;
-    }
     SpfRunner *self = g_new(SpfRunner, 1);
     *self = (SpfRunner){.line = spf_line_ref(line),
-                        .last = last,
+                        .last = &line->steps[line->count - 1],
                         .outlet = outlet,
                         .warnings = warnings,
-                        .stats_writer = stats_writer};
+                        .stats_writer = statistics};
     return self;
 }
 
@@ -44,7 +38,6 @@ void spf_runner_discard(SpfRunner *self)
 void spf_runner_free(SpfRunner *self)
 {
     spf_runner_discard(self);
-    g_clear_pointer(&self->stats_writer, spf_stats_writer_free);
     spf_line_unref(self->line);
     g_free(self);
 }
@@ -130,19 +123,8 @@ gboolean spf_runner_finish(SpfRunner *self, GError **error)
         return FALSE;
     if (self->gatherer && !spf_gatherer_finish(self->gatherer, error))
         return FALSE;
-    if (self->stats_writer && !spf_stats_writer_finish(self->stats_writer, error))
-        return FALSE;
     spf_runner_discard(self);
-    g_clear_pointer(&self->stats_writer, spf_stats_writer_free);
     return TRUE;
-}
-
-const char *spf_runner_abandon(SpfRunner *self)
-{
-    const gboolean lost = self->stats_writer && self->gatherer;
-    spf_runner_discard(self);
-    g_clear_pointer(&self->stats_writer, spf_stats_writer_free);
-    return lost ? self->last->traits.stats_location : NULL;
 }
 
 int spf_runner_cpu_threads(SpfRunner *self)

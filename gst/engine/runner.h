@@ -7,11 +7,14 @@
 
 #include "gst/engine/line.h"
 #include "gst/engine/piece.h"
+#include "gst/store/statistics.h"
 
 typedef struct SpfRunner SpfRunner;
 
-/* Opens the file that the line writes, if any. The line must be placed before the first piece. */
-SpfRunner *spf_runner_new(SpfLine *line, SpfOutlet outlet, SpfWarnings *warnings, GError **error);
+/* The line must be placed before the first piece. `statistics` gets those that it gathers, and may
+ * be NULL. */
+SpfRunner *spf_runner_new(SpfLine *line, SpfOutlet outlet, SpfWarnings *warnings,
+                          SpfStatsWriter *statistics);
 void spf_runner_free(SpfRunner *runner);
 /* Forgets every piece and statistic that has not left. */
 void spf_runner_discard(SpfRunner *runner);
@@ -29,10 +32,8 @@ gboolean spf_runner_feed(SpfRunner *runner, SpfPiece *open, GstBuffer *buffer, g
                          GError **error);
 /* Waits until all has left that does not wait at a barrier. */
 gboolean spf_runner_drain(SpfRunner *runner, GError **error);
-/* The input has ended well: everything leaves, and the file gets its name. */
+/* The input has ended well: everything leaves. */
 gboolean spf_runner_finish(SpfRunner *runner, GError **error);
-/* The input has broken off. Returns the location of a file that is therefore not written, once. */
-const char *spf_runner_abandon(SpfRunner *runner);
 
 /* How many whole utterances it computes at once on the CPU. 0 if it uses a card, or must take them
  * one by one. */

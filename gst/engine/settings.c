@@ -1,6 +1,8 @@
 #include "gst/engine/settings.h"
 
 #include "gst/formats/conf.h"
+#include "gst/formats/lines.h"
+#include "gst/formats/specifier.h"
 #include "gst/system/log.h"
 
 #include <gst/gst.h>
@@ -107,6 +109,23 @@ void spf_settings_get_value(gconstpointer settings, const SpfOption *option, GVa
     }
 }
 
+static const char *file_of(gconstpointer settings, const SpfOption *option)
+{
+    return option->file ? G_STRUCT_MEMBER(const char *, settings, option->offset) : NULL;
+}
+
+static gboolean check_output(const SpfOption *option, const char *location, GError **error)
+{
+    g_auto(SpfTarget) target = {0};
+    if (!spf_target_parse(&target, location, error))
+        return spf_rethrow(error, "%s=%s: ", option->name, location);
+    if (target.form != SPF_PLAIN_PATH && option->file != SPF_WRITES_TABLE)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "%s=%s: this is no Kaldi table, so give a plain path", option->name,
+                         location);
+    return TRUE;
+}
+
 gpointer spf_settings_new(const SpfOptionSet *set, SpfValues *defaults, SpfValues *values,
                           GError **error)
 {
@@ -122,6 +141,9 @@ gpointer spf_settings_new(const SpfOptionSet *set, SpfValues *defaults, SpfValue
         if (value && !spf_option_check_range(option, value, error))
             return NULL;
         store_member(self, option, value);
+        const char *location = option->file >= SPF_WRITES_FILE ? file_of(self, option) : NULL;
+        if (location && *location && !check_output(option, location, error))
+            return NULL;
     }
     if (set->finish && !set->finish(self, error))
         return NULL;
@@ -179,14 +201,38 @@ SpfRecordedElement *spf_settings_record(gconstpointer settings, SpfProvenance *p
     FOR_EACH_OPTION (option, self->set) {
         if (option->unrecorded)
             continue;
-        SpfRecordedSetting setting = {.name = option->name};
+        SpfRecordedSetting setting = {.name = option->name, .incidental = option->incidental};
         spf_settings_get_value(self, option, &setting.value);
         append_setting(record, setting, option->free_on_resume);
     }
     for (guint i = 0; i < self->notes->len; i += 2) {
-        SpfRecordedSetting setting = {.name = self->notes->pdata[i]};
+        SpfRecordedSetting setting = {.name = self->notes->pdata[i], .incidental = TRUE};
         g_value_set_string(g_value_init(&setting.value, G_TYPE_STRING), self->notes->pdata[i + 1]);
         append_setting(record, setting, FALSE);
     }
     return record;
+}
+
+GPtrArray *spf_settings_inputs(gconstpointer settings)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH_OPTION (option, ((const SpfSettings *)settings)->set)
+        if (option->file == SPF_READS_FILE && file_of(settings, option))
+            g_ptr_array_add(paths, g_strdup(spf_skip_specifier(file_of(settings, option), NULL)));
+    return paths;
+}
+
+GPtrArray *spf_settings_outputs(gconstpointer settings)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH_OPTION (option, ((const SpfSettings *)settings)->set) {
+        g_auto(SpfTarget) target = {0};
+        const char *location = option->file >= SPF_WRITES_FILE ? file_of(settings, option) : NULL;
+        if (!location || !spf_target_parse(&target, location, NULL))
+            continue;
+        g_ptr_array_add(paths, g_steal_pointer(&target.path));
+        if (target.scp)
+            g_ptr_array_add(paths, g_steal_pointer(&target.scp));
+    }
+    return paths;
 }

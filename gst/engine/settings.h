@@ -29,3 +29,7 @@ void spf_settings_get_value(gconstpointer settings, const SpfOption *option, GVa
 void spf_settings_note(gpointer settings, const char *name, const char *value);
 /* Appends the element to a provenance, with its options and notes. */
 SpfRecordedElement *spf_settings_record(gconstpointer settings, SpfProvenance *provenance);
+
+/* The paths that its options name to be read, and to be written. */
+GPtrArray *spf_settings_inputs(gconstpointer settings);
+GPtrArray *spf_settings_outputs(gconstpointer settings);

@@ -60,6 +60,24 @@ gint64 spf_utterance_length_in(const SpfUtterance *self, const SpfFormat *format
     return self->rate_n == format->rate_n && self->rate_d == format->rate_d ? self->length : -1;
 }
 
+gboolean spf_utterance_check_length(const SpfUtterance *self, const SpfFormat *format, gint64 count,
+                                    GError **error)
+{
+    if (self->length < 0 || self->rate_n < 1 || spf_utterance_length_in(self, format) == count)
+        return TRUE;
+    const double scale = (double)format->rate_n / format->rate_d * self->rate_d / self->rate_n;
+    const double expected = (double)self->length * scale;
+    /* A resampler rounds, on its input's side and on its output's. */
+    if (spf_utterance_length_in(self, format) < 0 &&
+        fabs((double)count - expected) <= 4 * (1 + scale))
+        return TRUE;
+    return spf_throw(error, SPF_ERROR_FORMAT,
+                     "%" G_GINT64_FORMAT
+                     " %s arrived in place of %.0f; an element upstream drops data, "
+                     "or holds it back",
+                     count, format->dim ? "frames" : "samples", expected);
+}
+
 const char *spf_utterance_speaker(const SpfUtterance *self)
 {
     if (self->speaker)

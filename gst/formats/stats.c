@@ -122,6 +122,8 @@ static gboolean read_scp(Reader *reader, const char *path, GError **error)
             return TRUE;
         const SpfBlob blob = spf_blob_parse(location, strings);
         g_auto(SpfMatrix) matrix = {0};
+        if (!reader->file->path)
+            reader->file->path = g_strdup(blob.source);
         if (!spf_ark_read_blob(&blob, &(SpfAccess){0}, SPF_MATRIX_DOUBLE, &matrix, error) ||
             !add(reader, key, &matrix, error))
             return spf_rethrow(error, "line %u: ", lines->number);
@@ -163,6 +165,7 @@ static gboolean read_any(Reader *reader, const char *location, GError **error)
         return read_json(reader, path, error);
     if (spf_ark_names_scp(location, &path))
         return read_scp(reader, path, error);
+    reader->file->path = g_strdup(path);
     return read_archive(reader, &input, first != '\0' && first != '[', error);
 }
 
@@ -185,5 +188,6 @@ void spf_stats_file_free(SpfStatsFile *file)
     g_free(file->global);
     g_clear_pointer(&file->by_key, g_hash_table_unref);
     g_free(file->digest);
+    g_free(file->path);
     g_free(file);
 }

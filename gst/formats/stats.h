@@ -10,6 +10,7 @@ typedef struct {
     double *global;       /* if the file is one matrix */
     GHashTable *by_key;   /* otherwise */
     char *digest;         /* changes with the keys and the values */
+    char *path;           /* of the file that holds the first matrix */
 } SpfStatsFile;
 
 SpfStatsFile *spf_stats_file_read(const char *location, GError **error);

@@ -4,10 +4,13 @@
  *   gst-launch-1.0 corpussrc location=data/train ! fbank ! cmvn ! arkwriter location=feats.ark
  *   gst-launch-1.0 pulsesrc ! fbank ! cmvn mode=sliding ! fakesink
  *
- * Under norm-vars it posts one warning if a column is constant. */
+ * It warns once if stats were made with another front end, or if under norm-vars a column is
+ * constant. */
 #include "gst/engine/operation.h"
 
+#include "gst/formats/specifier.h"
 #include "gst/formats/stats.h"
+#include "gst/store/frontend.h"
 #include "kernels/cmvn.h"
 
 typedef enum {
@@ -26,6 +29,7 @@ typedef struct {
     gint64 max_memory;
 
     SpfStatsFile *stats;
+    char *front_end;  /* that made them, if that is known */
     int last_skipped; /* column */
 } Settings;
 
@@ -46,12 +50,12 @@ static const SpfOption options[] = {
     {SPF_STRING("skip-dims", skip_dims), "Columns to leave alone, such as 0:13:14"},
     {SPF_STRING("stats", stats_path),
      "Statistics to use: a Kaldi matrix, an archive or scp of them, or WeNet's JSON",
-     .free_on_resume = TRUE},
+     .free_on_resume = TRUE, .file = SPF_READS_FILE},
     {SPF_STRING("write-stats", write_stats),
-     "File for the statistics that are gathered: an archive, or one matrix in mode=global",
-     .free_on_resume = TRUE, .is_output = TRUE},
+     "File or Kaldi write specifier for the statistics; one matrix in mode=global",
+     .free_on_resume = TRUE, .file = SPF_WRITES_TABLE},
     {SPF_INT64("max-memory", max_memory, 256 << 20),
-     "Bytes of features to hold while statistics are gathered; the rest waits in $TMPDIR",
+     "Bytes of features and sums to hold while gathering; the rest waits in $TMPDIR",
      .free_on_resume = TRUE},
     {SPF_INT("cmn-window", cmvn.cmn_window, 600, 1, 1e8), "Frames in the sliding or online window"},
     {SPF_INT("min-cmn-window", cmvn.min_cmn_window, 100, 0, 1e8),
@@ -101,7 +105,14 @@ static gboolean read_stats(Settings *settings, GError **error)
         return spf_throw(error, SPF_ERROR_SETTINGS, "stats=%s is one matrix; set mode=global",
                          settings->stats_path);
     spf_settings_note(settings, "stats-digest", stats->digest);
+    settings->front_end = stats->path ? spf_front_end_read(stats->path) : NULL;
     return TRUE;
+}
+
+static gboolean is_specifier(const char *location)
+{
+    g_auto(SpfTarget) target = {0};
+    return spf_target_parse(&target, location, NULL) && target.form != SPF_PLAIN_PATH;
 }
 
 static const char *find_conflict(const Settings *settings)
@@ -114,6 +125,8 @@ static const char *find_conflict(const Settings *settings)
         return "mode=online needs global stats";
     if (settings->write_stats && !measures(settings))
         return "write-stats needs mode=speaker, utterance or global, without stats";
+    if (settings->write_stats && settings->mode == GLOBAL && is_specifier(settings->write_stats))
+        return "mode=global writes one matrix and no archive, so give write-stats a plain path";
     if (settings->cmvn.reverse && (!settings->stats_path || settings->mode == ONLINE))
         return "reverse needs stats, and mode=speaker, utterance or global";
     return NULL;
@@ -134,6 +147,7 @@ static void clear_settings(gpointer data)
 {
     Settings *settings = data;
     g_clear_pointer(&settings->stats, spf_stats_file_free);
+    g_free(settings->front_end);
     g_free((gpointer)settings->cmvn.skip);
 }
 
@@ -237,6 +251,17 @@ static gboolean uses_history(const Settings *settings)
            settings->cmvn.speaker_frames > 0;
 }
 
+static void check_front_end(SpfRequest *request)
+{
+    const Settings *settings = request->settings;
+    if (!settings->front_end || !request->front_end)
+        return;
+    g_autofree char *difference = spf_front_end_compare(settings->front_end, request->front_end);
+    if (difference)
+        spf_pass_warn(request->pass, g_strdup_printf("stats=%s were made with %s",
+                                                     settings->stats_path, difference));
+}
+
 static gboolean prepare(SpfRequest *request, GError **error)
 {
     const Settings *settings = request->settings;
@@ -245,6 +270,7 @@ static gboolean prepare(SpfRequest *request, GError **error)
         return add_measured(request, error);
     if (!settings->cmvn.norm_means)
         return TRUE;
+    check_front_end(request);
     if (settings->mode <= GLOBAL)
         return add_stored(request, error);
     if (uses_history(settings) && request->utterance->speaker && !add_statistics(request, error))

@@ -37,7 +37,7 @@ static const char *const presets[] = {
 #define SPF_SETTINGS SpfFrontEndSettings
 static const SpfOption options[] = {
     {SPF_ENUM("preset", preset, KALDI), "Sets other properties to those of a model's front end",
-     .choices = &preset_names, .free_on_resume = TRUE},
+     .choices = &preset_names, .free_on_resume = TRUE, .incidental = TRUE},
     {SPF_BOOL("use-energy", spectral.use_energy, FALSE), "Add a column with the log energy"},
     {SPF_BOOL("use-power", spectral.use_power, TRUE),
      "Filter the power spectrum, not the magnitudes"},

@@ -23,7 +23,7 @@ static const char *const presets[] = {
 #define SPF_SETTINGS SpfFrontEndSettings
 static const SpfOption options[] = {
     {SPF_ENUM("preset", preset, KALDI), "Sets other properties to those of a model's front end",
-     .choices = &preset_names, .free_on_resume = TRUE},
+     .choices = &preset_names, .free_on_resume = TRUE, .incidental = TRUE},
     {SPF_INT("num-ceps", spectral.num_ceps, 13, 1, 4096), "Number of cepstra, with C0"},
     {SPF_DOUBLE("cepstral-lifter", spectral.cepstral_lifter, 22, 0, 1e6),
      "Constant that scales the cepstra; 0 for none"},

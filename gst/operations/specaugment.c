@@ -74,6 +74,7 @@ const SpfOperation spf_spec_augment_operation = {
     .description = "Masks runs of frames and of columns in each utterance",
     .input = SPF_FEATURES,
     .output = SPF_FEATURES,
+    .augments = TRUE,
     .output_format = spf_keep_format,
     .prepare = prepare,
 };

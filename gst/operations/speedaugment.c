@@ -48,6 +48,7 @@ const SpfOperation spf_speed_augment_operation = {
     .description = "Changes the tempo and the pitch of each utterance",
     .input = SPF_AUDIO,
     .output = SPF_AUDIO,
+    .augments = TRUE,
     .output_format = spf_keep_format,
     .prepare = spf_stretch_prepare,
     .get_traits = spf_stretch_get_traits,

@@ -55,6 +55,7 @@ const SpfOperation spf_tempo_augment_operation = {
     .description = "Changes the tempo of each utterance and keeps its pitch",
     .input = SPF_AUDIO,
     .output = SPF_AUDIO,
+    .augments = TRUE,
     .output_format = spf_keep_format,
     .prepare = spf_stretch_prepare,
     .get_traits = spf_stretch_get_traits,

@@ -52,6 +52,7 @@ const SpfOperation spf_volume_augment_operation = {
     .description = "Changes the volume of each utterance",
     .input = SPF_AUDIO,
     .output = SPF_AUDIO,
+    .augments = TRUE,
     .output_format = spf_keep_format,
     .prepare = prepare,
 };

@@ -3,7 +3,9 @@
 
 #include "gst/formats/arkwrite.h"
 #include "gst/formats/compress.h"
-#include "gst/system/output.h"
+
+/* What is long is printed or copied in steps of this many values, which hold any row. */
+#define STEP_VALUES (1 << 18)
 
 typedef struct {
     SpfStorage storage;
@@ -41,11 +43,11 @@ static GBytes *encode(const SpfStorage *storage, const float *values, gint64 row
     return g_string_free_to_bytes(g_string_append(text, SPF_ARK_TEXT_CLOSE));
 }
 
-static gboolean open_archive(SpfStorage *storage, GError **error)
+static gboolean open_archive(SpfStorage *storage, SpfPatience patience, GError **error)
 {
     ArkStorage *self = (ArkStorage *)storage;
     const gboolean compress = self->options.compress;
-    self->archive = spf_output_open(storage->location, error);
+    self->archive = spf_output_open(storage->location, patience, error);
     if (!self->archive)
         return FALSE;
     storage->can_abort = self->archive->seekable;
@@ -98,8 +100,13 @@ static gboolean append(SpfStorage *storage, const float *values, gint64 rows, in
     if (!is_text(storage))
         return spf_output_write(archive_of(storage), values, rows * dim * sizeof(float), error);
     g_autoptr(GString) text = g_string_new(NULL);
-    spf_ark_append_text(text, values, rows, dim);
-    return spf_output_write(archive_of(storage), text->str, text->len, error);
+    for (gint64 first = 0, step = STEP_VALUES / dim; first < rows; first += step) {
+        spf_ark_append_text(g_string_truncate(text, 0), values + first * dim,
+                            MIN(step, rows - first), dim);
+        if (!spf_output_write(archive_of(storage), text->str, text->len, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 static gboolean seal(SpfStorage *storage, const SpfRecord *record, int dim, GError **error)
@@ -142,14 +149,58 @@ static gboolean write_encoded(SpfStorage *storage, SpfRecord *record, GBytes *by
     return ok;
 }
 
+typedef struct {
+    SpfStorage *storage;
+    SpfRecord *record;
+    const SpfLongRows *rows;
+} LongMatrix;
+
+static gboolean read_long(gpointer matrix, gint64 offset, void *data, gsize size, GError **error)
+{
+    const SpfLongRows *rows = ((LongMatrix *)matrix)->rows;
+    return rows->read(rows->owner, offset, data, size, error);
+}
+
+/* The key waits for the first bytes, because the values may still turn out not to be finite. */
+static gboolean write_compressed(gpointer data, const void *bytes, gsize size, GError **error)
+{
+    const LongMatrix *matrix = data;
+    SpfOutput *archive = archive_of(matrix->storage);
+    if (!matrix->record->offset && !write_key(matrix->storage, matrix->record, error))
+        return FALSE;
+    matrix->record->end = archive->size + (gint64)size;
+    return spf_output_write(archive, bytes, size, error);
+}
+
+static gboolean write_long(SpfStorage *storage, SpfRecord *record, const SpfLongRows *rows,
+                           GError **error)
+{
+    const SpfArkOptions *options = &((ArkStorage *)storage)->options;
+    if (!check_rows(rows->count, error))
+        return FALSE;
+    if (options->compress) {
+        LongMatrix matrix = {.storage = storage, .record = record, .rows = rows};
+        const SpfCompressIo io = {.read = read_long, .write = write_compressed, .owner = &matrix};
+        return spf_compress_long(&io, (int)rows->count, rows->dim, options->compression_method,
+                                 error);
+    }
+
+    const gint64 step = STEP_VALUES / rows->dim, row_size = rows->dim * (gint64)sizeof(float);
+    g_autofree float *values = g_new(float, STEP_VALUES);
+    if (!begin(storage, record, rows->count, rows->dim, error))
+        return FALSE;
+    for (gint64 first = 0; first < rows->count; first += step) {
+        const gint64 count = MIN(step, rows->count - first);
+        if (!rows->read(rows->owner, first * row_size, values, count * row_size, error) ||
+            !append(storage, values, count, rows->dim, error))
+            return FALSE;
+    }
+    return end(storage, record, rows->dim, error);
+}
+
 static gboolean flush(SpfStorage *storage, gboolean sync, GError **error)
 {
     return (sync ? spf_output_sync : spf_output_flush)(archive_of(storage), error);
-}
-
-static gboolean commit(SpfStorage *storage, SpfJournal *journal, GError **error)
-{
-    return spf_output_commit(archive_of(storage), error);
 }
 
 static char *address(SpfStorage *storage, const SpfRecord *record)
@@ -171,20 +222,17 @@ SpfStorage *spf_ark_storage_new(const char *location, const SpfArkOptions *optio
         .abort = abort_matrix,
         .encode = encode,
         .write_encoded = write_encoded,
+        .write_long = write_long,
         .flush = flush,
-        .commit = commit,
         .address = address,
     };
     ArkStorage *self = g_new0(ArkStorage, 1);
     self->options = *options;
     self->storage = (SpfStorage){.funcs = &funcs,
                                  .location = g_strdup(location),
+                                 .stem = spf_output_resolve(location),
+                                 .role = SPF_ROLE_DATA,
                                  .encodes = options->text || options->compress,
                                  .threads = options->threads};
-    g_autofree char *path = spf_output_resolve(location);
-    if (path) {
-        self->storage.journal = g_strconcat(path, SPF_JOURNAL_SUFFIX, NULL);
-        self->storage.partial = g_strconcat(path, SPF_PARTIAL_SUFFIX, NULL);
-    }
     return &self->storage;
 }

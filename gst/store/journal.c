@@ -1,13 +1,13 @@
 #include "gst/store/journal.h"
 
-#include "gst/store/provenance.h"
 #include "gst/system/file.h"
-#include "gst/system/output.h"
 
 #define MAGIC "speechfeat-journal"
 #define VERSION "1"
 #define BLOCK_BYTES (64 << 10)
 #define MAX_FIELDS 7
+/* Ends the boot line of a run whose settings include other projects' elements. */
+#define WHOLE_LINE "whole-line"
 
 static const char *const kinds[] = {"none", "corpus", "stream", "live"};
 
@@ -141,9 +141,30 @@ SpfRunKind spf_journal_kind(SpfJournal *self)
     return SPF_RUN_NONE;
 }
 
-gboolean spf_journal_matches(SpfJournal *self, const char *settings, GError **error)
+GStrv spf_journal_settings(SpfJournal *self)
 {
     g_auto(Cursor) c = {self};
+    g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+    next_line(&c); /* the format */
+    while (next_line(&c) && is(&c, "set", 2))
+        g_strv_builder_add(lines, c.fields[1]);
+    return g_strv_builder_end(lines);
+}
+
+/* Release 0.1.0 recorded only our own elements. */
+static gboolean has_only_ours(SpfJournal *self)
+{
+    g_auto(Cursor) c = {self};
+    while (next_line(&c))
+        if (g_str_equal(c.fields[0], "boot"))
+            return c.count == 2;
+    return FALSE;
+}
+
+gboolean spf_journal_matches(SpfJournal *self, const SpfProvenance *provenance, GError **error)
+{
+    g_auto(Cursor) c = {self};
+    g_autofree char *settings = spf_provenance_to_lines(provenance, !has_only_ours(self));
     g_auto(GStrv) now = g_strsplit(settings, "\n", -1);
     next_line(&c); /* the format */
 
@@ -171,7 +192,7 @@ gint64 spf_journal_last_checkpoint(SpfJournal *self, SpfRecordFunc intact, gpoin
     gboolean same_boot = FALSE;
 
     while (next_line(&c) && visit(&c, intact, data, NULL)) {
-        if (is(&c, "boot", 2)) {
+        if (is(&c, "boot", 2) || is(&c, "boot", 3)) {
             same_boot = g_str_equal(c.fields[1], boot);
         } else if (is(&c, "checkpoint", 3)) {
             synced = integer(&c, 2) ? integer(&c, 1) : synced;
@@ -209,13 +230,14 @@ static gboolean cut(SpfJournal *self, gint64 size, GError **error)
 static gboolean note_boot(SpfJournal *self, GError **error)
 {
     g_autofree char *boot = boot_id();
-    g_string_append_printf(self->pending, "boot\t%s\n", boot);
+    g_string_append_printf(self->pending, "boot\t%s\t" WHOLE_LINE "\n", boot);
     return flush(self, error);
 }
 
-gboolean spf_journal_restart(SpfJournal *self, SpfRunKind kind, const char *settings,
+gboolean spf_journal_restart(SpfJournal *self, SpfRunKind kind, const SpfProvenance *provenance,
                              GError **error)
 {
+    g_autofree char *settings = spf_provenance_to_lines(provenance, TRUE);
     g_auto(GStrv) lines = g_strsplit(settings, "\n", -1);
     g_string_printf(self->pending, MAGIC "\t" VERSION "\t%s\n", kinds[kind]);
     for (char **line = lines; *line && **line; line++)

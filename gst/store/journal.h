@@ -2,9 +2,8 @@
  * from, so that memory does not grow with them. docs/corpora.md has the format. */
 #pragma once
 
-#include "gst/system/error.h"
-
-#define SPF_JOURNAL_SUFFIX ".journal"
+#include "gst/store/provenance.h"
+#include "gst/system/names.h"
 
 /* What became of one key. */
 typedef struct {
@@ -33,13 +32,14 @@ typedef enum {
 
 /* The kind of run that it was written by. */
 SpfRunKind spf_journal_kind(SpfJournal *journal);
-/* Fails, naming the difference, if the run was made with other "name=value" lines than `settings`.
- */
-gboolean spf_journal_matches(SpfJournal *journal, const char *settings, GError **error);
+/* The "element.name=value" lines of that run. */
+GStrv spf_journal_settings(SpfJournal *journal);
+/* Fails, naming the difference, if the run had another line. */
+gboolean spf_journal_matches(SpfJournal *journal, const SpfProvenance *line, GError **error);
 /* The last checkpoint whose data can be trusted, and for whose records `intact` holds; or 0. */
 gint64 spf_journal_last_checkpoint(SpfJournal *journal, SpfRecordFunc intact, gpointer data);
 
-gboolean spf_journal_restart(SpfJournal *journal, SpfRunKind kind, const char *settings,
+gboolean spf_journal_restart(SpfJournal *journal, SpfRunKind kind, const SpfProvenance *line,
                              GError **error);
 /* Forgets everything after a checkpoint. */
 gboolean spf_journal_rewind(SpfJournal *journal, gint64 checkpoint, GError **error);

@@ -6,17 +6,18 @@
 #include "gst/system/log.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* A capture cannot be made again, so one that was killed is never overwritten. */
 static gboolean set_capture_aside(SpfLedger *self, char **warning, GError **error)
 {
-    const char *partial = self->storage->partial;
+    const char *stem = self->storage->stem;
+    g_autofree char *partial = g_strconcat(stem, SPF_PARTIAL_SUFFIX, NULL);
     struct stat status;
     if (spf_journal_kind(self->journal) != SPF_RUN_LIVE || stat(partial, &status) != 0 ||
         !status.st_size)
         return TRUE;
 
-    g_autofree char *stem = g_strndup(partial, strlen(partial) - strlen(SPF_PARTIAL_SUFFIX));
     g_autofree char *name =
         g_strconcat(stem, g_str_has_suffix(stem, "/") ? "" : ".", "recovered", NULL);
     g_autofree char *path = g_strdup(name);
@@ -27,40 +28,56 @@ static gboolean set_capture_aside(SpfLedger *self, char **warning, GError **erro
     gboolean intact;
     if (!spf_mend_capture(partial, &intact, error) || !spf_rename(partial, path, error))
         return FALSE;
+    g_free(*warning);
     *warning = g_strdup_printf("an earlier live capture was not finished; it is now '%s'%s", path,
                                intact ? "" : ", and is damaged before its end");
     return TRUE;
 }
 
-static gboolean open_files(SpfLedger *self, char **warning, GError **error)
+static gboolean open_journal(SpfLedger *self, char **warning, GError **error)
 {
-    SpfStorage *storage = self->storage;
-    if (!storage->journal && self->options->resume)
+    const char *stem = self->storage->stem;
+    if (!stem && self->options->resume)
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "resume needs a location that is a regular file");
-    self->journal = spf_journal_open(storage->journal, error);
-    if (!self->journal || !set_capture_aside(self, warning, error) ||
-        !storage->funcs->open(storage, error))
+    gboolean completed = FALSE;
+    if (stem && !(spf_make_folder_for(stem, error) && spf_commit_recover(stem, &completed, error)))
         return FALSE;
+    if (completed)
+        *warning = g_strdup_printf("an earlier run was interrupted while it renamed '%s' and its "
+                                   "other outputs; that is now done",
+                                   self->storage->location);
 
+    g_autofree char *path = stem ? g_strconcat(stem, SPF_JOURNAL_SUFFIX, NULL) : NULL;
+    if (completed)
+        unlink(path);
+    self->journal = spf_journal_open(path, error);
+    if (!self->journal)
+        return spf_rethrow(error, "cannot write '%s': ", self->storage->location);
+    return !stem || set_capture_aside(self, warning, error);
+}
+
+static gboolean open_files(SpfLedger *self, SpfPatience patience, char **warning, GError **error)
+{
+    if (!open_journal(self, warning, error) ||
+        !self->storage->funcs->open(self->storage, patience, error))
+        return FALSE;
     for (int i = 0; i < SPF_SIDE_COUNT; i++) {
-        if (!self->options->sides[i])
-            continue;
-        self->sides[i] = spf_output_open(self->options->sides[i], error);
-        if (!self->sides[i])
+        const char *location = self->options->sides[i];
+        if (location && !spf_table_open(&self->sides[i], location, patience, error))
             return FALSE;
     }
     return TRUE;
 }
 
-SpfLedger *spf_ledger_open(SpfStorage *storage, const SpfLedgerOptions *options, char **warning,
-                           GError **error)
+SpfLedger *spf_ledger_open(SpfStorage *storage, const SpfLedgerOptions *options,
+                           SpfPatience patience, char **warning, GError **error)
 {
     SpfLedger *self = g_new0(SpfLedger, 1);
     self->storage = storage;
     self->options = options;
     self->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (open_files(self, warning, error))
+    if (open_files(self, patience, warning, error))
         return self;
     spf_ledger_free(self);
     return NULL;
@@ -69,39 +86,50 @@ SpfLedger *spf_ledger_open(SpfStorage *storage, const SpfLedgerOptions *options,
 static gboolean is_worth_keeping(SpfLedger *self)
 {
     const SpfRunKind kind = spf_journal_kind(self->journal);
-    if (self->state == SPF_LEDGER_FINISHED || (kind != SPF_RUN_CORPUS && kind != SPF_RUN_LIVE))
+    if (kind != SPF_RUN_CORPUS && kind != SPF_RUN_LIVE)
         return FALSE;
     /* Before this run has begun, the partial output is an earlier run's. */
     return self->state == SPF_LEDGER_OPEN || self->has_data;
 }
 
-static void close_files(SpfLedger *self)
+static void close_files(SpfLedger *self, SpfCommitState state)
 {
-    for (int i = 0; i < SPF_SIDE_COUNT; i++)
-        if (self->sides[i])
-            spf_output_close(g_steal_pointer(&self->sides[i]), FALSE);
-    /* The journal is the lock. Without it, the partial output is another job's. */
-    if (!self->journal)
-        return;
-    const gboolean keep = is_worth_keeping(self);
-    if (self->state != SPF_LEDGER_FINISHED)
+    const gboolean keep = state == SPF_COMMIT_DECIDED || is_worth_keeping(self);
+    if (state != SPF_COMMIT_DONE)
         spf_info(SPF_LOG_STORE, "'%s' is not finished; its partial output is %s",
                  self->storage->location, keep ? "kept" : "removed");
-    self->storage->funcs->close(self->storage, keep);
-    spf_journal_close(g_steal_pointer(&self->journal), keep);
+    /* Once the partial name is free, it may be another job's. */
+    self->storage->funcs->close(self->storage, keep || state == SPF_COMMIT_DONE);
+    spf_journal_close(self->journal, keep && state != SPF_COMMIT_DONE);
 }
 
-void spf_ledger_free(SpfLedger *self)
+static void close_ledger(gpointer ledger, SpfCommitState state)
 {
-    close_files(self);
+    SpfLedger *self = ledger;
+    for (int i = 0; i < SPF_SIDE_COUNT; i++)
+        spf_table_clear(&self->sides[i]);
+    /* The journal is the lock. Without it, the partial output is another job's. */
+    if (self->journal)
+        close_files(self, state);
     g_free(self->storage->location);
-    g_free(self->storage->journal);
-    g_free(self->storage->partial);
+    g_free(self->storage->stem);
     g_free(self->storage);
     g_clear_pointer(&self->provenance, g_array_unref);
     g_hash_table_unref(self->keys);
     g_free(self->first_skipped);
     g_free(self);
+}
+
+void spf_ledger_free(SpfLedger *self)
+{
+    close_ledger(self, SPF_COMMIT_OPEN);
+}
+
+GStrv spf_ledger_resumed_settings(SpfLedger *self)
+{
+    if (!self->options->resume || spf_journal_kind(self->journal) != SPF_RUN_CORPUS)
+        return NULL;
+    return spf_journal_settings(self->journal);
 }
 
 static gboolean is_intact(const SpfRecord *record, gpointer data, GError **error)
@@ -114,15 +142,14 @@ gboolean spf_ledger_find_resume(SpfLedger *self, const SpfProvenance *provenance
                                 GError **error)
 {
     *position = 0;
-    if (!self->options->resume || !self->journal)
+    if (!self->options->resume)
         return TRUE;
     if (spf_journal_kind(self->journal) != SPF_RUN_CORPUS) {
         spf_info(SPF_LOG_STORE, "'%s' has no unfinished corpus run to resume",
                  self->storage->location);
         return TRUE;
     }
-    g_autofree char *settings = spf_provenance_to_lines(provenance);
-    if (!spf_journal_matches(self->journal, settings, error))
+    if (!spf_journal_matches(self->journal, provenance, error))
         return spf_rethrow(error, "cannot resume '%s' (leave out resume=true to start afresh): ",
                            self->storage->location);
     *position = spf_journal_last_checkpoint(self->journal, is_intact, self->storage);
@@ -169,10 +196,8 @@ gboolean spf_ledger_begin(SpfLedger *self, SpfRunKind kind, SpfProvenance *prove
         if (!spf_journal_rewind(self->journal, position, error) ||
             !spf_journal_replay(self->journal, recall_record, &recall, error))
             return FALSE;
-    } else {
-        g_autofree char *settings = spf_provenance_to_lines(provenance);
-        if (!spf_journal_restart(self->journal, kind, settings, error))
-            return FALSE;
+    } else if (!spf_journal_restart(self->journal, kind, provenance, error)) {
+        return FALSE;
     }
     return self->storage->funcs->rewind(self->storage, self->keys, recall.end, error);
 }
@@ -200,7 +225,7 @@ gboolean spf_ledger_account(SpfLedger *self, const SpfRecord *record, gint64 che
     if (!spf_journal_add(self->journal, record, error))
         return FALSE;
     /* A reader at the other end of a pipe should not wait for a buffer to fill. */
-    if (!self->storage->journal || self->kind != SPF_RUN_CORPUS)
+    if (!self->storage->stem || self->kind != SPF_RUN_CORPUS)
         return flush(self, FALSE, error);
     if (!checkpoint)
         return TRUE;
@@ -222,11 +247,20 @@ typedef struct {
     SpfManifest *manifest;
 } Listing;
 
+/* In binary, Kaldi puts a number's size before it. Words are text in either form. */
+static gboolean write_value(SpfTable *table, const char *text, const void *number, char size,
+                            GError **error)
+{
+    if (!number || table->target.form != SPF_BINARY_TABLE)
+        return spf_output_printf(table->output, error, "%s\n", text);
+    return spf_output_write(table->output, (char[]){'\0', 'B', size}, 3, error) &&
+           spf_output_write(table->output, number, size, error);
+}
+
 static gboolean list_record(const SpfRecord *record, gpointer data, GError **error)
 {
     const Listing *listing = data;
     SpfStorage *storage = listing->ledger->storage;
-    SpfOutput **sides = listing->ledger->sides;
     spf_manifest_add(listing->manifest, record);
     if (record->skipped)
         return TRUE;
@@ -235,46 +269,41 @@ static gboolean list_record(const SpfRecord *record, gpointer data, GError **err
     char rows[SPF_NUMBER_BYTES], duration[SPF_NUMBER_BYTES];
     g_snprintf(rows, sizeof(rows), "%" G_GINT64_FORMAT, record->rows);
     *spf_format_float(duration, (float)record->duration) = '\0';
-    const char *values[] = {[SPF_SIDE_SCP] = address,
-                            [SPF_SIDE_UTT2NUM_FRAMES] = rows,
-                            [SPF_SIDE_UTT2DUR] = duration,
-                            [SPF_SIDE_UTT2SPK] = record->speaker};
-    for (guint i = 0; i < G_N_ELEMENTS(values); i++)
-        if (sides[i] && !spf_output_printf(sides[i], error, "%s %s\n", record->key, values[i]))
+    const struct {
+        const char *text;
+        const void *number;
+        char size;
+    } values[] = {
+        [SPF_SIDE_SCP] = {address},
+        [SPF_SIDE_UTT2NUM_FRAMES] = {rows, &(gint32){(gint32)record->rows}, sizeof(gint32)},
+        [SPF_SIDE_UTT2DUR] = {duration, &(double){(float)record->duration}, sizeof(double)},
+        [SPF_SIDE_UTT2SPK] = {record->speaker},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(values); i++) {
+        SpfTable *table = &listing->ledger->sides[i];
+        if (table->output &&
+            !(spf_table_add_key(table, record->key, error) &&
+              write_value(table, values[i].text, values[i].number, values[i].size, error)))
             return FALSE;
+    }
     return TRUE;
 }
 
-static gboolean write_side_files(SpfLedger *self, SpfManifest *manifest, GError **error)
+static gboolean stage_side_files(SpfLedger *self, SpfManifest *manifest, SpfCommit *commit,
+                                 GError **error)
 {
-    SpfOutput **sides = self->sides;
+    SpfTable *sides = self->sides;
     for (int i = 0; i < SPF_SIDE_COUNT; i++)
-        if (sides[i] && !spf_output_truncate(sides[i], 0, error))
+        if (sides[i].output && !spf_table_begin(&sides[i], error))
             return FALSE;
     Listing listing = {.ledger = self, .manifest = manifest};
     if (!spf_journal_replay(self->journal, list_record, &listing, error))
         return FALSE;
-    if (sides[SPF_SIDE_MANIFEST]) {
-        g_autofree char *json = spf_manifest_to_json(manifest);
-        if (!spf_output_printf(sides[SPF_SIDE_MANIFEST], error, "%s\n", json))
-            return FALSE;
-    }
-    for (int i = 0; i < SPF_SIDE_COUNT; i++)
-        if (sides[i] && !spf_output_sync(sides[i], error))
-            return FALSE;
-    return TRUE;
-}
-
-/* The old side files go first, so that a kill never pairs new data with an old scp. */
-static gboolean rename_files(SpfLedger *self, GError **error)
-{
-    for (int i = SPF_SIDE_COUNT - 1; i >= 0; i--)
-        if (self->sides[i] && !spf_output_remove_old(self->sides[i], error))
-            return FALSE;
-    if (!self->storage->funcs->commit(self->storage, self->journal, error))
+    SpfOutput *json = sides[SPF_SIDE_MANIFEST].output;
+    if (json && !spf_manifest_write(manifest, self->journal, json, error))
         return FALSE;
     for (int i = 0; i < SPF_SIDE_COUNT; i++)
-        if (self->sides[i] && !spf_output_commit(self->sides[i], error))
+        if (sides[i].output && !spf_table_stage(&sides[i], SPF_ROLE_LIST, commit, error))
             return FALSE;
     return TRUE;
 }
@@ -293,19 +322,23 @@ static void explain_emptiness(const SpfLedger *self, GError **error)
                     location);
 }
 
-char *spf_ledger_finish(SpfLedger *self, gboolean may_be_empty, GError **error)
+char *spf_ledger_stage(SpfLedger *self, gboolean may_be_empty, SpfCommit *commit, char **warning,
+                       GError **error)
 {
+    SpfStorage *storage = self->storage;
     if (!self->written && !may_be_empty) {
         explain_emptiness(self, error);
         return NULL;
     }
+    if (storage->funcs->survey && !storage->funcs->survey(storage, self->keys, warning, error))
+        return NULL;
     g_autoptr(SpfManifest) manifest = spf_manifest_new(self->provenance);
-    if (!flush(self, TRUE, error) || !write_side_files(self, manifest, error) ||
-        !rename_files(self, error))
+    if (!flush(self, TRUE, error) || !stage_side_files(self, manifest, commit, error))
         return NULL;
 
-    /* The lock goes now, because the next run may start as soon as this one's end is told. */
-    self->state = SPF_LEDGER_FINISHED;
-    close_files(self);
+    self->state = SPF_LEDGER_STAGED;
+    if (storage->stem)
+        spf_commit_add(commit, storage->role, storage->stem);
+    spf_commit_adopt(commit, self, close_ledger);
     return spf_manifest_summary(manifest);
 }

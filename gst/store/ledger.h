@@ -1,17 +1,17 @@
-/* Takes the files of one writer from opening, through resuming, to their final names. It accounts
+/* Takes the files of one writer from opening, through resuming, to a commit. It accounts
  * for every key in the journal, and makes the side files from that at the end.
  *
  *   OPEN      The journal is locked. Nothing on disk has changed.
  *   BEGUN     The partial output has been cut back to where this run starts, and grows.
- *   FINISHED  Everything has its final name, and is closed. */
+ *   STAGED    Everything is complete and synced, and belongs to a commit. */
 #pragma once
 
 #include "gst/store/provenance.h"
 #include "gst/store/storage.h"
-#include "gst/system/output.h"
+#include "gst/store/table.h"
 
 typedef struct {
-    const char *sides[SPF_SIDE_COUNT]; /* paths, or NULL */
+    const char *sides[SPF_SIDE_COUNT]; /* paths or write specifiers, or NULL */
     gboolean resume;
     double sync_interval;
 } SpfLedgerOptions;
@@ -19,7 +19,7 @@ typedef struct {
 typedef enum {
     SPF_LEDGER_OPEN,
     SPF_LEDGER_BEGUN,
-    SPF_LEDGER_FINISHED,
+    SPF_LEDGER_STAGED,
 } SpfLedgerState;
 
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
     /*< private >*/
     const SpfLedgerOptions *options;
     SpfJournal *journal;
-    SpfOutput *sides[SPF_SIDE_COUNT];
+    SpfTable sides[SPF_SIDE_COUNT];
     SpfProvenance *provenance;
     gint64 written; /* utterances, those of earlier runs too */
     gint64 next_sync;
@@ -41,11 +41,13 @@ typedef struct {
 } SpfLedger;
 
 /* Takes the storage. The options must outlive the ledger. `warning` may be set, even on error. */
-SpfLedger *spf_ledger_open(SpfStorage *storage, const SpfLedgerOptions *options, char **warning,
-                           GError **error);
+SpfLedger *spf_ledger_open(SpfStorage *storage, const SpfLedgerOptions *options,
+                           SpfPatience patience, char **warning, GError **error);
 /* Keeps a partial output that can be resumed or recovered, and removes any other. */
 void spf_ledger_free(SpfLedger *ledger);
 
+/* The "element.name=value" lines of the run that would be resumed, or NULL. */
+GStrv spf_ledger_resumed_settings(SpfLedger *ledger);
 /* The list position that a run with this provenance could go on from, or 0. */
 gboolean spf_ledger_find_resume(SpfLedger *ledger, const SpfProvenance *provenance,
                                 gint64 *position, GError **error);
@@ -54,5 +56,7 @@ gboolean spf_ledger_begin(SpfLedger *ledger, SpfRunKind kind, SpfProvenance *pro
 /* Notes what became of a key. `checkpoint` is the utterance's. */
 gboolean spf_ledger_account(SpfLedger *ledger, const SpfRecord *record, gint64 checkpoint,
                             GError **error);
-/* Returns a summary for the user, or NULL on error. */
-char *spf_ledger_finish(SpfLedger *ledger, gboolean may_be_empty, GError **error);
+/* Completes and syncs the files, and returns a summary for the user. Unless that is NULL for an
+ * error, the ledger now belongs to the commit. `warning` may be set. */
+char *spf_ledger_stage(SpfLedger *ledger, gboolean may_be_empty, SpfCommit *commit, char **warning,
+                       GError **error);

@@ -3,6 +3,7 @@
 
 #include "gst/store/journal.h"
 #include "gst/store/provenance.h"
+#include "gst/system/output.h"
 
 typedef struct SpfManifest SpfManifest;
 
@@ -12,6 +13,8 @@ void spf_manifest_free(SpfManifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfManifest, spf_manifest_free)
 
 void spf_manifest_add(SpfManifest *manifest, const SpfRecord *record);
-char *spf_manifest_to_json(SpfManifest *manifest);
+/* The skipped keys come from the journal. */
+gboolean spf_manifest_write(SpfManifest *manifest, SpfJournal *journal, SpfOutput *output,
+                            GError **error);
 /* "wrote 10 utterances (34.4 s of audio), skipped 0, on cpu (avx2)" */
 char *spf_manifest_summary(const SpfManifest *manifest);

@@ -4,16 +4,20 @@
 
 #include "gst/formats/npy.h"
 #include "gst/system/file.h"
-#include "gst/system/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
+/* One sync of the file system costs far less than one for each of many files, but it also waits for
+ * every other program's data. */
+#define MOST_SINGLE_SYNCS 256
+
 typedef struct {
     SpfStorage storage;
-    const char *staging; /* beside the folder or, if that exists already, inside it */
+    char *staging; /* beside the folder or, if that exists already, inside it */
     int staging_fd;
+    GPtrArray *unsynced; /* file names; NULL once there are too many */
 
     /* The open matrix. */
     char *name;
@@ -28,13 +32,22 @@ static gboolean throw_write(const NpyStorage *self, GError **error)
                            self->name ? self->name : "");
 }
 
-static gboolean open_staging(SpfStorage *storage, GError **error)
+static gboolean open_staging(SpfStorage *storage, SpfPatience patience, GError **error)
 {
     NpyStorage *self = (NpyStorage *)storage;
-    self->staging = storage->partial;
+    self->staging = g_strconcat(storage->stem, SPF_PARTIAL_SUFFIX, NULL);
     if (mkdir(self->staging, 0777) == 0 || errno == EEXIST)
         self->staging_fd = open(self->staging, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     return self->staging_fd >= 0 || throw_write(self, error);
+}
+
+/* `keys` may be NULL. */
+static gboolean is_file_of(const char *name, GHashTable *keys)
+{
+    if (!keys || !g_str_has_suffix(name, ".npy"))
+        return FALSE;
+    g_autofree char *key = g_uri_unescape_segment(name, strrchr(name, '.'), NULL);
+    return key && g_hash_table_contains(keys, key);
 }
 
 /* Removes the staged files, but for those of `keys`, which may be NULL. */
@@ -42,11 +55,9 @@ static gboolean remove_staged(NpyStorage *self, GHashTable *keys, GError **error
 {
     g_autoptr(GDir) folder = g_dir_open(self->staging, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        if (!g_str_has_suffix(name, ".npy"))
-            continue;
-        g_autofree char *key = g_uri_unescape_segment(name, strrchr(name, '.'), NULL);
-        if (!(keys && key && g_hash_table_contains(keys, key)) &&
-            unlinkat(self->staging_fd, name, 0) != 0)
+        const gboolean is_ours =
+            g_str_has_suffix(name, ".npy") || g_str_has_suffix(name, SPF_GONE_SUFFIX);
+        if (is_ours && !is_file_of(name, keys) && unlinkat(self->staging_fd, name, 0) != 0)
             return throw_write(self, error);
     }
     return TRUE;
@@ -62,7 +73,8 @@ static void close_staging(SpfStorage *storage, gboolean keep_partial)
     if (self->staging_fd >= 0)
         close(g_steal_fd(&self->staging_fd));
     g_clear_pointer(&self->name, g_free);
-    self->staging = NULL;
+    g_clear_pointer(&self->staging, g_free);
+    g_clear_pointer(&self->unsynced, g_ptr_array_unref);
 }
 
 static gboolean holds(SpfStorage *storage, const SpfRecord *record)
@@ -75,7 +87,11 @@ static gboolean holds(SpfStorage *storage, const SpfRecord *record)
 
 static gboolean rewind_staging(SpfStorage *storage, GHashTable *keys, gint64 end, GError **error)
 {
-    return remove_staged((NpyStorage *)storage, keys, error);
+    NpyStorage *self = (NpyStorage *)storage;
+    /* The files of an earlier run may not be on the disk yet. */
+    if (!g_hash_table_size(keys))
+        self->unsynced = g_ptr_array_new_with_free_func(g_free);
+    return remove_staged(self, keys, error);
 }
 
 static gboolean write_header(NpyStorage *self, gint64 rows, int dim, GError **error)
@@ -120,6 +136,10 @@ static gboolean end(SpfStorage *storage, SpfRecord *record, int dim, GError **er
     if (self->needs_rows && !seal(storage, record, dim, error))
         return FALSE;
     sync_file_range(self->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (self->unsynced && self->unsynced->len == MOST_SINGLE_SYNCS)
+        g_clear_pointer(&self->unsynced, g_ptr_array_unref);
+    if (self->unsynced)
+        g_ptr_array_add(self->unsynced, g_strdup(self->name));
     return close(g_steal_fd(&self->fd)) == 0 || throw_write(self, error);
 }
 
@@ -130,12 +150,28 @@ static gboolean abort_matrix(SpfStorage *storage, const SpfRecord *record, GErro
     return unlinkat(self->staging_fd, self->name, 0) == 0 || throw_write(self, error);
 }
 
-/* One sync of the file system costs far less than one for each file. */
+static gboolean sync_files(NpyStorage *self)
+{
+    if (!self->unsynced)
+        return syncfs(self->staging_fd) == 0;
+    for (guint i = 0; i < self->unsynced->len; i++) {
+        g_auto(SpfFd) fd = openat(self->staging_fd, self->unsynced->pdata[i], O_RDONLY | O_CLOEXEC);
+        if (fd < 0 || fdatasync(fd) != 0)
+            return FALSE;
+    }
+    return fsync(self->staging_fd) == 0 || errno == EINVAL;
+}
+
 static gboolean flush(SpfStorage *storage, gboolean sync, GError **error)
 {
     NpyStorage *self = (NpyStorage *)storage;
-    return !sync || syncfs(self->staging_fd) == 0 ||
-           spf_throw_errno(error, SPF_ERROR_WRITE, "cannot sync '%s'", self->staging);
+    if (!sync)
+        return TRUE;
+    if (!sync_files(self))
+        return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot sync '%s'", self->staging);
+    g_clear_pointer(&self->unsynced, g_ptr_array_unref);
+    self->unsynced = g_ptr_array_new_with_free_func(g_free);
+    return TRUE;
 }
 
 static char *address(SpfStorage *storage, const SpfRecord *record)
@@ -144,50 +180,41 @@ static char *address(SpfStorage *storage, const SpfRecord *record)
     return g_build_filename(storage->location, name, NULL);
 }
 
-static gboolean move_file(const SpfRecord *record, gpointer storage, GError **error)
+/* Has the commit remove the old file of a key that has no new one. */
+static gboolean retire_if_skipped(NpyStorage *self, const char *name, GError **error)
 {
-    g_autofree char *name = spf_npy_file_name(record->key);
-    g_autofree char *path = address(storage, record);
-    return record->skipped ||
-           renameat(((NpyStorage *)storage)->staging_fd, name, AT_FDCWD, path) == 0 ||
-           spf_throw_errno(error, SPF_ERROR_WRITE, "cannot rename a file to '%s'", path);
+    if (faccessat(self->staging_fd, name, F_OK, 0) == 0)
+        return TRUE;
+    g_free(self->name);
+    self->name = g_strconcat(name, SPF_GONE_SUFFIX, NULL);
+    g_auto(SpfFd) fd = openat(self->staging_fd, self->name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    return fd >= 0 || throw_write(self, error);
 }
 
-static gboolean commit(SpfStorage *storage, SpfJournal *journal, GError **error)
+static gboolean is_being_written(const char *folder, const char *name)
 {
-    NpyStorage *self = (NpyStorage *)storage;
-    if (g_file_test(storage->location, G_FILE_TEST_EXISTS))
-        return spf_journal_replay(journal, move_file, self, error) && flush(storage, TRUE, error);
-    return spf_rename(g_steal_pointer(&self->staging), storage->location, error);
+    g_autofree char *partial = g_strconcat(folder, "/", name, SPF_PARTIAL_SUFFIX, NULL);
+    return g_str_has_suffix(name, SPF_PARTIAL_SUFFIX) ||
+           g_str_has_suffix(name, SPF_JOURNAL_SUFFIX) || g_file_test(partial, G_FILE_TEST_EXISTS);
 }
 
-static gboolean holds_side_file(const char *folder, const char *const sides[SPF_SIDE_COUNT])
+static gboolean survey(SpfStorage *storage, GHashTable *keys, char **warning, GError **error)
 {
-    g_autofree char *whole = g_canonicalize_filename(folder, NULL);
-    for (int i = 0; i < SPF_SIDE_COUNT; i++) {
-        g_autofree char *parent = g_path_get_dirname(sides[i] ? sides[i] : "/");
-        g_autofree char *place = g_canonicalize_filename(parent, NULL);
-        if (g_str_equal(place, whole))
-            return TRUE;
+    g_autoptr(GDir) folder = g_dir_open(storage->location, 0, NULL);
+    guint others = 0;
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        if (!is_file_of(name, keys))
+            others += !is_being_written(storage->location, name);
+        else if (!retire_if_skipped((NpyStorage *)storage, name, error))
+            return FALSE;
     }
-    return FALSE;
-}
-
-static gboolean make_room(const char *folder, const char *const sides[SPF_SIDE_COUNT],
-                          GError **error)
-{
-    if (g_file_test(folder, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK) &&
-        !g_file_test(folder, G_FILE_TEST_IS_DIR))
-        return spf_throw(error, SPF_ERROR_SETTINGS, "location '%s' is not a folder", folder);
-    g_autofree char *needed =
-        holds_side_file(folder, sides) ? g_strdup(folder) : g_path_get_dirname(folder);
-    if (g_mkdir_with_parents(needed, 0777) != 0)
-        return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot create '%s'", needed);
+    if (others)
+        *warning = g_strdup_printf("'%s' holds %u other file%s, which this run leaves alone",
+                                   storage->location, others, others == 1 ? "" : "s");
     return TRUE;
 }
 
-SpfStorage *spf_npy_storage_new(const char *location, const char *const sides[SPF_SIDE_COUNT],
-                                GError **error)
+SpfStorage *spf_npy_storage_new(const char *location, GError **error)
 {
     static const SpfStorageFuncs funcs = {
         .open = open_staging,
@@ -200,27 +227,32 @@ SpfStorage *spf_npy_storage_new(const char *location, const char *const sides[SP
         .end = end,
         .abort = abort_matrix,
         .flush = flush,
-        .commit = commit,
+        .survey = survey,
         .address = address,
     };
     g_autofree char *folder = g_strdup(location);
     for (gsize last = strlen(folder) - 1; last > 0 && folder[last] == '/'; last--)
         folder[last] = '\0';
-    if (!make_room(folder, sides, error))
+    if (g_file_test(folder, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK) &&
+        !g_file_test(folder, G_FILE_TEST_IS_DIR)) {
+        g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS, "location '%s' is not a folder", folder);
         return NULL;
+    }
 
     /* A run that began beside the folder goes on there, and keeps others out, even if the folder
      * has appeared since. */
-    g_autofree char *beside = g_strconcat(folder, SPF_JOURNAL_SUFFIX, NULL);
-    const gboolean inside =
-        g_file_test(folder, G_FILE_TEST_IS_DIR) && !g_file_test(beside, G_FILE_TEST_EXISTS);
+    g_autofree char *journal = g_strconcat(folder, SPF_JOURNAL_SUFFIX, NULL);
+    g_autofree char *record = g_strconcat(folder, SPF_COMMIT_SUFFIX, NULL);
+    const gboolean inside = g_file_test(folder, G_FILE_TEST_IS_DIR) &&
+                            !g_file_test(journal, G_FILE_TEST_EXISTS) &&
+                            !g_file_test(record, G_FILE_TEST_EXISTS);
     NpyStorage *self = g_new0(NpyStorage, 1);
     self->fd = self->staging_fd = -1;
     self->storage = (SpfStorage){
         .funcs = &funcs,
         .location = g_strdup(folder),
-        .journal = g_strconcat(folder, inside ? "/" : "", SPF_JOURNAL_SUFFIX, NULL),
-        .partial = g_strconcat(folder, inside ? "/" : "", SPF_PARTIAL_SUFFIX, NULL),
+        .stem = g_strconcat(folder, inside ? "/" : "", NULL),
+        .role = SPF_ROLE_FOLDER,
         .can_stream = TRUE,
         .can_abort = TRUE,
     };

@@ -36,11 +36,15 @@ guint spf_provenance_count(const SpfProvenance *self, const char *element)
     return count;
 }
 
-char *spf_provenance_to_lines(const SpfProvenance *self)
+char *spf_provenance_to_lines(const SpfProvenance *self, gboolean with_foreign)
 {
     GString *lines = g_string_new(NULL);
     for (guint i = 0; i < self->len; i++) {
         const SpfRecordedElement *record = &g_array_index(self, SpfRecordedElement, i);
+        if (record->is_foreign && !with_foreign)
+            continue;
+        if (record->is_foreign)
+            g_string_append_printf(lines, "%s\n", record->element);
         for (guint s = 0; s < record->settings->len; s++) {
             const SpfRecordedSetting *setting =
                 &g_array_index(record->settings, SpfRecordedSetting, s);

@@ -8,16 +8,19 @@
 #define SPF_LIST_DIGEST "list-digest"
 
 typedef struct {
-    const char *name; /* static */
-    GValue value;
-    char *text; /* as the journal spells the value; NULL if a resumed run may change it */
+    const char *name;    /* static */
+    GValue value;        /* of a type that an option can have */
+    char *text;          /* as the journal spells the value; NULL if a resumed run may change it */
+    gboolean incidental; /* statistics that were made with another value still fit */
 } SpfRecordedSetting;
 
 typedef struct {
     const char *element; /* the factory's name */
     const char *backend; /* NULL if it computes nothing; both strings last for ever */
     gboolean on_gpu;
-    GArray *settings; /* SpfRecordedSetting */
+    gboolean is_front_end, shapes_features; /* it makes features; it changes what they mean */
+    gboolean is_foreign;                    /* another project's, and it may change the data */
+    GArray *settings;                       /* SpfRecordedSetting */
 } SpfRecordedElement;
 
 /* An array of SpfRecordedElement, from the source on. */
@@ -29,4 +32,4 @@ SpfRecordedElement *spf_provenance_add(SpfProvenance *provenance, const char *el
 guint spf_provenance_count(const SpfProvenance *provenance, const char *element);
 
 /* All that decides the output's bytes, as "element.name=value" lines. */
-char *spf_provenance_to_lines(const SpfProvenance *provenance);
+char *spf_provenance_to_lines(const SpfProvenance *provenance, gboolean with_foreign);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gst/store/journal.h"
+#include "gst/system/output.h"
 
 typedef enum {
     SPF_SIDE_SCP,
@@ -14,9 +15,17 @@ typedef enum {
 
 typedef struct SpfStorage SpfStorage;
 
+/* A matrix of floats that is not in memory. */
+typedef struct {
+    gboolean (*read)(gpointer owner, gint64 offset, void *data, gsize size, GError **error);
+    gpointer owner;
+    gint64 count;
+    int dim;
+} SpfLongRows;
+
 typedef struct {
     /* Opens the files, and leaves what an earlier run wrote. The journal is locked by then. */
-    gboolean (*open)(SpfStorage *self, GError **error);
+    gboolean (*open)(SpfStorage *self, SpfPatience patience, GError **error);
     /* Also called if open() has failed. */
     void (*close)(SpfStorage *self, gboolean keep_partial);
 
@@ -38,10 +47,14 @@ typedef struct {
                       GError **error);
     gboolean (*write_encoded)(SpfStorage *self, SpfRecord *record, GBytes *bytes, GError **error);
 
+    /* Or, where it cannot stream, a long one. SPF_ERROR_FORMAT means that nothing was written. */
+    gboolean (*write_long)(SpfStorage *self, SpfRecord *record, const SpfLongRows *rows,
+                           GError **error);
+
     /* Hands all that was written to the operating system and, if `sync`, to the disk. */
     gboolean (*flush)(SpfStorage *self, gboolean sync, GError **error);
-    /* Gives the output its final name. */
-    gboolean (*commit)(SpfStorage *self, SpfJournal *journal, GError **error);
+    /* Optional. Looks at the old output before the commit, and may set a warning. */
+    gboolean (*survey)(SpfStorage *self, GHashTable *keys, char **warning, GError **error);
     /* A record's location in the scp file. */
     char *(*address)(SpfStorage *self, const SpfRecord *record);
 } SpfStorageFuncs;
@@ -50,7 +63,8 @@ typedef struct {
 struct SpfStorage {
     const SpfStorageFuncs *funcs;
     char *location;
-    char *journal, *partial; /* paths, or NULL where the output is written in place */
+    char *stem; /* of its partial output and journal; NULL where it is written in place */
+    SpfOutputRole role;
     gboolean encodes;
     int threads; /* that encode at once; 0 for all cores */
 
@@ -65,7 +79,6 @@ typedef struct {
     int compression_method, threads;
 } SpfArkOptions;
 
-/* Neither changes any file. `sides` are the paths of the side files, of which any may be NULL. */
+/* Neither changes any file. */
 SpfStorage *spf_ark_storage_new(const char *location, const SpfArkOptions *options);
-SpfStorage *spf_npy_storage_new(const char *location, const char *const sides[SPF_SIDE_COUNT],
-                                GError **error);
+SpfStorage *spf_npy_storage_new(const char *location, GError **error);

@@ -13,6 +13,7 @@ typedef enum {
     SPF_ERROR_FORMAT,   /* the input is damaged, or does not suit the settings */
     SPF_ERROR_CODEC,    /* the input is of a kind that this reader does not know */
     SPF_ERROR_LEFT_OUT, /* no fault: the utterance is listed as skipped whatever on-error says */
+    SPF_ERROR_STOPPED,  /* no fault: a wait was given up, because the run is being stopped */
     SPF_ERROR_FAILED,
 } SpfErrorCode;
 

@@ -5,41 +5,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <signal.h>
-#include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
 #define BUFFER_BYTES (64 << 10)
 #define WRITEBACK_BYTES (8 << 20)
 #define MAX_LINKS 40
+#define PATIENCE_MS 100
 
 static gboolean throw_write(const SpfOutput *self, GError **error)
 {
     return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot write '%s'",
                            self->partial ? self->partial : self->path);
-}
-
-int spf_open_locked(const char *path, GError **error)
-{
-    for (;;) {
-        g_auto(SpfFd) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
-        struct stat held, named;
-        if (fd < 0) {
-            spf_set_errno_error(error, SPF_ERROR_WRITE, "cannot create '%s'", path);
-            return -1;
-        }
-        /* Some cluster file systems have no locks at all, which must not stop a job. */
-        if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-            g_set_error(error, SPF_ERROR, SPF_ERROR_WRITE,
-                        "'%s' is being written by another job, or is named twice in this one",
-                        path);
-            return -1;
-        }
-        /* Its last holder may have renamed or removed it between the two calls. */
-        if (fstat(fd, &held) != 0 || (stat(path, &named) == 0 && held.st_ino == named.st_ino))
-            return g_steal_fd(&fd);
-    }
 }
 
 gboolean spf_is_standard_output(const char *location)
@@ -69,45 +50,73 @@ char *spf_output_resolve(const char *location)
     return NULL;
 }
 
-static int open_in_place(SpfOutput *self, GError **error)
+/* If the process was started without one, the descriptor may be anything by now. What GLib and
+ * GStreamer open is closed on exec, as an inherited descriptor cannot be. */
+static gboolean has_standard_output(void)
 {
-    const gboolean standard = spf_is_standard_output(self->path);
-    struct stat status;
-    const int fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                            : open(self->path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (fd < 0)
-        throw_write(self, error);
-    else
-        self->seekable =
-            fstat(fd, &status) == 0 && S_ISCHR(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0;
-    return fd;
+    const int flags = fcntl(STDOUT_FILENO, F_GETFD);
+    return flags >= 0 && !(flags & FD_CLOEXEC) &&
+           (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
-SpfOutput *spf_output_open(const char *location, GError **error)
+/* A FIFO without a reader is opened later, when that wait can be given up. */
+static gboolean open_in_place(SpfOutput *self, GError **error)
 {
-    SpfOutput *self = g_new0(SpfOutput, 1);
-    self->buffer = g_string_new(NULL);
-    if ((self->path = spf_output_resolve(location))) {
-        self->partial = g_strconcat(self->path, SPF_PARTIAL_SUFFIX, NULL);
-        self->seekable = TRUE;
-        self->fd = spf_open_locked(self->partial, error);
-        self->size = self->fd >= 0 ? lseek(self->fd, 0, SEEK_END) : 0;
-    } else {
-        self->path = g_strdup(location);
-        self->fd = open_in_place(self, error);
-    }
-    if (self->fd >= 0) {
-        spf_info(SPF_LOG_SYSTEM, "writing '%s' %s", self->path,
-                 self->partial ? "under a temporary name" : "in place");
+    struct stat status;
+    if (!spf_is_standard_output(self->path))
+        self->fd = open(self->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK);
+    else if (has_standard_output())
+        self->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    else
+        return spf_throw(error, SPF_ERROR_WRITE, "standard output is closed");
+
+    if (self->fd < 0 && errno == ENXIO && stat(self->path, &status) == 0 &&
+        S_ISFIFO(status.st_mode))
+        return TRUE;
+    if (self->fd < 0)
+        return throw_write(self, error);
+    self->seekable = fstat(self->fd, &status) == 0 && S_ISCHR(status.st_mode) &&
+                     lseek(self->fd, 0, SEEK_CUR) == 0;
+    return TRUE;
+}
+
+static gboolean open_partial(SpfOutput *self, GError **error)
+{
+    self->partial = g_strconcat(self->path, SPF_PARTIAL_SUFFIX, NULL);
+    self->seekable = TRUE;
+    if (!spf_make_folder_for(self->path, error) || !spf_commit_recover(self->path, NULL, error))
+        return FALSE;
+    self->fd = spf_open_locked(self->partial, error);
+    if (self->fd < 0)
+        return FALSE;
+    self->size = lseek(self->fd, 0, SEEK_END);
+    self->is_foreign = self->size > 0;
+
+    /* What replaces a private file is private from the start. The commit sets the exact mode. */
+    struct stat old;
+    return stat(self->path, &old) != 0 ||
+           spf_set_mode(self->partial, (int)(old.st_mode & 0777) | S_IRUSR | S_IWUSR, error);
+}
+
+SpfOutput *spf_output_open(const char *location, SpfPatience patience, GError **error)
+{
+    SpfOutput *self = g_new(SpfOutput, 1);
+    char *path = spf_output_resolve(location);
+    *self = (SpfOutput){.path = path ? path : g_strdup(location),
+                        .fd = -1,
+                        .patience = patience,
+                        .buffer = g_string_new(NULL)};
+    spf_info(SPF_LOG_SYSTEM, "writing '%s' %s", self->path,
+             path ? "under a temporary name" : "in place");
+    if (path ? open_partial(self, error) : open_in_place(self, error))
         return self;
-    }
-    spf_output_close(self, TRUE);
+    spf_output_close(self, self->fd < 0);
     return NULL;
 }
 
 void spf_output_close(SpfOutput *self, gboolean keep_partial)
 {
-    if (self->partial && !self->committed && !keep_partial)
+    if (self->partial && !self->is_foreign && !keep_partial)
         unlink(self->partial);
     if (self->fd >= 0)
         close(self->fd);
@@ -133,19 +142,51 @@ static gboolean write_all(int fd, struct iovec parts[2])
 }
 
 /* A reader that has gone must give an error, not a signal that ends the application. */
-static gboolean write_to_pipe(int fd, struct iovec parts[2])
+static gssize write_without_signal(int fd, const void *data, gsize size)
 {
     sigset_t broken, before;
     sigemptyset(&broken);
     sigaddset(&broken, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken, &before);
-    const gboolean ok = write_all(fd, parts);
+    const gssize count = write(fd, data, size);
     const int cause = errno;
-    if (!ok && cause == EPIPE)
+    if (count < (gssize)size)
         sigtimedwait(&broken, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = cause;
-    return ok;
+    return count;
+}
+
+/* How much can be written without blocking, or 0 if a short wait has brought no room. Standard
+ * output is shared with other processes, so it cannot be made non-blocking. */
+static gsize wait_for_room(int fd)
+{
+    int queued;
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, PATIENCE_MS) <= 0)
+        return 0;
+    const int capacity = fcntl(fd, F_GETPIPE_SZ);
+    if (capacity > 0)
+        return ioctl(fd, FIONREAD, &queued) == 0 && queued == 0 ? (gsize)capacity : PIPE_BUF;
+    return lseek(fd, 0, SEEK_CUR) >= 0 ? G_MAXSIZE : PIPE_BUF;
+}
+
+static gboolean write_to_pipe(SpfOutput *self, const char *data, gsize size, GError **error)
+{
+    const SpfPatience *patience = &self->patience;
+    while (size) {
+        if (self->fd < 0 && !open_in_place(self, error))
+            return FALSE;
+        const gsize room = wait_for_room(self->fd);
+        if (!room && patience->keep_waiting && !patience->keep_waiting(patience->owner))
+            return spf_throw(error, SPF_ERROR_STOPPED, "stopped while nothing read from '%s'",
+                             self->path);
+        const gssize count = room ? write_without_signal(self->fd, data, MIN(size, room)) : 0;
+        if (count < 0 && errno != EINTR && errno != EAGAIN)
+            return throw_write(self, error);
+        data += MAX(count, 0);
+        size -= MAX(count, 0);
+    }
+    return TRUE;
 }
 
 /* Writes the buffer, and then `data`, which is counted in the size already. */
@@ -154,8 +195,11 @@ static gboolean write_through(SpfOutput *self, const void *data, gsize size, GEr
     struct iovec parts[] = {{self->buffer->str, self->buffer->len}, {(void *)data, size}};
     if (!self->buffer->len && !size)
         return TRUE;
-    if (!(self->seekable ? write_all : write_to_pipe)(self->fd, parts))
+    if (self->seekable && !write_all(self->fd, parts))
         return throw_write(self, error);
+    if (!self->seekable && !(write_to_pipe(self, self->buffer->str, self->buffer->len, error) &&
+                             write_to_pipe(self, data, size, error)))
+        return FALSE;
     g_string_truncate(self->buffer, 0);
 
     /* The disk then works while we compute, and the final sync has little left to wait for. */
@@ -210,32 +254,21 @@ gboolean spf_output_truncate(SpfOutput *self, gint64 size, GError **error)
         return FALSE;
     if (self->partial && (ftruncate(self->fd, size) != 0 || lseek(self->fd, size, SEEK_SET) < 0))
         return throw_write(self, error);
+    self->is_foreign = FALSE;
     self->size = size;
     self->written_back = MIN(self->written_back, size);
     return TRUE;
 }
 
-gboolean spf_output_remove_old(SpfOutput *self, GError **error)
+static void close_staged(gpointer output, SpfCommitState state)
 {
-    return !self->partial || unlink(self->path) == 0 || errno == ENOENT ||
-           spf_throw_errno(error, SPF_ERROR_WRITE, "cannot remove the old '%s'", self->path);
+    spf_output_close(output, state != SPF_COMMIT_OPEN);
 }
 
-gboolean spf_rename(const char *from, const char *to, GError **error)
+gboolean spf_output_stage(SpfOutput *self, SpfOutputRole role, SpfCommit *commit, GError **error)
 {
-    if (rename(from, to) != 0)
-        return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot rename '%s' to '%s'", from, to);
-    spf_info(SPF_LOG_SYSTEM, "renamed '%s' to '%s'", from, to);
-    g_autofree char *folder = g_path_get_dirname(to);
-    g_auto(SpfFd) fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 || fsync(fd) == 0 || errno == EINVAL ||
-           spf_throw_errno(error, SPF_ERROR_WRITE, "cannot sync the folder '%s'", folder);
-}
-
-gboolean spf_output_commit(SpfOutput *self, GError **error)
-{
-    const gboolean ok = !self->partial || spf_rename(self->partial, self->path, error);
-    /* Once the partial name is free, it may be another job's. */
-    self->committed = ok || !g_file_test(self->partial, G_FILE_TEST_EXISTS);
-    return ok;
+    spf_commit_adopt(commit, self, close_staged);
+    if (self->partial)
+        spf_commit_add(commit, role, self->path);
+    return spf_output_sync(self, error);
 }

@@ -1,11 +1,16 @@
 /* A file that only appears under its name when it is complete. It is written as NAME.partial, which
- * is locked against other jobs, and then synced and renamed. Devices, FIFOs and "-" are written in
- * place. */
+ * is locked against other jobs, and then synced and handed to a commit. Devices, FIFOs and "-" are
+ * written in place. */
 #pragma once
 
-#include "gst/system/error.h"
+#include "gst/system/commit.h"
 
-#define SPF_PARTIAL_SUFFIX ".partial"
+/* Is asked again and again while a pipe takes nothing. FALSE gives the write up, with the error
+ * SPF_ERROR_STOPPED. Without a function, a write waits for ever. */
+typedef struct {
+    gboolean (*keep_waiting)(gpointer owner);
+    gpointer owner;
+} SpfPatience;
 
 typedef struct {
     char *path;    /* past any symbolic links */
@@ -14,15 +19,17 @@ typedef struct {
     gint64 size; /* with what is still buffered */
 
     /*< private >*/
-    int fd;
+    int fd; /* -1 for a FIFO that has no reader yet */
+    SpfPatience patience;
     GString *buffer;
     gint64 written_back;
-    gboolean committed;
+    gboolean is_foreign; /* the partial file was there before, and has not been changed */
 } SpfOutput;
 
-/* What a partial file holds from an earlier run stays until it is truncated. */
-SpfOutput *spf_output_open(const char *location, GError **error);
-/* Removes the partial file, unless it was committed or is to be kept. */
+/* Makes its folder, and completes any interrupted commit. What a partial file holds from an earlier
+ * run stays until it is truncated. */
+SpfOutput *spf_output_open(const char *location, SpfPatience patience, GError **error);
+/* Removes the partial file, unless it is to be kept or has not been touched. */
 void spf_output_close(SpfOutput *output, gboolean keep_partial);
 
 gboolean spf_is_standard_output(const char *location);
@@ -39,12 +46,5 @@ gboolean spf_output_patch(SpfOutput *output, gint64 offset, const void *data, gs
                           GError **error);
 gboolean spf_output_truncate(SpfOutput *output, gint64 size, GError **error);
 
-/* Removes what an earlier run left under the final name. */
-gboolean spf_output_remove_old(SpfOutput *output, GError **error);
-/* Renames a synced output. */
-gboolean spf_output_commit(SpfOutput *output, GError **error);
-
-/* Opens or creates a file and locks it. Fails if another job holds it. Returns -1 on error. */
-int spf_open_locked(const char *path, GError **error);
-/* Renames, and makes the new name durable. */
-gboolean spf_rename(const char *from, const char *to, GError **error);
+/* Syncs the output and gives it to the commit, even on error. */
+gboolean spf_output_stage(SpfOutput *output, SpfOutputRole role, SpfCommit *commit, GError **error);

@@ -85,9 +85,10 @@ def test_rows_agree_with_the_cpu(rest):
     assert_same(features(f"{line}cuda {rest}", cards()), features(f"{line}cpu {rest}"), 5e-5)
 
 
-def test_auto_takes_the_gpu_for_a_corpus_and_keeps_the_data_there():
+def test_auto_takes_the_gpu_where_device_is_set_and_keeps_the_data_there():
     said = launch(
-        "-v corpussrc location=data ! fbank ! deltas ! cmvn ! arkwriter location=a.ark", cards()
+        "-v corpussrc location=data ! fbank device=auto ! deltas ! cmvn ! arkwriter location=a.ark",
+        cards(),
     )
     assert len(re.findall("computing on cuda", said)) == 1
     assert len(re.findall(r"active-backend = cuda \(0: ", said)) == 3
@@ -103,10 +104,29 @@ def test_a_stock_element_maps_device_memory():
     assert Path("raw").read_bytes() == expected.tobytes()
 
 
+@pytest.mark.parametrize("source", ["corpussrc location=data", "filesrc location=0.wav ! wavparse"])
+def test_auto_is_the_cpu_and_opens_no_cuda_library(source):
+    said = launch(f"{source} ! fbank ! deltas ! fakesink", cards() | {"LD_DEBUG": "files"})
+    assert re.findall(r"computing on (\w+) .*: (.*)", said) == [("cpu", "the default")]
+    assert not re.search("libcu|speechfeat-cuda|NVIDIA", said)
+
+
+@pytest.mark.parametrize(("first", "again"), [("cuda", ""), ("cpu", "device=0")])
+def test_under_auto_a_resumed_run_takes_the_back_end_of_its_journal(first, again):
+    def line(options, between=""):
+        source = f"corpussrc location=data threads=1 ! fbank threads=1 {options} ! deltas"
+        return f"{source} ! identity {between} ! arkwriter location=out.ark resume=true"
+
+    launch(line(f"backend={first}"), cards())
+    expected = Path("out.ark").read_bytes()
+    refuse(line(f"backend={first}", "error-after=7"), "Failed after", cards())
+    said = launch(line(again), cards())
+    assert "resuming after" in said and f"computing on {first}" in said
+    assert Path("out.ark").read_bytes() == expected
+
+
 def test_auto_says_why_it_takes_the_cpu():
-    line = "corpussrc location=data ! fbank ! deltas ! fakesink"
-    stream = launch("filesrc location=0.wav ! wavparse ! fbank ! fakesink", cards())
-    assert re.search("computing on cpu.*single stream", stream)
+    line = "corpussrc location=data ! fbank device=0 ! deltas ! fakesink"
     for env, why in [(cards(missing="driver"), "driver"), (cards("1024:wrong"), "CPU")]:
         assert len(re.findall(f"computing on cpu .*{why}", launch(line, env))) == 1
     assert "cuda" not in launch(on("cpu", "fbank", "! deltas ! fakesink"), cards())

@@ -122,7 +122,10 @@ def test_a_duplicate_key():
         ("fbank ! cmvn stats=absent", "stats=absent: cannot open"),
         ("fbank ! cmvn stats=out/a.ark", "statistics have 2 rows"),
         ("fbank ! cmvn skip-dims=23", "skip-dims names column 23"),
-        ("fbank ! cmvn write-stats=absent/stats", "cannot create 'absent/stats.partial'"),
+        (
+            "fbank ! cmvn write-stats=data/wav.scp/stats",
+            "cannot make the folder for 'data/wav.scp/stats'",
+        ),
         ("fbank ! identity drop-probability=1", "every utterance was skipped|drops data"),
         ("tempo-augment factor=11 ! fbank", "factor=11 is out of range"),
         ("speed-augment min-factor=0.05 ! fbank", "min-factor=0.05 is out of range"),

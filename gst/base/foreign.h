@@ -1,0 +1,15 @@
+/* What can be known of other projects' elements, from their factories and properties. */
+#pragma once
+
+#include "gst/store/provenance.h"
+
+#include <gst/gst.h>
+
+/* Appends those between a pad and the last element of ours, with their changed properties. */
+void spf_foreign_record(GstPad *sink_pad, SpfProvenance *provenance);
+/* Whether all of those are known to give as many seconds as they take. */
+gboolean spf_foreign_keep_length(GstPad *sink_pad);
+/* The duration of the stream that they make, if it is exact; else GST_CLOCK_TIME_NONE. */
+GstClockTime spf_foreign_duration(GstPad *sink_pad, gboolean *is_decoded);
+/* The file that a source reads, or NULL. */
+char *spf_foreign_file(GstElement *element);

@@ -1,0 +1,17 @@
+/* Finds the elements around one of ours, by following links through any bins. Each result is a new
+ * array of references, with every element once. */
+#pragma once
+
+#include <gst/gst.h>
+
+/* All that lie before a pad, from the sources on. */
+GPtrArray *spf_graph_upstream(GstPad *sink_pad);
+/* The same, as far back as the last element of ours and without it. */
+GPtrArray *spf_graph_foreign_upstream(GstPad *sink_pad);
+/* All that an element is linked with in any way, and itself. */
+GPtrArray *spf_graph_connected(GstElement *element);
+
+/* An element's pads of one direction. */
+GPtrArray *spf_graph_pads(GstElement *element, GstPadDirection direction);
+/* Whether the data that reaches a pad also goes elsewhere, as behind a tee. */
+gboolean spf_graph_is_branch(GstPad *sink_pad);

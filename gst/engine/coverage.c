@@ -1,0 +1,63 @@
+#include "gst/engine/coverage.h"
+
+/* By how much a stream may be shorter than its duration. A codec's delay and padding count in that,
+ * but are not decoded. */
+#define RAW_SLACK_SECONDS 0.005
+#define CODEC_SLACK_SECONDS 0.1
+#define CODEC_SLACK_SAMPLES 4096
+
+gboolean spf_coverage_set_segment(SpfCoverage *self, const GstSegment *segment, guint32 seqnum,
+                                  gboolean may_go_on)
+{
+    /* GStreamer repeats a segment as the same event, or with another offset as a new one. */
+    const gboolean is_moved =
+        segment->base != self->segment.base || segment->offset != self->segment.offset;
+    self->segment.base = segment->base;
+    self->segment.offset = segment->offset;
+    self->was_resent = may_go_on && (is_moved || seqnum == self->seqnum) &&
+                       gst_segment_is_equal(segment, &self->segment);
+    self->segment = *segment;
+    self->seqnum = seqnum;
+    if (!self->was_resent)
+        self->seconds = 0;
+    return self->was_resent;
+}
+
+gboolean spf_coverage_starts_over(SpfCoverage *self, GstClockTime time)
+{
+    const gboolean starts_over = self->was_resent && time != GST_CLOCK_TIME_NONE &&
+                                 self->last_time != GST_CLOCK_TIME_NONE && time <= self->last_time;
+    self->was_resent = FALSE;
+    self->last_time = time;
+    if (starts_over)
+        self->seconds = 0;
+    if (self->seconds == 0)
+        self->first_time = time;
+    return starts_over;
+}
+
+char *spf_coverage_check(const SpfCoverage *self, const SpfFormat *format, GstClockTime duration,
+                         gboolean is_decoded)
+{
+    const GstSegment *segment = &self->segment;
+    GstClockTime start = 0, end = duration;
+    if (duration == GST_CLOCK_TIME_NONE || self->seconds == 0)
+        return NULL;
+
+    /* A seek asks for a part. Audio need not begin with its container. */
+    if (segment->format == GST_FORMAT_TIME) {
+        if (segment->rate != 1 || segment->applied_rate != 1)
+            return NULL;
+        end = MIN(end, gst_segment_to_stream_time(segment, GST_FORMAT_TIME, segment->stop));
+        start = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, self->first_time);
+        if (start == GST_CLOCK_TIME_NONE)
+            start = segment->time;
+    }
+    const double expected = (double)GST_CLOCK_DIFF(start, end) / GST_SECOND;
+    const double slack =
+        is_decoded ? MAX(CODEC_SLACK_SECONDS, spf_format_seconds(format, CODEC_SLACK_SAMPLES))
+                   : RAW_SLACK_SECONDS;
+    if (self->seconds + slack >= expected)
+        return NULL;
+    return g_strdup_printf("only %.3f s of the input's %.3f s arrived", self->seconds, expected);
+}

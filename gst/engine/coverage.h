@@ -1,0 +1,25 @@
+/* How much of its segment a stream has covered. It begins as zeros. */
+#pragma once
+
+#include "gst/engine/dataformat.h"
+
+typedef struct {
+    double seconds; /* the owner adds those of each buffer */
+
+    /*< private >*/
+    GstSegment segment;
+    guint32 seqnum;
+    gboolean was_resent;
+    GstClockTime first_time, last_time;
+} SpfCoverage;
+
+/* Returns whether the stream goes on, because it `may_go_on` and this only repeats the last
+ * segment.
+ */
+gboolean spf_coverage_set_segment(SpfCoverage *coverage, const GstSegment *segment, guint32 seqnum,
+                                  gboolean may_go_on);
+/* Takes each buffer's time. TRUE if that shows the last segment to be a new one after all. */
+gboolean spf_coverage_starts_over(SpfCoverage *coverage, GstClockTime time);
+/* At the end of audio with this duration, which may be unknown: says what is missing, or NULL. */
+char *spf_coverage_check(const SpfCoverage *coverage, const SpfFormat *format,
+                         GstClockTime duration, gboolean is_decoded);

@@ -1,0 +1,82 @@
+#include "gst/store/frontend.h"
+
+#include "gst/system/log.h"
+#include "gst/system/output.h"
+
+#define SUFFIX ".frontend"
+#define HEAD "speechfeat-frontend\t1\t"
+
+char *spf_front_end_describe(const SpfProvenance *line)
+{
+    g_autoptr(GString) names = g_string_new(NULL), settings = g_string_new(NULL);
+    for (guint i = 0; i < line->len; i++) {
+        const SpfRecordedElement *record = &g_array_index(line, SpfRecordedElement, i);
+        const gboolean counts = names->len ? record->shapes_features : record->is_front_end;
+        if (!counts)
+            continue;
+        g_string_append_printf(names, "%s%s", names->len ? " ! " : "", record->element);
+        for (guint s = 0; s < record->settings->len; s++) {
+            const SpfRecordedSetting *setting =
+                &g_array_index(record->settings, SpfRecordedSetting, s);
+            if (setting->text && !setting->incidental)
+                g_string_append_printf(settings, "%s %s=%s\n", record->element, setting->name,
+                                       setting->text);
+        }
+    }
+    return names->len ? g_strconcat(names->str, "\n", settings->str, NULL) : NULL;
+}
+
+char *spf_front_end_compare(const char *stored, const char *current)
+{
+    if (g_str_equal(stored, current))
+        return NULL;
+    g_auto(GStrv) before = g_strsplit(stored, "\n", -1);
+    g_auto(GStrv) now = g_strsplit(current, "\n", -1);
+    char **old = before, **new = now;
+    while (*old && *new &&g_str_equal(*old, *new)) {
+        /* A setting that only one of two releases has is passed over. */
+        char **match = NULL;
+        while (!match && *++old)
+            for (char **line = new + 1; !match &&*line; line++)
+                if (strncmp(*line, *old, strcspn(*old, "=") + 1) == 0)
+                    match = line;
+        if (match)
+            new = match;
+    }
+    if (!*old || !*new)
+        return NULL;
+    return g_strdup_printf("%s, but these features with %s", *old, *new);
+}
+
+gboolean spf_front_end_stage(const char *path, const char *digest, const char *description,
+                             SpfCommit *commit, GError **error)
+{
+    g_autofree char *location = g_strconcat(path, SUFFIX, NULL);
+    SpfOutput *output = spf_output_open(location, (SpfPatience){0}, error);
+    if (!output)
+        return FALSE;
+    if (spf_output_truncate(output, 0, error) &&
+        spf_output_printf(output, error, HEAD "%s\n%s", digest, description))
+        return spf_output_stage(output, SPF_ROLE_LIST, commit, error);
+    spf_output_close(output, FALSE);
+    return FALSE;
+}
+
+char *spf_front_end_read(const char *path)
+{
+    g_autofree char *location = g_strconcat(path, SUFFIX, NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+        !g_file_get_contents(location, &text, NULL, NULL))
+        return NULL;
+    g_autoptr(GMappedFile) statistics = g_mapped_file_new(path, FALSE, NULL);
+    if (!statistics)
+        return NULL;
+    g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(statistics);
+    g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
+    g_autofree char *head = g_strconcat(HEAD, digest, "\n", NULL);
+    if (g_str_has_prefix(text, head))
+        return g_strdup(text + strlen(head));
+    spf_info(SPF_LOG_STORE, "'%s' describes other statistics, and is ignored", location);
+    return NULL;
+}

@@ -1,0 +1,99 @@
+#include "gst/system/names.h"
+
+#include "gst/system/file.h"
+#include "gst/system/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+static gboolean lock(int fd, const char *path, GError **error)
+{
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return TRUE;
+    if (errno == EWOULDBLOCK)
+        return spf_throw(error, SPF_ERROR_WRITE,
+                         "'%s' is being written by another job, or is named twice in this one",
+                         path);
+    if (errno != ENOSYS && errno != EOPNOTSUPP && errno != ENOLCK)
+        return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot lock '%s'", path);
+    /* Some cluster file systems have no locks at all, which must not stop a job. */
+    spf_info(SPF_LOG_SYSTEM, "'%s' lies where there are no locks", path);
+    return TRUE;
+}
+
+int spf_open_locked(const char *path, GError **error)
+{
+    for (;;) {
+        g_auto(SpfFd) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+        struct stat held, named;
+        if (fd < 0) {
+            spf_set_errno_error(error, SPF_ERROR_WRITE, "cannot create '%s'", path);
+            return -1;
+        }
+        if (!lock(fd, path, error))
+            return -1;
+        /* Its last holder may have renamed or removed it between the two calls. */
+        if (fstat(fd, &held) != 0 || (stat(path, &named) == 0 && held.st_ino == named.st_ino))
+            return g_steal_fd(&fd);
+    }
+}
+
+gboolean spf_make_folder_for(const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+        return TRUE;
+    spf_info(SPF_LOG_SYSTEM, "making the folder '%s'", folder);
+    if (g_mkdir_with_parents(folder, 0777) != 0)
+        return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot make the folder for '%s'", path);
+    return TRUE;
+}
+
+gboolean spf_rename(const char *from, const char *to, GError **error)
+{
+    if (rename(from, to) != 0)
+        return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot rename a file to '%s'", to);
+    spf_debug(SPF_LOG_SYSTEM, "renamed '%s' to '%s'", from, to);
+    return TRUE;
+}
+
+gboolean spf_set_mode(const char *path, int mode, GError **error)
+{
+    /* Some file systems have no modes. */
+    if (mode >= 0 && chmod(path, mode) != 0 && errno != EPERM && errno != EOPNOTSUPP)
+        return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot set the mode of '%s'", path);
+    return TRUE;
+}
+
+gboolean spf_sync_folder(const char *folder, GError **error)
+{
+    /* One may write to a folder that one cannot read, and some file systems sync no folders. */
+    g_auto(SpfFd) fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && fsync(fd) != 0 && errno != EINVAL)
+        return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot sync the folder '%s'", folder);
+    return TRUE;
+}
+
+gboolean spf_is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    if (stat(a, &first) == 0 && stat(b, &second) == 0)
+        return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    g_autofree char *whole_a = g_canonicalize_filename(a, NULL);
+    g_autofree char *whole_b = g_canonicalize_filename(b, NULL);
+    return g_str_equal(whole_a, whole_b);
+}
+
+gboolean spf_overwrites(const char *output, const char *path, gboolean by_name)
+{
+    static const char *const suffixes[] = {"", SPF_PARTIAL_SUFFIX, SPF_JOURNAL_SUFFIX,
+                                           SPF_COMMIT_SUFFIX};
+    for (guint i = by_name ? 0 : 1; i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *name = g_strconcat(output, suffixes[i], NULL);
+        if (spf_is_same_file(name, path))
+            return TRUE;
+    }
+    return FALSE;
+}
