@@ -151,9 +151,14 @@ GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
         return set_caps(self, event);
     if (type == GST_EVENT_SEGMENT)
         return set_segment(self, event);
+    if (type == GST_EVENT_STREAM_START) {
+        /* A pad that is given an offset sends all its sticky events again. */
+        const gboolean is_resent = gst_event_get_seqnum(event) == self->stream_seqnum;
+        self->stream_seqnum = gst_event_get_seqnum(event);
+        return is_resent ? GST_FLOW_OK : spf_tracker_close(self);
+    }
     /* In a corpus, an utterance that EOS cuts off must not be closed as if it were whole. */
-    if (type == GST_EVENT_STREAM_START || type == GST_EVENT_SEGMENT_DONE ||
-        (type == GST_EVENT_EOS && !self->in_corpus))
+    if (type == GST_EVENT_SEGMENT_DONE || (type == GST_EVENT_EOS && !self->in_corpus))
         return spf_tracker_close(self);
     if (type != GST_EVENT_CUSTOM_DOWNSTREAM)
         return GST_FLOW_OK;

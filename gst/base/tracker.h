@@ -37,6 +37,7 @@ typedef struct {
     gboolean announced, discarding;
     gboolean keeps_length; /* all that lies between this pad and our last element */
     gint64 received;       /* the units of `current` so far */
+    guint32 stream_seqnum;
     SpfCoverage coverage;
     SpfWitness *witness;
     GstBuffer *remainder; /* the start of a unit */

@@ -28,7 +28,8 @@ static bool run(SpfBackend *backend, SpfSpan *spans, size_t count, SpfKernelErro
     const SpfCpu *cpu = (const SpfCpu *)backend;
     for (size_t i = 0; i < count; i++)
         if (spans[i].output_count > 0 && !run_span(cpu, &spans[i]))
-            return spf_fail(error, "out of memory");
+            return spf_fail(error, "out of memory for the work on %lld outputs of %d values",
+                            (long long)spans[i].output_count, spans[i].plan->output_dim);
     return true;
 }
 

@@ -9,5 +9,5 @@ foreach name : ['finishing', 'guest']
     export_dynamic: thread_sanitizer,
     link_with: element_test_common,
     dependencies: [core_dep, check_dep])
-  test('host-' + name, program, env: host_environment, suite: 'host', timeout: 300)
+  test('host-' + name, program, env: host_environment, suite: ['host', 'threaded'], timeout: 300)
 endforeach
