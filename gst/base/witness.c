@@ -28,8 +28,13 @@ static GstPadProbeReturn on_event(GstPad *pad, GstPadProbeInfo *info, gpointer w
 static void on_error(GstBus *bus, GstMessage *message, SpfWitness *self)
 {
     g_autoptr(GPtrArray) upstream = spf_graph_upstream(self->sink_pad);
-    if (g_ptr_array_find(upstream, GST_MESSAGE_SRC(message), NULL))
-        g_atomic_int_set(&self->saw_failure, TRUE);
+    GstObject *source = GST_MESSAGE_SRC(message);
+    /* A bin that lies upstream may speak for its elements. */
+    if (!source || gst_object_has_as_ancestor(GST_OBJECT(self->sink_pad), source))
+        return;
+    for (guint i = 0; i < upstream->len; i++)
+        if (gst_object_has_as_ancestor(upstream->pdata[i], source))
+            g_atomic_int_set(&self->saw_failure, TRUE);
 }
 
 static void clear_witness(gpointer witness)

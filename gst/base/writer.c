@@ -26,7 +26,7 @@ typedef struct {
     SpfLedger *ledger;
     SpfStorer *storer;
     SpfTracker tracker;
-    gboolean live, has_whole_corpus, failed;
+    gboolean live, has_whole_corpus, was_signalled, failed;
     gboolean is_streaming; /* the streaming thread is at work here */
     gboolean is_stopping;
     int unlocked;
@@ -190,8 +190,13 @@ static GstFlowReturn on_skip(gpointer self, const SpfUtterance *utterance, gbool
 static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer)
 {
     SpfWriterPrivate *priv = private_of(sink);
-    if (priv->failed || !priv->ledger)
-        return priv->failed ? GST_FLOW_ERROR : GST_FLOW_EOS;
+    if (priv->failed)
+        return GST_FLOW_ERROR;
+    if (priv->was_signalled)
+        return GST_FLOW_EOS;
+    if (!priv->ledger)
+        return spf_post_failure(sink, SPF_ERROR_FORMAT,
+                                "more features came after the output was finished");
     priv->is_streaming = TRUE;
     const GstFlowReturn flow = spf_tracker_buffer(&priv->tracker, gst_buffer_ref(buffer));
     priv->is_streaming = FALSE;
@@ -351,6 +356,7 @@ static gboolean finish_on_signal(SpfWriter *self)
     if (priv->ledger && !priv->failed && !priv->is_streaming && !finish(self, &error))
         fail(self, error);
     const gboolean finished = priv->settings && !priv->ledger && !priv->failed;
+    priv->was_signalled = finished;
     GST_BASE_SINK_PREROLL_UNLOCK(self);
     return finished;
 }
