@@ -271,7 +271,6 @@ static GstFlowReturn on_open(gpointer stream, GstBuffer *first, gboolean whole)
     spf_timeline_open(&self->timeline, first);
     self->whole = whole;
     self->live = !self->tracker.in_corpus && spf_upstream_is_live(self->sink_pad);
-    self->tracker.is_live = self->live;
     self->may_preroll |= self->live;
     spf_element_debug(self->element, "utterance %s comes %s%s",
                       GST_STR_NULL(self->tracker.current->key), whole ? "whole" : "in pieces",
@@ -437,9 +436,9 @@ static gboolean offer_statistics(SpfFilterStream *self, GError **error)
         spf_post_warning(self->element, "the input has failed: '%s' was not written", location);
         return TRUE;
     }
-    /* Whether a stream that ends early will do is for the run's writers to say. */
+    /* Whether a stream that ends early will do is for a writer downstream to say. */
     if (tracker->in_corpus ? !self->has_whole_corpus
-                           : tracker->lack && !spf_run_has_writer(self->element))
+                           : tracker->lack && !spf_run_feeds_writer(self->element))
         return spf_throw(error, SPF_ERROR_FAILED, "%s: '%s' was not written",
                          tracker->lack ? tracker->lack : SPF_INTERRUPTED, location);
     g_autoptr(SpfCommit) files = spf_commit_new();

@@ -1,6 +1,11 @@
 #include "gst/base/foreign.h"
 
 #include "gst/base/graph.h"
+#include "gst/base/pads.h"
+#include "gst/engine/objectrecord.h"
+
+/* Of the low 32 bits of that number, in the first header that flacparse puts into its caps. */
+#define FLAC_SAMPLES_OFFSET 31
 
 static const char *kind_of(GstElement *element)
 {
@@ -14,39 +19,6 @@ static gboolean has_class(GstElement *element, const char *word)
     return class && strstr(class, word);
 }
 
-/* A manifest is passed around, so it must not hold a password. */
-static gboolean is_secret(const char *name)
-{
-    return g_regex_match_simple("pw$|passw|passphrase|secret|token|cookie|header|key$", name, 0, 0);
-}
-
-static char *without_password(const char *text)
-{
-    g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_ENCODED, NULL);
-    if (uri && g_uri_get_password(uri))
-        return g_uri_to_string_partial(uri, G_URI_HIDE_PASSWORD);
-    return g_strdup(text);
-}
-
-/* Brings a value into a type that an option can have. FALSE if it has no text, as an object. */
-static gboolean simplify(const GValue *value, GValue *simple)
-{
-    const GType type = G_TYPE_FUNDAMENTAL(G_VALUE_TYPE(value));
-    if (type == G_TYPE_OBJECT || type == G_TYPE_POINTER)
-        return FALSE;
-    if (type == G_TYPE_BOOLEAN)
-        return g_value_transform(value, g_value_init(simple, G_TYPE_BOOLEAN));
-    if (type >= G_TYPE_INT && type <= G_TYPE_UINT64)
-        return g_value_transform(value, g_value_init(simple, G_TYPE_INT64));
-    if (type == G_TYPE_FLOAT || type == G_TYPE_DOUBLE)
-        return g_value_transform(value, g_value_init(simple, G_TYPE_DOUBLE));
-    g_autofree char *text =
-        type == G_TYPE_STRING ? g_value_dup_string(value) : gst_value_serialize(value);
-    if (text)
-        g_value_take_string(g_value_init(simple, G_TYPE_STRING), without_password(text));
-    return text != NULL;
-}
-
 static void record_element(GstElement *element, SpfProvenance *provenance)
 {
     /* These only carry data, and what they lose is noticed. A resumed run may have others. */
@@ -54,22 +26,7 @@ static void record_element(GstElement *element, SpfProvenance *provenance)
                                            "progressreport", "tee",        "valve", NULL};
     SpfRecordedElement *record = spf_provenance_add(provenance, kind_of(element));
     record->is_foreign = !g_strv_contains(carriers, record->element);
-
-    guint count;
-    g_autofree GParamSpec **specs =
-        g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count);
-    for (guint i = 0; i < count; i++) {
-        g_auto(GValue) value = G_VALUE_INIT;
-        SpfRecordedSetting setting = {.name = g_intern_string(specs[i]->name)};
-        if (specs[i]->owner_type == GST_TYPE_OBJECT || is_secret(setting.name) ||
-            (specs[i]->flags & (G_PARAM_READWRITE | G_PARAM_DEPRECATED)) != G_PARAM_READWRITE)
-            continue;
-        g_object_get_property(G_OBJECT(element), setting.name, &value);
-        if (g_param_value_defaults(specs[i], &value) || !simplify(&value, &setting.value))
-            continue;
-        setting.text = record->is_foreign ? gst_value_serialize(&setting.value) : NULL;
-        g_array_append_val(record->settings, setting);
-    }
+    spf_record_properties(record, G_OBJECT(element));
 }
 
 void spf_foreign_record(GstPad *sink_pad, SpfProvenance *provenance)
@@ -91,13 +48,28 @@ static gboolean keeps_length(GstElement *element)
            !g_str_equal(kind_of(element), "scaletempo");
 }
 
-gboolean spf_foreign_keep_length(GstPad *sink_pad)
+gboolean spf_foreign_keep_length(GstPad *sink_pad, gboolean *resamples)
 {
     g_autoptr(GPtrArray) elements = spf_graph_foreign_upstream(sink_pad);
-    for (guint i = 0; i < elements->len; i++)
-        if (!keeps_length(elements->pdata[i]))
-            return FALSE;
-    return TRUE;
+    gboolean keep = TRUE;
+    *resamples = FALSE;
+    for (guint i = 0; i < elements->len; i++) {
+        keep &= keeps_length(elements->pdata[i]);
+        *resamples |= g_str_equal(kind_of(elements->pdata[i]), "audioresample");
+    }
+    return keep;
+}
+
+/* An encoder that writes to a pipe leaves the number of samples at 0. */
+static gboolean flac_states_length(GstPad *parser_output)
+{
+    g_autoptr(GstCaps) caps = gst_pad_get_current_caps(parser_output);
+    const GValue *headers =
+        caps ? gst_structure_get_value(gst_caps_get_structure(caps, 0), "streamheader") : NULL;
+    if (!headers || !gst_value_array_get_size(headers))
+        return FALSE;
+    GstBuffer *info = gst_value_get_buffer(gst_value_array_get_value(headers, 0));
+    return gst_buffer_memcmp(info, FLAC_SAMPLES_OFFSET, "\0\0\0", 4) != 0;
 }
 
 static gboolean knows_size(GstElement *source)
@@ -116,8 +88,11 @@ static gboolean passes_exact_duration(GstElement *element)
                                            "sbcparse", "mpegaudioparse", NULL};
     g_autoptr(GPtrArray) inputs = spf_graph_pads(element, GST_PAD_SINK);
     g_autoptr(GPtrArray) outputs = spf_graph_pads(element, GST_PAD_SRC);
-    if (g_strv_contains(guessers, kind_of(element)) || inputs->len > 1)
+    if (g_strv_contains(guessers, kind_of(element)) ||
+        g_str_has_prefix(kind_of(element), "avdemux_") || inputs->len > 1)
         return FALSE;
+    if (g_str_equal(kind_of(element), "flacparse"))
+        return flac_states_length(outputs->pdata[0]);
     /* A header that was written to a pipe states any length. */
     if (!inputs->len)
         return knows_size(element);
@@ -149,4 +124,11 @@ char *spf_foreign_file(GstElement *element)
         return NULL;
     g_autofree char *uri = gst_uri_handler_get_uri(GST_URI_HANDLER(element));
     return uri ? g_filename_from_uri(uri, NULL, NULL) : NULL;
+}
+
+gboolean spf_foreign_is_capture(GstPad *sink_pad)
+{
+    g_autoptr(GPtrArray) elements = spf_graph_upstream(sink_pad);
+    g_autofree char *file = elements->len ? spf_foreign_file(elements->pdata[0]) : NULL;
+    return spf_upstream_is_live(sink_pad) && !(file && g_file_test(file, G_FILE_TEST_IS_REGULAR));
 }

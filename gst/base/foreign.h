@@ -7,8 +7,11 @@
 
 /* Appends those between a pad and the last element of ours, with their changed properties. */
 void spf_foreign_record(GstPad *sink_pad, SpfProvenance *provenance);
-/* Whether all of those are known to give as many seconds as they take. */
-gboolean spf_foreign_keep_length(GstPad *sink_pad);
+/* Whether all of those are known to give as many seconds as they take, apart from the rounding
+ * of any that `resamples`. */
+gboolean spf_foreign_keep_length(GstPad *sink_pad, gboolean *resamples);
+/* Whether the input is live and cannot be had again, as a file that is paced by the clock can. */
+gboolean spf_foreign_is_capture(GstPad *sink_pad);
 /* The duration of the stream that they make, if it is exact; else GST_CLOCK_TIME_NONE. */
 GstClockTime spf_foreign_duration(GstPad *sink_pad, gboolean *is_decoded);
 /* The file that a source reads, or NULL. */

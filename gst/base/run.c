@@ -57,26 +57,33 @@ void spf_run_leave(gpointer element)
                            member->location);
 }
 
-static gboolean has_member(gpointer element, gboolean only_writers)
+static gboolean is_member(gpointer element, gboolean only_writers)
 {
-    g_autoptr(GPtrArray) elements = spf_graph_connected(element);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    for (guint i = 0; i < elements->len; i++) {
-        const Member *member = member_of(elements->pdata[i]);
-        if (member && (member->is_writer || !only_writers))
-            return TRUE;
-    }
-    return FALSE;
+    const Member *member = member_of(element);
+    return member && (member->is_writer || !only_writers);
 }
 
 gboolean spf_run_has_members(gpointer element)
 {
-    return has_member(element, FALSE);
+    g_autoptr(GPtrArray) elements = spf_graph_connected(element);
+    for (guint i = 0; i < elements->len; i++)
+        if (is_member(elements->pdata[i], FALSE))
+            return TRUE;
+    return FALSE;
 }
 
-gboolean spf_run_has_writer(gpointer element)
+gboolean spf_run_feeds_writer(gpointer element)
 {
-    return has_member(element, TRUE);
+    g_autoptr(GPtrArray) elements = spf_graph_connected(element);
+    for (guint i = 0; i < elements->len; i++) {
+        const GstElement *other = elements->pdata[i];
+        g_autoptr(GPtrArray) before =
+            is_member(elements->pdata[i], TRUE) ? spf_graph_upstream(other->sinkpads->data) : NULL;
+        if (before && g_ptr_array_find(before, element, NULL))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 static gboolean check_output(const char *output, GstElement *other, GError **error)

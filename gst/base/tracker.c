@@ -51,7 +51,7 @@ void spf_tracker_judge(SpfTracker *self)
         self->upstream_failed = TRUE;
         note_lack(self, g_strdup("an element upstream has failed"));
     }
-    if (self->in_corpus || self->is_live || self->format.dim)
+    if (self->in_corpus || self->format.dim)
         return;
     gboolean is_decoded;
     const GstClockTime duration = spf_foreign_duration(self->pad, &is_decoded);
@@ -69,7 +69,8 @@ static GstFlowReturn end_utterance(SpfTracker *self)
 {
     GError *fault = NULL;
     if (self->announced && self->keeps_length)
-        spf_utterance_check_length(self->current, &self->format, self->received, &fault);
+        spf_utterance_check_length(self->current, &self->format, self->received, self->is_resampled,
+                                   &fault);
     if (fault && self->in_corpus) {
         const GstFlowReturn flow =
             spf_report_fault(self->element, self->skip_faults, self->current, fault);
@@ -125,7 +126,7 @@ static GstFlowReturn set_caps(SpfTracker *self, GstEvent *event)
     const gboolean interrupts = self->opened && !spf_format_equal(&format, &self->format);
     const GstFlowReturn flow = interrupts ? spf_tracker_close(self) : GST_FLOW_OK;
     self->format = format;
-    self->keeps_length = self->pad && spf_foreign_keep_length(self->pad);
+    self->keeps_length = self->pad && spf_foreign_keep_length(self->pad, &self->is_resampled);
     if (self->witness)
         spf_witness_update(self->witness);
     return flow;

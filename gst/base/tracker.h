@@ -27,7 +27,6 @@ typedef struct {
     SpfUtterance *current;
     gboolean opened; /* `current` has had its call of open() */
     gboolean in_corpus, is_shard, skip_faults;
-    gboolean is_live; /* set by the owner */
 
     /* Why the input is known to be incomplete, or NULL; and whether an error has said so. */
     char *lack;
@@ -36,6 +35,7 @@ typedef struct {
     /*< private >*/
     gboolean announced, discarding;
     gboolean keeps_length; /* all that lies between this pad and our last element */
+    gboolean is_resampled; /* by any of that */
     gint64 received;       /* the units of `current` so far */
     guint32 stream_seqnum;
     SpfCoverage coverage;

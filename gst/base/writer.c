@@ -8,6 +8,7 @@
  * The base class holds its preroll lock around data and events. So does all else here. */
 #include "gst/base/writer.h"
 
+#include "gst/base/foreign.h"
 #include "gst/base/launcher.h"
 #include "gst/base/messages.h"
 #include "gst/base/pads.h"
@@ -131,7 +132,7 @@ static gboolean begin_run(SpfWriter *self, SpfRunKind kind, gint64 position, GEr
     SpfWriterPrivate *priv = private_of(self);
     g_autoptr(GArray) provenance = ask_provenance(self);
     spf_element_info(self, "the input is %s", names[kind]);
-    priv->live = priv->tracker.is_live = kind == SPF_RUN_LIVE;
+    priv->live = kind == SPF_RUN_LIVE;
     if (!spf_run_check_outputs(self, error) ||
         !spf_ledger_begin(priv->ledger, kind, provenance, position, error))
         return FALSE;
@@ -149,7 +150,7 @@ static gboolean admit(SpfWriter *self, const SpfUtterance *utterance, GError **e
     if (priv->has_whole_corpus)
         return spf_throw(error, SPF_ERROR_FORMAT, "more features came after the end of the corpus");
     if (!priv->storer) {
-        const gboolean live = spf_upstream_is_live(GST_BASE_SINK_PAD(self));
+        const gboolean live = spf_foreign_is_capture(GST_BASE_SINK_PAD(self));
         if (!begin_run(self, live ? SPF_RUN_LIVE : SPF_RUN_STREAM, 0, error))
             return FALSE;
     }
@@ -227,8 +228,8 @@ static gboolean finish(SpfWriter *self, GError **error)
     priv->ledger = NULL;
     if (warning)
         spf_post_warning(self, "%s", warning);
-    if (priv->live && priv->tracker.lack)
-        spf_post_warning(self, "the capture is kept, but %s", priv->tracker.lack);
+    if (priv->tracker.lack)
+        spf_post_warning(self, "the output is kept, but is incomplete: %s", priv->tracker.lack);
     g_autofree char *summary = g_strconcat(priv->settings->location, ": ", totals, NULL);
     return spf_run_offer(self, g_steal_pointer(&files), summary, priv->live, error);
 }
@@ -250,9 +251,9 @@ static gboolean end_input(SpfWriter *self, GError **error)
 {
     SpfWriterPrivate *priv = private_of(self);
     SpfTracker *tracker = &priv->tracker;
+    spf_tracker_judge(tracker);
     if (priv->settings->finish == SPF_FINISH_SIGNAL)
         return TRUE;
-    spf_tracker_judge(tracker);
     if (priv->live && priv->storer)
         return finish(self, error);
 
@@ -311,7 +312,7 @@ static gboolean handle_event(SpfWriter *self, GstEvent *event, GError **error)
     if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
         return end_input(self, error);
     if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS && !priv->storer)
-        priv->live = spf_upstream_is_live(GST_BASE_SINK_PAD(self));
+        priv->live = spf_foreign_is_capture(GST_BASE_SINK_PAD(self));
     if (spf_tracker_event(&priv->tracker, event) != GST_FLOW_OK) {
         priv->failed = TRUE;
         return TRUE;

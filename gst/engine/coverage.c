@@ -52,6 +52,9 @@ char *spf_coverage_check(const SpfCoverage *self, const SpfFormat *format, GstCl
         start = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, self->first_time);
         if (start == GST_CLOCK_TIME_NONE)
             start = segment->time;
+        /* Matroska counts its duration from the timestamp 0, wherever its first one lies. */
+        if (self->first_time < end)
+            start = MAX(start, self->first_time);
     }
     const double expected = (double)GST_CLOCK_DIFF(start, end) / GST_SECOND;
     const double slack =

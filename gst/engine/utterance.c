@@ -1,5 +1,8 @@
 #include "gst/engine/utterance.h"
 
+/* Each resampler rounds by a sample or two, at the lower of its rates. */
+#define RESAMPLING_SLACK_SECONDS 0.003
+
 #include "gst/system/error.h"
 
 SpfUtterance *spf_utterance_new(const char *key, const char *speaker)
@@ -61,15 +64,13 @@ gint64 spf_utterance_length_in(const SpfUtterance *self, const SpfFormat *format
 }
 
 gboolean spf_utterance_check_length(const SpfUtterance *self, const SpfFormat *format, gint64 count,
-                                    GError **error)
+                                    gboolean is_resampled, GError **error)
 {
     if (self->length < 0 || self->rate_n < 1 || spf_utterance_length_in(self, format) == count)
         return TRUE;
-    const double scale = (double)format->rate_n / format->rate_d * self->rate_d / self->rate_n;
-    const double expected = (double)self->length * scale;
-    /* A resampler rounds, on its input's side and on its output's. */
-    if (spf_utterance_length_in(self, format) < 0 &&
-        fabs((double)count - expected) <= 4 * (1 + scale))
+    const double rate = (double)format->rate_n / format->rate_d;
+    const double expected = (double)self->length * self->rate_d / self->rate_n * rate;
+    if (is_resampled && fabs((double)count - expected) <= RESAMPLING_SLACK_SECONDS * rate + 1)
         return TRUE;
     return spf_throw(error, SPF_ERROR_FORMAT,
                      "%" G_GINT64_FORMAT

@@ -33,7 +33,7 @@ void spf_utterance_set_length(SpfUtterance *utterance, const SpfFormat *format, 
 gint64 spf_utterance_length_in(const SpfUtterance *utterance, const SpfFormat *format);
 /* Fails if its length is known, and this many units of a format are not what that gives. */
 gboolean spf_utterance_check_length(const SpfUtterance *utterance, const SpfFormat *format,
-                                    gint64 count, GError **error);
+                                    gint64 count, gboolean is_resampled, GError **error);
 /* Its speaker, or else its key, or else "". */
 const char *spf_utterance_speaker(const SpfUtterance *utterance);
 

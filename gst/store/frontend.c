@@ -18,9 +18,14 @@ char *spf_front_end_describe(const SpfProvenance *line)
         for (guint s = 0; s < record->settings->len; s++) {
             const SpfRecordedSetting *setting =
                 &g_array_index(record->settings, SpfRecordedSetting, s);
-            if (setting->text && !setting->incidental)
-                g_string_append_printf(settings, "%s %s=%s\n", record->element, setting->name,
-                                       setting->text);
+            if (!setting->text || setting->incidental)
+                continue;
+            char number[G_ASCII_DTOSTR_BUF_SIZE];
+            const char *text = setting->text;
+            if (G_VALUE_HOLDS_DOUBLE(&setting->value))
+                text = g_ascii_formatd(number, sizeof(number), "%.9g",
+                                       g_value_get_double(&setting->value));
+            g_string_append_printf(settings, "%s %s=%s\n", record->element, setting->name, text);
         }
     }
     return names->len ? g_strconcat(names->str, "\n", settings->str, NULL) : NULL;

@@ -175,8 +175,9 @@ def test_a_lost_piece_of_a_long_recording_is_a_fault(source, line):
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 44100, 48000])
-def test_a_resampler_is_no_fault(rate):
-    line = f"audioresample ! audio/x-raw,rate={rate} ! fbank sample-frequency=8000"
+@pytest.mark.parametrize("back", ["", "audioresample ! audio/x-raw,rate=16000 !"])
+def test_a_resampler_is_no_fault(rate, back):
+    line = f"audioresample ! audio/x-raw,rate={rate} ! {back} fbank sample-frequency=8000"
     assert len(features(f"{CORPUS} ! {line}")) == 10
 
 
@@ -197,6 +198,8 @@ def test_a_filter_that_holds_samples_back_replaces_nothing():
         "-q:a 4 -write_xing 0 a.mp3",
         "a.aiff",
         "-f wav - > a.wav",
+        "-f flac - | cat > a.flac",
+        "-output_ts_offset 5 a.webm",
         "-f lavfi -i testsrc=d=5:s=32x32 -c:v mjpeg -c:a flac a.mkv",
     ],
 )
@@ -213,6 +216,27 @@ def test_a_flac_file_that_is_cut_short_replaces_nothing():
     shell(f"flac -s -o a.flac '{SPEECH[-1]}' && truncate -s 20000 a.flac")
     refuse("filesrc location=a.flac ! decodebin ! fbank ! arkwriter location=f.ark", "arrived")
     assert not Path("f.ark").exists()
+
+
+def test_a_writer_in_another_branch_does_not_vouch_for_statistics():
+    Path("stats").write_text("old")
+    start = f"filesrc location={SPEECH[-1]} ! wavparse ! fbank ! tee name=t"
+    lossy = "identity drop-probability=0.5 ! cmvn write-stats=stats ! fakesink async=false"
+    refuse(f"{start} ! arkwriter location=f.ark t. ! {lossy}", "'stats' was not written")
+    assert Path("stats").read_text() == "old" and not Path("f.ark").exists()
+
+
+def test_a_file_that_is_paced_by_the_clock_is_no_capture():
+    Path("f.ark").write_text("old")
+    line = (
+        f"filesrc location={SPEECH[-1]} ! wavparse ! clocksync ! fbank ! arkwriter location=f.ark"
+    )
+    with subprocess.Popen(command(line), env=environment()) as process:
+        while not Path("f.ark.journal").exists() or not Path("f.ark.journal").stat().st_size:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) > 0
+    assert Path("f.ark").read_text() == "old"
 
 
 def test_no_false_error_follows_a_real_one():
@@ -240,6 +264,7 @@ def test_a_closed_standard_output_is_an_error():
     [
         ("volume volume=0.5", "volume volume=0.1", "from volume.volume=0.5 to volume.volume=0.1"),
         ("identity", "volume volume=0.1", "to volume"),
+        ("equalizer-nbands band0::gain=6", "equalizer-nbands band0::gain=-6", "band0::gain=-6"),
         ("audioinvert", "identity", "from audioinvert"),
         (
             "audioresample ! audio/x-raw,rate=32000",
