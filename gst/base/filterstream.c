@@ -304,7 +304,7 @@ static GstFlowReturn on_data(gpointer stream, GstBuffer *buffer, gboolean ends)
     SpfPiece *open = &self->open;
     const GstClockTimeDiff jump =
         spf_timeline_add(&self->timeline, &self->tracker.format, buffer, ends, &open->discont);
-    if (jump && open->utterance) {
+    if (jump && open->feed.pass) {
         /* Frames that are still to come must not fall before 0. */
         const GstClockTime next = open->origin + spf_format_time(&open->format, open->first);
         open->origin += MAX(jump, -(GstClockTimeDiff)next);

@@ -143,7 +143,11 @@ def test_npywriter_removes_what_it_skips_and_counts_the_rest():
     assert "'npy' holds 2 other files" in launch(f"{CORPUS} max-duration=2 ! {line}")
     listed = {Path(path).name for path in Path("npy/feats.scp").read_text().split()[1::2]}
     assert 0 < len(listed) < 10
-    assert set(os.listdir("npy")) == listed | {"feats.scp", "notes.txt", "stranger.npy"}
+    assert {path.name for path in Path("npy").iterdir()} == listed | {
+        "feats.scp",
+        "notes.txt",
+        "stranger.npy",
+    }
 
 
 @pytest.mark.parametrize(
@@ -410,7 +414,7 @@ def test_specifiers_give_kaldis_bytes(form):
 )
 def test_a_specifier_that_cannot_be_meant_is_refused(line, message):
     refuse(f"{CORPUS} ! fbank ! {line}", message)
-    assert os.listdir() == ["data"]
+    assert list(Path().iterdir()) == [Path("data")]
 
 
 @pytest.mark.parametrize("options", ["compress=true", "text=true", ""])

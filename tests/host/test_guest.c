@@ -12,9 +12,9 @@ static gboolean can_parse_lists(void)
     return gst_value_deserialize(g_value_init(&value, G_TYPE_STRV), "<\"a\">");
 }
 
-static void count_emission(GstBus *bus, GstMessage *message, int *count)
+static void count_emission(GstBus *bus, GstMessage *message, gpointer count)
 {
-    g_atomic_int_inc(count);
+    g_atomic_int_inc((int *)count);
 }
 
 GST_START_TEST(the_bus_is_left_alone_and_no_message_is_forged)
