@@ -110,7 +110,8 @@ GstClockTime spf_foreign_duration(GstPad *sink_pad, gboolean *is_decoded)
     for (guint i = 0; i < elements->len; i++) {
         if (!passes_exact_duration(elements->pdata[i]))
             return GST_CLOCK_TIME_NONE;
-        *is_decoded |= has_class(elements->pdata[i], "Decoder");
+        *is_decoded |= has_class(elements->pdata[i], "Decoder") ||
+                       strstr(kind_of(elements->pdata[i]), "demux");
     }
     if (!elements->len || !gst_pad_peer_query_duration(sink_pad, GST_FORMAT_TIME, &duration))
         return GST_CLOCK_TIME_NONE;

@@ -44,15 +44,20 @@ char *spf_coverage_check(const SpfCoverage *self, const SpfFormat *format, GstCl
     if (duration == GST_CLOCK_TIME_NONE || self->seconds == 0)
         return NULL;
 
-    /* A seek asks for a part. Audio need not begin with its container. */
+    /* A seek asks for a part. */
     if (segment->format == GST_FORMAT_TIME) {
         if (segment->rate != 1 || segment->applied_rate != 1)
             return NULL;
         end = MIN(end, gst_segment_to_stream_time(segment, GST_FORMAT_TIME, segment->stop));
-        start = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, self->first_time);
-        if (start == GST_CLOCK_TIME_NONE)
-            start = segment->time;
-        /* Matroska counts its duration from the timestamp 0, wherever its first one lies. */
+        start = segment->time;
+    }
+    /* Audio need not begin with its container, and Matroska counts its duration from the timestamp
+     * 0, wherever its first one lies. */
+    if (segment->format == GST_FORMAT_TIME && is_decoded) {
+        const GstClockTime first =
+            gst_segment_to_stream_time(segment, GST_FORMAT_TIME, self->first_time);
+        if (first != GST_CLOCK_TIME_NONE)
+            start = first;
         if (self->first_time < end)
             start = MAX(start, self->first_time);
     }

@@ -20,6 +20,7 @@ gboolean spf_coverage_set_segment(SpfCoverage *coverage, const GstSegment *segme
                                   gboolean may_go_on);
 /* Takes each buffer's time. TRUE if that shows the last segment to be a new one after all. */
 gboolean spf_coverage_starts_over(SpfCoverage *coverage, GstClockTime time);
-/* At the end of audio with this duration, which may be unknown: says what is missing, or NULL. */
+/* At the end of audio with this duration, which may be unknown: says what is missing, or NULL.
+ * Audio that `is_decoded`, from a codec or a container of tracks, may lack a little. */
 char *spf_coverage_check(const SpfCoverage *coverage, const SpfFormat *format,
                          GstClockTime duration, gboolean is_decoded);

@@ -49,6 +49,21 @@ GST_START_TEST(a_broken_input_replaces_nothing_whatever_the_host_does_with_its_b
 }
 GST_END_TEST;
 
+static GstPadProbeReturn drop_first(GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+    return GST_BUFFER_PTS(info->data) == 0 ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+}
+
+GST_START_TEST(a_lost_first_buffer_is_noticed)
+{
+    g_autoptr(Host) host = host_new(WAV " name=in ! " OUTPUTS);
+    GstElement *parser = host_element(host, "in");
+    gst_pad_add_probe(parser->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, drop_first, NULL, NULL);
+    host_play(host);
+    assert_says(host->errors, "of the input's 2.000 s arrived");
+}
+GST_END_TEST;
+
 GST_START_TEST(an_error_upstream_is_told_once_and_the_loss_is_told)
 {
     g_autoptr(Host) host = host_new(WAV " ! identity error-after=5 ! " OUTPUTS);
@@ -225,6 +240,7 @@ int main(void)
     tcase_add_checked_fixture(tests, enter_new_folder, remove_folder);
     tcase_add_loop_test(tests, a_broken_input_replaces_nothing_whatever_the_host_does_with_its_bus,
                         0, G_N_ELEMENTS(broken_sources));
+    tcase_add_test(tests, a_lost_first_buffer_is_noticed);
     tcase_add_test(tests, an_error_upstream_is_told_once_and_the_loss_is_told);
     tcase_add_test(tests, an_error_elsewhere_does_not_count);
     tcase_add_test(tests, a_failing_source_is_seen_where_the_host_emits_sync_messages);
