@@ -86,3 +86,21 @@ WRAPPER void gst_mini_object_unref(GstMiniObject *object)
     __tsan_acquire(object);
     real(object);
 }
+
+/* Whoever frees a counted box comes after all who have let go of it. */
+static _Thread_local GDestroyNotify clear_box;
+
+static void acquire_and_clear(gpointer box)
+{
+    __tsan_acquire(box);
+    if (clear_box)
+        clear_box(box);
+}
+
+WRAPPER void g_atomic_rc_box_release_full(gpointer box, GDestroyNotify clear)
+{
+    REAL(g_atomic_rc_box_release_full);
+    __tsan_release(box);
+    clear_box = clear;
+    real(box, acquire_and_clear);
+}
