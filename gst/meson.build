@@ -63,6 +63,7 @@ plain_sources = files(
   'corpus/kinds.c',
   'corpus/recordings.c',
   'corpus/schedule.c',
+  'corpus/stash.c',
   'store/arkstorage.c',
   'store/frontend.c',
   'store/journal.c',

@@ -1,6 +1,5 @@
 #include "gst/app/epoch.h"
 
-#include "gst/base/decodebin.h"
 #include "gst/engine/reading.h"
 #include "gst/engine/runner.h"
 #include "gst/system/fork.h"
@@ -161,7 +160,6 @@ static gboolean read_all(Run *run)
     const SpfReading reading = {.corpus = epoch->corpus,
                                 .schedule = epoch->schedule,
                                 .epoch = epoch->epoch,
-                                .fallback = spf_decode_with_gstreamer,
                                 .cancel = epoch->cancel,
                                 .work = run->head ? run_head : NULL,
                                 .take = take_item,

@@ -2,7 +2,6 @@
 
 #include "gst/app/call.h"
 #include "gst/app/catalogue.h"
-#include "gst/base/decodebin.h"
 #include "gst/engine/reading.h"
 #include "gst/formats/limits.h"
 
@@ -153,7 +152,7 @@ gboolean spf_input_describe(const SpeechfeatInput *self, SpfItem *item, GError *
 void spf_input_load(const SpeechfeatInput *self, SpfItem *item)
 {
     if (self->kind == IN_CORPUS) {
-        spf_corpus_load(self->corpus, self->entry, self->epoch, spf_decode_with_gstreamer, item);
+        spf_corpus_load(self->corpus, self->entry, self->epoch, item);
         replace_name(&item->utterance->key, self->key);
         replace_name(&item->utterance->speaker, self->speaker);
         return;
@@ -161,7 +160,7 @@ void spf_input_load(const SpeechfeatInput *self, SpfItem *item)
 
     name_item(self, item);
     if (self->kind == IN_BLOB) {
-        const SpfClipOptions options = {.fallback = spf_decode_with_gstreamer};
+        const SpfClipOptions options = {0};
         SpfClip *clip = spf_clip_open(&self->blob, NULL, &options, &item->error);
         if (clip) {
             spf_item_set_clip(item, clip);

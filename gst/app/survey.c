@@ -2,7 +2,6 @@
 #include "gst/app/call.h"
 #include "gst/app/catalogue.h"
 #include "gst/app/line.h"
-#include "gst/base/decodebin.h"
 #include "gst/engine/reading.h"
 
 typedef struct {
@@ -110,7 +109,6 @@ gboolean speechfeat_survey_read(SpeechfeatSurvey *self, double *seconds, GError 
     const SpfReading reading = {.corpus = self->corpus,
                                 .schedule = schedule,
                                 .shapes_only = TRUE,
-                                .fallback = spf_decode_with_gstreamer,
                                 .cancel = &self->cancel,
                                 .take = note_shape,
                                 .data = self};

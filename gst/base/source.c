@@ -91,8 +91,7 @@ static GstFlowReturn find_start(SpfSource *self, Run *run)
     SpfSourcePrivate *priv = private_of(self);
     g_autofree double *ranks = NULL;
     GError *error = NULL;
-    if (!spf_corpus_sort(priv->corpus, priv->schedule, spf_decode_with_gstreamer, &priv->cancel,
-                         &ranks))
+    if (!spf_corpus_sort(priv->corpus, priv->schedule, &priv->cancel, &ranks))
         return GST_FLOW_FLUSHING;
     if (priv->corpus->settings->write_order && !write_order(self, ranks, &error))
         return spf_post_error(self, error);
@@ -123,7 +122,6 @@ static GstFlowReturn send_corpus(SpfSource *self, Run *run)
                                 .schedule = priv->schedule,
                                 .first = (guint)run->first,
                                 .epoch = priv->corpus->settings->epoch,
-                                .fallback = spf_decode_with_gstreamer,
                                 .cancel = &priv->cancel,
                                 .take = send_item,
                                 .data = run};
@@ -296,6 +294,7 @@ static void spf_source_init(SpfSource *self)
 
 static void spf_source_class_init(SpfSourceClass *class)
 {
+    spf_audio_fallback = spf_decode_with_gstreamer;
     G_OBJECT_CLASS(class)->constructed = constructed;
     G_OBJECT_CLASS(class)->finalize = finalize;
     GST_ELEMENT_CLASS(class)->change_state = change_state;

@@ -4,6 +4,8 @@
 #include "gst/formats/wav.h"
 #include "gst/system/log.h"
 
+SpfAudioFallback spf_audio_fallback;
+
 /* Takes the samples of a wave as they are, if they need no conversion. */
 static gboolean use_directly(SpfAudio *audio, const SpfWav *wav)
 {
@@ -68,9 +70,9 @@ static int open_bytes(const SpfBlob *blob, const SpfAccess *access, gint64 *end,
     return g_steal_fd(&fd);
 }
 
-SpfAudio *spf_audio_open(const SpfBlob *blob, const SpfAccess *access, SpfAudioFallback fallback,
-                         GError **error)
+SpfAudio *spf_audio_open(const SpfBlob *blob, const SpfAudioOptions *options, GError **error)
 {
+    const SpfAccess *access = &options->access;
     if (blob->range) {
         g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT,
                     "'%s': audio takes no [range]; use a segments file", blob->name);
@@ -82,7 +84,7 @@ SpfAudio *spf_audio_open(const SpfBlob *blob, const SpfAccess *access, SpfAudioF
     audio->fd = open_bytes(blob, access, &end, &audio->costly, error);
     if (audio->fd < 0)
         return NULL;
-    if (!identify(audio, blob->offset, end, access, fallback, error)) {
+    if (!identify(audio, blob->offset, end, access, spf_audio_fallback, error)) {
         g_prefix_error(error, "'%s': ", blob->name);
         return NULL;
     }

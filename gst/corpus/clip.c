@@ -33,7 +33,7 @@ SpfClip *spf_clip_open(const SpfBlob *blob, const SpfSegment *segment,
         self->recording = segment->recording;
         self->audio = spf_recordings_open(self->recordings, self->recording, blob, error);
     } else {
-        self->audio = spf_audio_open(blob, &options->access, options->fallback, error);
+        self->audio = spf_audio_open(blob, &options->audio, error);
     }
     if (!self->audio)
         return NULL;

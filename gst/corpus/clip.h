@@ -20,9 +20,8 @@ typedef struct {
 
 /* How clips are opened. */
 typedef struct {
-    SpfAccess access;
-    SpfAudioFallback fallback; /* may be NULL */
-    double max_overshoot;      /* seconds by which a segment may end after its recording */
+    SpfAudioOptions audio;
+    double max_overshoot; /* seconds by which a segment may end after its recording */
     /* May be NULL. Each segment ends one expected use, when it fails or when its clip is freed. */
     SpfRecordings *recordings;
 } SpfClipOptions;

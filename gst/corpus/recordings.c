@@ -15,8 +15,7 @@ typedef struct {
 } Recording;
 
 struct SpfRecordings {
-    SpfAccess access;
-    SpfAudioFallback fallback;
+    SpfAudioOptions options;
     guint count;
     Recording *all;
 
@@ -24,11 +23,10 @@ struct SpfRecordings {
     SpfSpool spool;
 };
 
-SpfRecordings *spf_recordings_new(guint count, const SpfAccess *access, SpfAudioFallback fallback)
+SpfRecordings *spf_recordings_new(guint count, const SpfAudioOptions *options)
 {
     SpfRecordings *self = g_new(SpfRecordings, 1);
-    *self = (SpfRecordings){.access = *access,
-                            .fallback = fallback,
+    *self = (SpfRecordings){.options = *options,
                             .count = count,
                             .all = g_new0(Recording, count),
                             .spool = SPF_SPOOL_INIT};
@@ -94,8 +92,7 @@ SpfAudio *spf_recordings_open(SpfRecordings *self, guint number, const SpfBlob *
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recording->lock);
 
     if (!recording->kept && !recording->error) {
-        g_autoptr(SpfAudio) audio =
-            spf_audio_open(blob, &self->access, self->fallback, &recording->error);
+        g_autoptr(SpfAudio) audio = spf_audio_open(blob, &self->options, &recording->error);
         if (audio && (!audio->costly || recording->uses <= 1))
             return g_steal_pointer(&audio);
         if (audio) {

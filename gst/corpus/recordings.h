@@ -6,7 +6,7 @@
 
 typedef struct SpfRecordings SpfRecordings;
 
-SpfRecordings *spf_recordings_new(guint count, const SpfAccess *access, SpfAudioFallback fallback);
+SpfRecordings *spf_recordings_new(guint count, const SpfAudioOptions *options);
 void spf_recordings_free(SpfRecordings *recordings);
 
 /* Announces one more use of a recording, to be ended by spf_recordings_release(). */

@@ -21,6 +21,9 @@ static const SpfOption audio_options[] = {
      .free_on_resume = TRUE},
     {SPF_DOUBLE("max-overshoot", max_overshoot, 0.5, 0, 1e9),
      "Seconds by which a segment may end after its recording"},
+    {SPF_BOOL("allow-truncated", allow_truncated, FALSE),
+     "Keep what can be read of a file that is cut short or damaged, with a warning",
+     .free_on_resume = TRUE},
     {0},
 };
 
@@ -129,6 +132,7 @@ SpfCorpus *spf_corpus_open(SpfCorpusSettings *settings, const SpfCancel *cancel,
     g_autoptr(SpfCorpus) self = g_atomic_rc_box_new0(SpfCorpus);
     self->settings = spf_settings_ref(settings);
     self->media = settings->head.set == &spf_audio_corpus_options ? SPF_AUDIO : SPF_FEATURES;
+    self->stash = spf_stash_new();
     return read_catalogue(self, cancel, error) ? g_steal_pointer(&self) : NULL;
 }
 
@@ -140,6 +144,7 @@ SpfCorpus *spf_corpus_ref(SpfCorpus *self)
 static void clear_corpus(gpointer data)
 {
     SpfCorpus *self = data;
+    spf_stash_free(self->stash);
     spf_archive_clear(&self->archive);
     g_clear_pointer(&self->catalogue, spf_catalogue_free);
     spf_settings_unref(self->settings);

@@ -4,6 +4,7 @@
 
 #include "gst/corpus/archive.h"
 #include "gst/corpus/schedule.h"
+#include "gst/corpus/stash.h"
 #include "gst/engine/dataformat.h"
 #include "gst/engine/settings.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     /* Only for audio. */
     const char *segments;
     double max_overshoot;
+    gboolean allow_truncated;
     /* Only for features. */
     const char *kind;
     double frame_shift;
@@ -36,6 +38,7 @@ typedef struct {
     SpfMedia media;
     SpfCatalogue *catalogue;
     SpfArchive archive; /* for features */
+    SpfStash *stash;    /* for audio */
 } SpfCorpus;
 
 /* `cancel` ends a wait for a pipe, now or later, and may be NULL. */

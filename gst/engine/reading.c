@@ -97,8 +97,8 @@ static void load(const State *state, guint number, SpfItem *item)
     g_auto(SpfMatrix) matrix = {0};
     const SpfMatrixType type =
         state->reading->shapes_only ? SPF_MATRIX_SHAPE : SPF_MATRIX_FLOAT_OR_LONG;
-    if (spf_archive_read(&corpus->archive, corpus->catalogue, number, &state->clips.access, type,
-                         &matrix, &item->error))
+    if (spf_archive_read(&corpus->archive, corpus->catalogue, number, &state->clips.audio.access,
+                         type, &matrix, &item->error))
         take_matrix(state, &matrix, item);
 }
 
@@ -199,12 +199,17 @@ static gboolean read_pipe(State *state, GError **error)
 static void init_state(State *state, const SpfReading *reading)
 {
     const SpfCorpusSettings *settings = reading->corpus->settings;
-    *state = (State){
-        .reading = reading,
-        .clips = {.access = {.allow_commands = settings->allow_commands, .cancel = reading->cancel},
-                  .fallback = reading->fallback,
-                  .max_overshoot = settings->max_overshoot},
-        .position = reading->first};
+    *state = (State){.reading = reading,
+                     .clips = {.audio =
+                                   {
+                                       .access = {.allow_commands = settings->allow_commands,
+                                                  .cancel = reading->cancel},
+                                       .allow_truncated = settings->allow_truncated,
+                                       .length_only = reading->shapes_only,
+                                       .stash = reading->corpus->stash,
+                                   },
+                               .max_overshoot = settings->max_overshoot},
+                     .position = reading->first};
 }
 
 gboolean spf_reading_run(const SpfReading *reading, GError **error)
@@ -214,8 +219,7 @@ gboolean spf_reading_run(const SpfReading *reading, GError **error)
     init_state(&state, reading);
     spf_speaker_tally_init(&state.tally, catalogue, reading->schedule, reading->first);
     if (catalogue->segments) {
-        state.clips.recordings =
-            spf_recordings_new(catalogue->recordings, &state.clips.access, reading->fallback);
+        state.clips.recordings = spf_recordings_new(catalogue->recordings, &state.clips.audio);
         for (guint i = reading->first; i < reading->schedule->len; i++) {
             const guint number = g_array_index(reading->schedule, guint, i);
             spf_recordings_expect(state.clips.recordings,
@@ -228,10 +232,9 @@ gboolean spf_reading_run(const SpfReading *reading, GError **error)
     return ok;
 }
 
-void spf_corpus_load(SpfCorpus *corpus, guint number, gint64 epoch, SpfAudioFallback fallback,
-                     SpfItem *item)
+void spf_corpus_load(SpfCorpus *corpus, guint number, gint64 epoch, SpfItem *item)
 {
-    const SpfReading reading = {.corpus = corpus, .epoch = epoch, .fallback = fallback};
+    const SpfReading reading = {.corpus = corpus, .epoch = epoch};
     State state;
     init_state(&state, &reading);
     load(&state, number, item);
@@ -249,8 +252,7 @@ static gboolean note_rank(gpointer data, guint number, SpfItem *item)
     return TRUE;
 }
 
-gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfAudioFallback fallback,
-                         SpfCancel *cancel, double **ranks)
+gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfCancel *cancel, double **ranks)
 {
     const SpfCorpusSettings *settings = corpus->settings;
     *ranks = NULL;
@@ -267,7 +269,6 @@ gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfAudioFallback f
     const SpfReading reading = {.corpus = corpus,
                                 .schedule = schedule,
                                 .shapes_only = TRUE,
-                                .fallback = fallback,
                                 .cancel = cancel,
                                 .take = note_rank,
                                 .data = &ranking};

@@ -10,8 +10,7 @@ typedef struct {
     guint first;            /* the position in the schedule to begin at */
     gint64 epoch;
     gboolean shapes_only; /* the data is not wanted */
-    SpfAudioFallback fallback;
-    SpfCancel *cancel; /* ends it, and is set if `take` ends it */
+    SpfCancel *cancel;    /* ends it, and is set if `take` ends it */
 
     /* Optional. Runs on the worker that has just loaded the item, unless that has failed. */
     void (*work)(gpointer data, SpfItem *item);
@@ -25,12 +24,10 @@ typedef struct {
 gboolean spf_reading_run(const SpfReading *reading, GError **error);
 
 /* Loads one entry of a corpus in a file, on this thread. */
-void spf_corpus_load(SpfCorpus *corpus, guint number, gint64 epoch, SpfAudioFallback fallback,
-                     SpfItem *item);
+void spf_corpus_load(SpfCorpus *corpus, guint number, gint64 epoch, SpfItem *item);
 /* An entry's utterance, as far as the catalogue knows it. */
 SpfUtterance *spf_corpus_describe(const SpfCorpus *corpus, guint number, gint64 epoch);
 
 /* Sorts a schedule as the corpus's settings say, which may take reading every header. `ranks` is
  * set to what it was sorted by, for each entry, or to NULL. FALSE if it was cancelled. */
-gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfAudioFallback fallback,
-                         SpfCancel *cancel, double **ranks);
+gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfCancel *cancel, double **ranks);

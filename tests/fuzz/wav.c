@@ -9,7 +9,7 @@ static void read_samples(const char *path, gint64 offset, const SpfWav *wav)
     GError *error = NULL;
     SpfBlob blob = spf_blob_of_file(path);
     blob.offset = offset;
-    g_autoptr(SpfAudio) audio = spf_audio_open(&blob, &(SpfAccess){0}, NULL, &error);
+    g_autoptr(SpfAudio) audio = spf_audio_open(&blob, &(SpfAudioOptions){0}, &error);
     if (!explained(audio != NULL, &error))
         return;
     g_assert(audio->channels == wav->channels && audio->rate == wav->rate);
