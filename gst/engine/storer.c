@@ -15,6 +15,7 @@ struct SpfStorer {
 
     /* The admitted utterance. */
     char *key;
+    GError *key_fault; /* the storage cannot take its key, so its rows are dropped */
     SpfRecord record;
     gboolean streaming;
     SpfBacklog *backlog;
@@ -60,6 +61,7 @@ void spf_storer_free(SpfStorer *self)
 {
     spf_queue_free(self->queue);
     g_clear_pointer(&self->backlog, spf_backlog_free);
+    g_clear_error(&self->key_fault);
     g_free(self->key);
     g_free(self);
 }
@@ -125,6 +127,8 @@ static gboolean queue_entry(SpfStorer *self, const SpfUtterance *utterance, cons
     g_free(entry->utterance->key);
     entry->utterance->key = g_steal_pointer(&self->key);
 
+    if (!utterance->skipped)
+        entry->error = g_steal_pointer(&self->key_fault);
     if (buffer && spf_buffer_map(buffer, &entry->map, GST_MAP_READ, &entry->error)) {
         entry->dim = format->dim;
         entry->rows = (gint64)(entry->map.size / spf_format_unit_size(format));
@@ -159,6 +163,9 @@ gboolean spf_storer_admit(SpfStorer *self, const SpfUtterance *utterance, const 
     if (!g_hash_table_add(self->ledger->keys, g_strdup(self->key)))
         return spf_throw(error, SPF_ERROR_FORMAT, "duplicate key %s", self->key);
     self->record = (SpfRecord){.key = self->key};
+    g_clear_error(&self->key_fault);
+    if (self->storage->funcs->check_key)
+        self->storage->funcs->check_key(self->storage, self->key, &self->key_fault);
     return TRUE;
 }
 
@@ -166,6 +173,11 @@ gboolean spf_storer_expect_pieces(SpfStorer *self, const SpfFormat *format, GErr
 {
     SpfStorage *storage = self->storage;
     const gboolean live = self->ledger->kind == SPF_RUN_LIVE;
+    if (self->key_fault && !self->options.skip_faults)
+        return spf_throw(error, SPF_ERROR_FORMAT, "utterance %s: %s", self->key,
+                         self->key_fault->message);
+    if (self->key_fault)
+        return TRUE;
     if (live && !storage->can_stream)
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "%s needs each utterance whole, so it cannot work on live input",
@@ -280,6 +292,8 @@ static gboolean end_backlog(SpfStorer *self, const SpfUtterance *utterance, cons
 gboolean spf_storer_add(SpfStorer *self, const SpfUtterance *utterance, const SpfFormat *format,
                         GstBuffer *buffer, gboolean ends, GError **error)
 {
+    if (self->key_fault)
+        return !ends || queue_entry(self, utterance, NULL, NULL, error);
     self->ledger->has_data |= self->ledger->kind == SPF_RUN_LIVE;
     if (self->streaming)
         return stream_rows(self, utterance, format, buffer, ends, error);

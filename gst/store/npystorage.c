@@ -17,6 +17,7 @@ typedef struct {
     SpfStorage storage;
     char *staging; /* beside the folder or, if that exists already, inside it */
     int staging_fd;
+    long max_name_bytes; /* -1 if there is no limit */
     GPtrArray *unsynced; /* file names; NULL once there are too many */
 
     /* The open matrix. */
@@ -38,7 +39,10 @@ static gboolean open_staging(SpfStorage *storage, SpfPatience patience, GError *
     self->staging = g_strconcat(storage->stem, SPF_PARTIAL_SUFFIX, NULL);
     if (mkdir(self->staging, 0777) == 0 || errno == EEXIST)
         self->staging_fd = open(self->staging, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return self->staging_fd >= 0 || throw_write(self, error);
+    if (self->staging_fd < 0)
+        return throw_write(self, error);
+    self->max_name_bytes = fpathconf(self->staging_fd, _PC_NAME_MAX);
+    return TRUE;
 }
 
 /* `keys` may be NULL. */
@@ -99,6 +103,18 @@ static gboolean write_header(NpyStorage *self, gint64 rows, int dim, GError **er
     char header[SPF_NPY_HEADER_BYTES];
     spf_npy_header(header, rows, dim);
     return spf_write_at(self->fd, header, sizeof(header), 0) || throw_write(self, error);
+}
+
+static gboolean check_key(SpfStorage *storage, const char *key, GError **error)
+{
+    const long most = ((NpyStorage *)storage)->max_name_bytes;
+    g_autofree char *name = spf_npy_file_name(key);
+    if (most > 0 && strlen(name) > (gsize)most)
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "the key is too long for a file name, which may have %ld bytes in '%s'; "
+                         "shorten it, or use arkwriter",
+                         most, storage->location);
+    return TRUE;
 }
 
 static gboolean begin(SpfStorage *storage, SpfRecord *record, gint64 rows, int dim, GError **error)
@@ -221,6 +237,7 @@ SpfStorage *spf_npy_storage_new(const char *location, GError **error)
         .close = close_staging,
         .holds = holds,
         .rewind = rewind_staging,
+        .check_key = check_key,
         .begin = begin,
         .append = append,
         .seal = seal,

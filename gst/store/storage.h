@@ -34,6 +34,8 @@ typedef struct {
     /* Drops all that was written but for `keys`, the last of which ends at `end`. */
     gboolean (*rewind)(SpfStorage *self, GHashTable *keys, gint64 end, GError **error);
 
+    /* Optional. An error says why this key cannot be stored, and is a fault of its utterance. */
+    gboolean (*check_key)(SpfStorage *self, const char *key, GError **error);
     /* One matrix: begin(), any number of append(), and end() or abort(). `rows` is -1 if unknown.
      * seal() makes the file valid as it stands, in case nothing more comes. */
     gboolean (*begin)(SpfStorage *self, SpfRecord *record, gint64 rows, int dim, GError **error);
