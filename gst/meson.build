@@ -64,6 +64,7 @@ plain_sources = files(
   'corpus/recordings.c',
   'corpus/schedule.c',
   'corpus/stash.c',
+  'corpus/wavark.c',
   'store/arkstorage.c',
   'store/frontend.c',
   'store/journal.c',

@@ -92,6 +92,12 @@ const char *speechfeat_catalogue_get_field(const SpeechfeatCatalogue *self, gint
     return spf_catalogue_field(catalogue, (guint)entry, name);
 }
 
+const char *speechfeat_catalogue_get_warning(const SpeechfeatCatalogue *self, int index)
+{
+    const GPtrArray *warnings = spf_corpus_of(self)->catalogue->warnings;
+    return (guint)index < warnings->len ? warnings->pdata[index] : NULL;
+}
+
 void speechfeat_catalogue_shuffle(const SpeechfeatCatalogue *self, gint64 seed, gint64 epoch,
                                   gint64 *entries)
 {

@@ -122,6 +122,9 @@ SPEECHFEAT_API const char *speechfeat_catalogue_get_key(const SpeechfeatCatalogu
 /* "speaker" or "text"; NULL if the entry has none. */
 SPEECHFEAT_API const char *speechfeat_catalogue_get_field(const SpeechfeatCatalogue *catalogue,
                                                           gint64 entry, const char *name);
+/* What the user should know about its lists, from index 0 on, and then NULL. */
+SPEECHFEAT_API const char *speechfeat_catalogue_get_warning(const SpeechfeatCatalogue *catalogue,
+                                                            int index);
 /* Fills in all the entries, in the order that order=shuffle gives. */
 SPEECHFEAT_API void speechfeat_catalogue_shuffle(const SpeechfeatCatalogue *catalogue, gint64 seed,
                                                  gint64 epoch, gint64 *entries);

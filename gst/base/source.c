@@ -111,6 +111,9 @@ static GstFlowReturn send_corpus(SpfSource *self, Run *run)
 {
     SpfSourcePrivate *priv = private_of(self);
     g_autofree char *stream_id = gst_pad_create_stream_id(priv->pad, GST_ELEMENT(self), NULL);
+    const GPtrArray *warnings = priv->corpus->catalogue->warnings;
+    for (guint i = 0; i < warnings->len; i++)
+        spf_post_warning(self, "%s", (char *)warnings->pdata[i]);
     spf_sender_start_stream(&run->sender, stream_id);
     const GstFlowReturn flow = priv->schedule ? find_start(self, run) : GST_FLOW_OK;
     if (flow != GST_FLOW_OK)

@@ -16,6 +16,8 @@ SpfCatalogue *spf_catalogue_new(const char *path)
     g_array_set_clear_func(self->fields, clear_field);
     self->strings = g_string_chunk_new(1 << 16);
     self->index = g_hash_table_new(g_str_hash, g_str_equal);
+    self->faults = g_hash_table_new(NULL, NULL);
+    self->warnings = g_ptr_array_new_with_free_func(g_free);
     self->files = g_ptr_array_new_with_free_func((GDestroyNotify)spf_lines_free);
     self->lists = g_ptr_array_new_with_free_func(g_free);
     return self;
@@ -30,6 +32,8 @@ void spf_catalogue_free(SpfCatalogue *self)
     g_array_unref(self->fields);
     g_string_chunk_free(self->strings);
     g_hash_table_unref(self->index);
+    g_hash_table_unref(self->faults);
+    g_ptr_array_unref(self->warnings);
     g_ptr_array_unref(self->files);
     g_ptr_array_unref(self->lists);
     g_free(self);
@@ -72,6 +76,21 @@ gboolean spf_catalogue_add(SpfCatalogue *self, const char *key, SpfBlob blob, gu
     return TRUE;
 }
 
+void spf_catalogue_set_fault(SpfCatalogue *self, guint number, const char *reason)
+{
+    if (!spf_catalogue_fault(self, number))
+        g_hash_table_insert(self->faults, GUINT_TO_POINTER(number),
+                            g_string_chunk_insert_const(self->strings, reason));
+}
+
+void spf_catalogue_warn(SpfCatalogue *self, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(self->warnings, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
 const char **spf_catalogue_add_field(SpfCatalogue *self, const char *name)
 {
     const SpfField field = {.name = name, .values = g_new0(const char *, self->entries->len + 1)};
@@ -87,6 +106,11 @@ gint64 spf_catalogue_find(const SpfCatalogue *self, const char *key)
 guint spf_catalogue_speaker_count(const SpfCatalogue *self)
 {
     return self->speakers ? self->speakers->len : self->entries->len;
+}
+
+const char *spf_catalogue_fault(const SpfCatalogue *self, guint number)
+{
+    return g_hash_table_lookup(self->faults, GUINT_TO_POINTER(number));
 }
 
 const char *spf_catalogue_speaker(const SpfCatalogue *self, guint number)

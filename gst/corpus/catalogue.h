@@ -33,12 +33,14 @@ typedef struct {
     guint recordings;    /* their number, where there are segments */
     GPtrArray *speakers; /* names, or NULL if each utterance is its own speaker */
     GArray *fields;      /* SpfField */
+    GPtrArray *warnings; /* for the user, about the lists as a whole */
     GStringChunk *strings;
 
     /*< private >*/
-    GHashTable *index; /* key to entry number + 1 */
-    GPtrArray *files;  /* SpfLines */
-    GPtrArray *lists;  /* the paths of all files that were read */
+    GHashTable *index;  /* key to entry number + 1 */
+    GHashTable *faults; /* entry number to the reason why it cannot be read */
+    GPtrArray *files;   /* SpfLines */
+    GPtrArray *lists;   /* the paths of all files that were read */
 } SpfCatalogue;
 
 SpfCatalogue *spf_catalogue_new(const char *path);
@@ -54,6 +56,10 @@ void spf_catalogue_note_file(SpfCatalogue *catalogue, const char *path);
 /* Fails on a duplicate key. */
 gboolean spf_catalogue_add(SpfCatalogue *catalogue, const char *key, SpfBlob blob, guint line,
                            GError **error);
+/* Marks an entry whose record is bad. It keeps its place, and reading it gives this fault, which
+ * follows on-error. The reason is copied, and only an entry's first is kept. */
+void spf_catalogue_set_fault(SpfCatalogue *catalogue, guint number, const char *reason);
+void spf_catalogue_warn(SpfCatalogue *catalogue, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* After the last entry: adds a field, and returns its values to be filled in. */
 const char **spf_catalogue_add_field(SpfCatalogue *catalogue, const char *name);
 
@@ -66,6 +72,7 @@ const char **spf_catalogue_add_field(SpfCatalogue *catalogue, const char *name);
 gint64 spf_catalogue_find(const SpfCatalogue *catalogue, const char *key);
 guint spf_catalogue_speaker_count(const SpfCatalogue *catalogue);
 /* Each is NULL for an entry that has none. */
+const char *spf_catalogue_fault(const SpfCatalogue *catalogue, guint number);
 const char *spf_catalogue_speaker(const SpfCatalogue *catalogue, guint number);
 const SpfSegment *spf_catalogue_segment(const SpfCatalogue *catalogue, guint number);
 const char *spf_catalogue_field(const SpfCatalogue *catalogue, guint number, const char *name);

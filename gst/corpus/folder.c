@@ -5,6 +5,8 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
+#define MAX_NAMED_ENDINGS 20
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 /* The folders above the one being read, to notice a link that leads back into them. */
@@ -13,18 +15,54 @@ typedef struct Ancestor {
     const struct Ancestor *parent;
 } Ancestor;
 
-static gboolean is_audio(const char *name)
+typedef struct {
+    GPtrArray *paths;   /* of the audio files */
+    GTree *passed_over; /* from an ending to the number of other files with it */
+} Scan;
+
+static const char *const common_endings[] = {
+    "wav",  "wave", "rf64", "w64", "flac", "sph",  "nist", "wv1", "wv2", "aif", "aiff",
+    "aifc", "au",   "caf",  "mp3", "ogg",  "oga",  "opus", "spx", "m4a", "aac", "amr",
+    "wma",  "wv",   "mka",  "mp4", "mkv",  "webm", "mov",  "avi", "3gp", NULL};
+/* Files with these get their keys last, and so never change those of the others. Stored features
+ * depend on that: a new ending belongs here. */
+static const char *const rare_endings[] = {
+    "weba", "m4b", "m4v", "mp2", "mpga", "mpg", "mpeg", "ac3", "eac3", "ape", "tta", "shn", "gsm",
+    "voc",  "ogv", "flv", "ts",  "m2ts", "mts", "wmv",  "asf", "3g2",  "awb", "snd", "bwf", NULL};
+
+static gboolean has_ending(const char *name, const char *const *endings)
 {
-    static const char *const endings[] = {
-        "wav",  "wave", "rf64", "w64", "flac", "sph",  "nist", "wv1", "wv2", "aif", "aiff",
-        "aifc", "au",   "caf",  "mp3", "ogg",  "oga",  "opus", "spx", "m4a", "aac", "amr",
-        "wma",  "wv",   "mka",  "mp4", "mkv",  "webm", "mov",  "avi", "3gp", NULL};
     const char *dot = strrchr(name, '.');
-    g_autofree char *ending = g_ascii_strdown(dot ? dot + 1 : "", -1);
-    return g_strv_contains(endings, ending);
+    for (; dot && *endings; endings++)
+        if (g_ascii_strcasecmp(dot + 1, *endings) == 0)
+            return TRUE;
+    return FALSE;
 }
 
-static gboolean walk(const char *folder, const Ancestor *parent, GPtrArray *paths, GError **error)
+gboolean spf_is_audio_name(const char *name)
+{
+    return has_ending(name, common_endings) || has_ending(name, rare_endings);
+}
+
+/* Whether it is a file of a data directory or of LibriSpeech, which nobody takes for audio. */
+static gboolean describes_corpus(const char *name)
+{
+    static const char *const names[] = {"segments",    "text",       "utt2spk",      "spk2utt",
+                                        "utt2dur",     "reco2dur",   "BOOKS.TXT",    "CHAPTERS.TXT",
+                                        "LICENSE.TXT", "README.TXT", "SPEAKERS.TXT", "spk2gender",
+                                        NULL};
+    return g_strv_contains(names, name) || g_str_has_suffix(name, ".trans.txt");
+}
+
+static void pass_over(Scan *scan, const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    char *ending = dot ? g_ascii_strdown(dot, -1) : g_strdup("without an ending");
+    const guint count = GPOINTER_TO_UINT(g_tree_lookup(scan->passed_over, ending));
+    g_tree_replace(scan->passed_over, ending, GUINT_TO_POINTER(count + 1));
+}
+
+static gboolean walk(const char *folder, const Ancestor *parent, Scan *scan, GError **error)
 {
     g_autoptr(DIR) directory = opendir(folder);
     Ancestor self = {.parent = parent};
@@ -39,10 +77,12 @@ static gboolean walk(const char *folder, const Ancestor *parent, GPtrArray *path
             continue;
         g_autofree char *path = g_build_filename(folder, entry->d_name, NULL);
         if (entry->d_type != DT_REG && g_file_test(path, G_FILE_TEST_IS_DIR)) {
-            if (!walk(path, &self, paths, error))
+            if (!walk(path, &self, scan, error))
                 return FALSE;
-        } else if (is_audio(entry->d_name)) {
-            g_ptr_array_add(paths, g_steal_pointer(&path));
+        } else if (spf_is_audio_name(entry->d_name)) {
+            g_ptr_array_add(scan->paths, g_steal_pointer(&path));
+        } else if (!describes_corpus(entry->d_name)) {
+            pass_over(scan, entry->d_name);
         }
     }
     return TRUE;
@@ -64,40 +104,124 @@ static int compare_paths(gconstpointer a, gconstpointer b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static SpfCatalogue *name_files(const char *folder, GPtrArray *paths, gboolean by_path,
-                                GError **error)
+/* The keys that the files of a folder would get. */
+typedef struct {
+    const GPtrArray *paths;
+    gsize root;       /* the length of the folder's own path */
+    GPtrArray *keys;  /* by file */
+    GHashTable *uses; /* from a key to the number of files that want it */
+} Naming;
+
+static guint count_uses(GHashTable *uses, const char *key)
 {
-    g_autoptr(SpfCatalogue) catalogue = spf_catalogue_new(folder);
-    gsize root = strlen(folder);
-    while (root > 0 && folder[root - 1] == '/')
-        root--;
-    for (guint i = 0; i < paths->len; i++) {
-        const char *path = paths->pdata[i];
-        g_autofree char *inside = g_strdup(path + root + strspn(path + root, "/"));
-        g_autofree char *key = spf_key_from_path(by_path ? g_strdelimit(inside, "/", '-') : inside);
-        const SpfBlob blob = spf_blob_of_file(g_string_chunk_insert(catalogue->strings, path));
-        if (!spf_check_key(key, error) ||
-            !spf_catalogue_add(catalogue, g_string_chunk_insert(catalogue->strings, key), blob, 0,
-                               error))
-            return NULL;
+    return GPOINTER_TO_UINT(g_hash_table_lookup(uses, key));
+}
+
+/* Proposes keys for the files with these endings. Returns whether all are free and differ. */
+static gboolean propose_keys(Naming *naming, const char *const *endings, gboolean by_path)
+{
+    gboolean unique = TRUE;
+    g_hash_table_remove_all(naming->uses);
+    for (guint i = 0; i < naming->paths->len; i++) {
+        const char *path = naming->paths->pdata[i];
+        char **key = (char **)&naming->keys->pdata[i];
+        if (has_ending(path, endings)) {
+            g_autofree char *inside =
+                g_strdup(path + naming->root + strspn(path + naming->root, "/"));
+            g_free(*key);
+            *key = spf_key_from_path(by_path ? g_strdelimit(inside, "/", '-') : inside);
+        }
+        if (*key)
+            unique &= g_hash_table_insert(naming->uses, *key,
+                                          GUINT_TO_POINTER(count_uses(naming->uses, *key) + 1));
     }
-    return g_steal_pointer(&catalogue);
+    return unique;
+}
+
+/* Returns whether the keys are paths. */
+static gboolean choose_keys(Naming *naming, const char *const *endings, gboolean by_path)
+{
+    if (!by_path && propose_keys(naming, endings, FALSE))
+        return FALSE;
+    if (propose_keys(naming, endings, TRUE))
+        return TRUE;
+
+    g_autoptr(GPtrArray) replaced = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < naming->paths->len; i++) {
+        const char *path = naming->paths->pdata[i];
+        char *key = naming->keys->pdata[i];
+        if (has_ending(path, endings) && count_uses(naming->uses, key) > 1) {
+            naming->keys->pdata[i] = g_strconcat(key, strrchr(path, '.'), NULL);
+            g_ptr_array_add(replaced, key);
+        }
+    }
+    return TRUE;
+}
+
+static gboolean add_files(SpfCatalogue *catalogue, const GPtrArray *paths, GError **error)
+{
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) uses = g_hash_table_new(g_str_hash, g_str_equal);
+    Naming naming = {.paths = paths, .root = strlen(catalogue->path), .keys = keys, .uses = uses};
+    while (naming.root > 0 && catalogue->path[naming.root - 1] == '/')
+        naming.root--;
+    g_ptr_array_set_size(keys, (int)paths->len);
+    const gboolean by_path = choose_keys(&naming, common_endings, FALSE);
+    if (choose_keys(&naming, rare_endings, by_path))
+        spf_info(SPF_LOG_CORPUS, "the file names in '%s' are not unique, so keys are paths",
+                 catalogue->path);
+
+    for (guint i = 0; i < paths->len; i++) {
+        const char *key = g_string_chunk_insert(catalogue->strings, keys->pdata[i]);
+        const char *path = g_string_chunk_insert(catalogue->strings, paths->pdata[i]);
+        if (!spf_check_key(key, error) ||
+            !spf_catalogue_add(catalogue, key, spf_blob_of_file(path), 0, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* "3 files that are not named as audio: 1 .pcm, 2 .txt", or NULL if there are none. */
+static char *describe_passed_over(GTree *counts)
+{
+    g_autoptr(GString) endings = g_string_new(NULL);
+    guint total = 0, named = 0;
+    for (GTreeNode *node = g_tree_node_first(counts); node; node = g_tree_node_next(node)) {
+        const guint count = GPOINTER_TO_UINT(g_tree_node_value(node));
+        total += count;
+        if (named++ < MAX_NAMED_ENDINGS)
+            g_string_append_printf(endings, "%s%u %s", endings->len ? ", " : "", count,
+                                   (char *)g_tree_node_key(node));
+    }
+    if (named > MAX_NAMED_ENDINGS)
+        g_string_append_printf(endings, ", and %u more endings", named - MAX_NAMED_ENDINGS);
+    if (!total)
+        return NULL;
+    return g_strdup_printf("%u file%s not named as audio: %s", total,
+                           total == 1 ? " that is" : "s that are", endings->str);
+}
+
+static int compare_endings(gconstpointer a, gconstpointer b, gpointer unused)
+{
+    return strcmp(a, b);
 }
 
 SpfCatalogue *spf_folder_read(const char *folder, GError **error)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    if (!walk(folder, NULL, paths, error))
+    g_autoptr(GTree) passed_over = g_tree_new_full(compare_endings, NULL, g_free, NULL);
+    if (!walk(folder, NULL, &(Scan){.paths = paths, .passed_over = passed_over}, error))
         return NULL;
+    g_autofree char *others = describe_passed_over(passed_over);
     if (!paths->len) {
         g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT,
-                    "the folder '%s' holds neither a wav.scp nor any audio file", folder);
+                    "the folder '%s' holds neither a wav.scp nor any audio file%s%s", folder,
+                    others ? ", only " : "", others ? others : "");
         return NULL;
     }
     g_ptr_array_sort(paths, compare_paths);
-    SpfCatalogue *catalogue = name_files(folder, paths, FALSE, NULL);
-    if (catalogue)
-        return catalogue;
-    spf_info(SPF_LOG_CORPUS, "the file names in '%s' are not unique, so keys are paths", folder);
-    return name_files(folder, paths, TRUE, error);
+    g_autoptr(SpfCatalogue) catalogue = spf_catalogue_new(folder);
+    if (others)
+        spf_catalogue_warn(catalogue, "in the folder '%s', passed over %s", folder, others);
+    return add_files(catalogue, paths, error) ? g_steal_pointer(&catalogue) : NULL;
 }

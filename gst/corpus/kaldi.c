@@ -21,24 +21,32 @@ SpfCatalogue *spf_kaldi_read_scp(const char *path, GError **error)
     return NULL;
 }
 
-static gboolean parse_segment(const SpfLines *lines, char *line, SpfSegment *segment,
+/* Takes what follows the key. An error is a fault of this utterance. */
+static gboolean parse_segment(char *line, const SpfCatalogue *recordings, SpfSegment *segment,
                               GError **error)
 {
-    const char *start = spf_next_field(&line), *end = spf_next_field(&line);
-    const char *channel = spf_next_field(&line);
+    const char *name = spf_next_field(&line), *start = spf_next_field(&line);
+    const char *end = spf_next_field(&line), *channel = spf_next_field(&line);
     gint64 number = -1;
     if (!end || *line)
-        return spf_lines_throw(lines, error, "expected '%s'",
-                               "UTTERANCE RECORDING START END [CHANNEL]");
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "expected 'UTTERANCE RECORDING START END [CHANNEL]'");
     if (!spf_parse_number(start, &segment->start) || segment->start < 0)
-        return spf_lines_throw(lines, error, "the start '%.80s' is not a time in seconds", start);
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "the start '%.80s' is not a time in seconds, from 0", start);
     if (!spf_parse_number(end, &segment->end) ||
         (segment->end != -1 && segment->end < segment->start))
-        return spf_lines_throw(lines, error,
-                               "the end '%.80s' is neither -1 nor a time after the start", end);
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "the end '%.80s' is neither -1 nor a time after the start", end);
     if (channel && !g_ascii_string_to_signed(channel, 10, 0, SPF_MAX_CHANNELS - 1, &number, NULL))
-        return spf_lines_throw(lines, error, "the channel '%.80s' is not a number from 0", channel);
+        return spf_throw(error, SPF_ERROR_FORMAT, "the channel '%.80s' is not a number from 0",
+                         channel);
+    const gint64 recording = spf_catalogue_find(recordings, name);
+    if (recording < 0)
+        return spf_throw(error, SPF_ERROR_FORMAT, "recording %.1024s is not in %s", name,
+                         recordings->path);
     segment->channel = (int)number;
+    segment->recording = (guint)recording;
     return TRUE;
 }
 
@@ -54,24 +62,29 @@ static gboolean read_segments(SpfCatalogue *catalogue, const SpfCatalogue *recor
 
     for (char *line; (line = spf_lines_next(lines));) {
         const char *key = spf_lines_key(lines, &line, "key", error);
-        const char *name = key ? spf_lines_key(lines, &line, "recording", error) : NULL;
-        SpfSegment segment;
-        if (!name || !parse_segment(lines, line, &segment, error))
+        if (!key)
             return FALSE;
-        const gint64 recording = spf_catalogue_find(recordings, name);
-        if (recording < 0)
-            return spf_lines_throw(lines, error, "recording %s is not in %s", name,
-                                   recordings->path);
-
-        if (!blobs[recording].name) {
-            SpfBlob *blob = &blobs[recording];
-            *blob = spf_catalogue_entry(recordings, recording)->blob;
-            blob->name = g_string_chunk_insert(catalogue->strings, blob->name);
-            blob->source = g_string_chunk_insert(catalogue->strings, blob->source);
+        g_autoptr(GError) fault = NULL;
+        SpfSegment segment;
+        SpfBlob blob = spf_blob_of_file("");
+        if (parse_segment(line, recordings, &segment, &fault)) {
+            SpfBlob *own = &blobs[segment.recording];
+            if (!own->name) {
+                *own = spf_catalogue_entry(recordings, segment.recording)->blob;
+                own->name = g_string_chunk_insert(catalogue->strings, own->name);
+                own->source = g_string_chunk_insert(catalogue->strings, own->source);
+            }
+            blob = *own;
+        } else if (spf_find_false_space(key, strlen(key))) {
+            /* There is no telling which utterance is meant. */
+            return spf_lines_throw(lines, error, "%s", fault->message);
+        } else {
+            segment = (SpfSegment){.end = -1, .channel = -1};
+            spf_blame_false_space(lines->line, lines->next - lines->line, &fault);
+            spf_catalogue_set_fault(catalogue, catalogue->entries->len, fault->message);
         }
-        segment.recording = (guint)recording;
         g_array_append_val(catalogue->segments, segment);
-        if (!spf_catalogue_add(catalogue, key, blobs[recording], lines->number, error))
+        if (!spf_catalogue_add(catalogue, key, blob, lines->number, error))
             return FALSE;
     }
     return TRUE;
@@ -82,6 +95,8 @@ SpfCatalogue *spf_kaldi_read_segments(const char *path, const SpfCatalogue *reco
 {
     spf_info(SPF_LOG_CORPUS, "cutting %u recordings as '%s' says", recordings->entries->len, path);
     g_autoptr(SpfCatalogue) catalogue = spf_catalogue_new(path);
+    for (guint i = 0; i < recordings->warnings->len; i++)
+        spf_catalogue_warn(catalogue, "%s", (char *)recordings->warnings->pdata[i]);
     return read_segments(catalogue, recordings, error) ? g_steal_pointer(&catalogue) : NULL;
 }
 
@@ -174,6 +189,11 @@ static gboolean read_speakers(SpfCatalogue *catalogue, const char *path, gboolea
 
     for (guint i = 0; i < count; i++) {
         SpfEntry *entry = spf_catalogue_entry(catalogue, i);
+        if (speakers[i] == NO_SPEAKER && spf_catalogue_fault(catalogue, i)) {
+            entry->speaker = catalogue->speakers->len;
+            g_ptr_array_add(catalogue->speakers, (gpointer)entry->key);
+            continue;
+        }
         if (speakers[i] == NO_SPEAKER)
             return spf_throw(error, SPF_ERROR_FORMAT, "utterance %s of %s is missing from %s",
                              entry->key, catalogue->path, path);

@@ -2,6 +2,7 @@
 
 #include "gst/corpus/folder.h"
 #include "gst/corpus/kaldi.h"
+#include "gst/corpus/wavark.h"
 #include "gst/system/log.h"
 
 typedef struct {
@@ -31,6 +32,7 @@ static SpfCatalogue *read_data_directory(const char *location, GError **error)
 static const Kind kinds[] = {
     {"a Kaldi data directory", is_data_directory, read_data_directory},
     {"a folder of audio files", is_folder, spf_folder_read},
+    {"an archive of WAV files", spf_wavark_matches, spf_wavark_read},
     {"an scp file", NULL, spf_kaldi_read_scp},
 };
 

@@ -162,6 +162,20 @@ gboolean spf_corpus_reads(const SpfCorpus *self, const char *path)
            spf_catalogue_reads(self->catalogue, path, self->media == SPF_FEATURES);
 }
 
+/* A bad record that will stop the run does so before any work is done. */
+static gboolean check_faults(const SpfCatalogue *catalogue, const GArray *schedule, GError **error)
+{
+    for (guint i = 0; i < schedule->len; i++) {
+        const guint number = g_array_index(schedule, guint, i);
+        const SpfEntry *entry = spf_catalogue_entry(catalogue, number);
+        const char *fault = spf_catalogue_fault(catalogue, number);
+        if (fault)
+            return spf_throw(error, SPF_ERROR_FORMAT, "%s:%u: utterance %s: %s", catalogue->path,
+                             entry->line, entry->key, fault);
+    }
+    return TRUE;
+}
+
 gboolean spf_corpus_choose(const SpfCorpus *self, GArray **schedule, gboolean *is_shard,
                            GError **error)
 {
@@ -187,5 +201,5 @@ gboolean spf_corpus_choose(const SpfCorpus *self, GArray **schedule, gboolean *i
         return FALSE;
     spf_info(SPF_LOG_CORPUS, "%s chooses %u utterances", settings->keys ? "keys" : "the shard",
              (*schedule)->len);
-    return TRUE;
+    return settings->skip_faults || check_faults(self->catalogue, *schedule, error);
 }

@@ -58,9 +58,17 @@ static void load_audio(const State *state, guint number, SpfItem *item)
     const SpfCorpus *corpus = state->reading->corpus;
     const SpfBlob *blob = &spf_catalogue_entry(corpus->catalogue, number)->blob;
     const SpfSegment *segment = spf_catalogue_segment(corpus->catalogue, number);
-    SpfClip *clip = spf_clip_open(blob, segment, &state->clips, &item->error);
-    if (!clip)
+    const char *fault = spf_catalogue_fault(corpus->catalogue, number);
+    if (fault) {
+        g_set_error_literal(&item->error, SPF_ERROR, SPF_ERROR_FORMAT, fault);
         return;
+    }
+    SpfClip *clip = spf_clip_open(blob, segment, &state->clips, &item->error);
+    if (!clip) {
+        if (item->error->code == SPF_ERROR_READ && item->utterance->origin)
+            spf_blame_false_space(item->utterance->key, strlen(item->utterance->key), &item->error);
+        return;
+    }
     spf_item_set_clip(item, clip);
     if (check_duration(corpus->settings, item->utterance, &item->error) &&
         !state->reading->shapes_only)
@@ -222,8 +230,9 @@ gboolean spf_reading_run(const SpfReading *reading, GError **error)
         state.clips.recordings = spf_recordings_new(catalogue->recordings, &state.clips.audio);
         for (guint i = reading->first; i < reading->schedule->len; i++) {
             const guint number = g_array_index(reading->schedule, guint, i);
-            spf_recordings_expect(state.clips.recordings,
-                                  spf_catalogue_segment(catalogue, number)->recording);
+            if (!spf_catalogue_fault(catalogue, number))
+                spf_recordings_expect(state.clips.recordings,
+                                      spf_catalogue_segment(catalogue, number)->recording);
         }
     }
     const gboolean ok = reading->schedule ? read_schedule(&state) : read_pipe(&state, error);

@@ -70,7 +70,7 @@ SpfLines *spf_lines_open(const char *path, GError **error)
             return NULL;
         }
     }
-    lines->next = lines->text;
+    lines->line = lines->next = lines->text;
     return check_text(lines, size, error) ? g_steal_pointer(&lines) : NULL;
 }
 
@@ -87,6 +87,7 @@ char *spf_lines_next(SpfLines *lines)
         char *line = lines->next, *end = line + strcspn(line, "\r\n");
         lines->next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
         lines->number++;
+        lines->line = line;
         while (end > line && strchr(BLANKS, end[-1]))
             end--;
         *end = '\0';
@@ -99,6 +100,41 @@ char *spf_lines_next(SpfLines *lines)
             return line;
     }
     return NULL;
+}
+
+const char *spf_find_false_space(const char *text, gsize size)
+{
+    static const struct {
+        const char *bytes, *name;
+    } spaces[] = {
+        {"\u00a0", "a no-break space (U+00A0)"},
+        {"\u202f", "a narrow no-break space (U+202F)"},
+        {"\u3000", "an ideographic space (U+3000)"},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(spaces); i++)
+        if (memmem(text, size, spaces[i].bytes, strlen(spaces[i].bytes)))
+            return spaces[i].name;
+    return NULL;
+}
+
+void spf_blame_false_space(const char *text, gsize size, GError **error)
+{
+    const char *name = spf_find_false_space(text, size);
+    if (!name || !error)
+        return;
+    g_autofree char *message = (*error)->message;
+    (*error)->message = g_strdup_printf(
+        "%s; the line holds %s, but only spaces and tabs separate fields", message, name);
+}
+
+void spf_lines_set_error(const SpfLines *lines, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *what = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT, "%s:%u: %s", lines->path, lines->number, what);
+    spf_blame_false_space(lines->line, lines->next - lines->line, error);
 }
 
 char *spf_next_field(char **line)

@@ -8,7 +8,8 @@
 typedef struct {
     char *path;
     char *text, *next;
-    guint number; /* of the line last returned */
+    guint number;     /* of the line last returned */
+    const char *line; /* where that begins */
 } SpfLines;
 
 SpfLines *spf_lines_open(const char *path, GError **error);
@@ -23,9 +24,13 @@ char *spf_next_field(char **line);
 char *spf_lines_key(const SpfLines *lines, char **line, const char *what, GError **error);
 
 /* Sets an error about the current line, and gives FALSE. */
-#define spf_lines_throw(lines, error, format, ...)                                                 \
-    spf_throw(error, SPF_ERROR_FORMAT, "%s:%u: " format, (lines)->path, (lines)->number,           \
-              __VA_ARGS__)
+#define spf_lines_throw(lines, error, ...) (spf_lines_set_error(lines, error, __VA_ARGS__), FALSE)
+void spf_lines_set_error(const SpfLines *lines, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+/* The name of a character in the text that looks like a space but separates nothing, or NULL. */
+const char *spf_find_false_space(const char *text, gsize size);
+/* Adds to an error that this text holds such a character, if it does. */
+void spf_blame_false_space(const char *text, gsize size, GError **error);
 
 gboolean spf_check_key(const char *key, GError **error);
 /* A finite number with a decimal point, whatever the locale. */

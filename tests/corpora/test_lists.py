@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import (
     SPEECH,
@@ -93,14 +94,11 @@ def test_either_speaker_file_is_enough(files, absent):
         ("wav.scp", "r\1 a\n", "wav.scp:1: .* cannot be a key"),
         ("wav.scp", "k" * 1025 + " a\n", "wav.scp:1: a key is longer than 1024 bytes"),
         ("wav.scp", "r1 " + "a" * 65537, "wav.scp:1: the location is longer than 65536 bytes"),
-        ("wav.scp", "r1 a\n", "segments:2: recording 录音 is not in data/wav.scp"),
+        ("wav.scp", "r1\u00a0a.wav\n", "wav.scp:1: .* no location.* a no-break space"),
         ("segments", "", "is not in data/segments"),
         ("segments", "a r1 0 1\na r1 1 2\n", "segments:2: duplicate key a"),
-        ("segments", "a r1 0\n", "segments:1: expected 'UTTERANCE RECORDING START END"),
-        ("segments", "a r1 0,5 1\n", "segments:1: the start '0,5' is not a time"),
-        ("segments", "a r1 2 1\n", "segments:1: the end '1' is neither"),
-        ("segments", "a r1 0 nan\n", "segments:1: the end 'nan'"),
-        ("segments", "a r1 0 1 A\n", "segments:1: the channel 'A' is not a number"),
+        ("segments", "a\u00a0r1 0 1\n", "segments:1: expected .* a no-break space"),
+        ("utt2spk", "é-1\u3000é\n", "utt2spk:1: the speaker is missing.* an ideographic space"),
         ("utt2spk", "é-1 é\né-2 é\n", "utterance z-1 of data/segments is missing from .*utt2spk"),
         ("utt2spk", "é-1 é\nx é\n", "utt2spk:2: utterance x is not in data/segments"),
         ("utt2spk", "é-1 é\né-1 z\n", "utt2spk:2: duplicate key é-1"),
@@ -118,6 +116,71 @@ def test_a_wrong_list_is_refused_before_any_audio_is_read(files, name, text, mes
     os.mkfifo("my audio/ü 1.wav")
     Path("data", name).write_bytes(text.encode())
     refuse(LINE.replace("data", "data on-error=skip") + " ! fakesink", message)
+
+
+BAD_SEGMENTS = {
+    "short r1 0": "expected 'UTTERANCE RECORDING START END",
+    "alone": "expected 'UTTERANCE RECORDING START END",
+    "comma r1 0,5 1": "the start '0,5' is not a time",
+    "early r1 -0.01 1": "the start '-0.01' is not a time",
+    "reversed r1 2 1": "the end '1' is neither",
+    "nan r1 0 nan": "the end 'nan'",
+    "letter r1 0 1 A": "the channel 'A' is not a number",
+    "orphan r9 0 1": "recording r9 is not in data/wav.scp",
+    "glued r1 0\u00a01": "a no-break space",
+}
+
+
+def skipped(line):
+    """The matrices of a line, and the reasons for the utterances that it leaves out."""
+    launch(f"{line} ! arkwriter location=out.ark manifest=out.json")
+    listed = json.loads(Path("out.json").read_bytes())["skipped"]
+    return read_ark("out.ark"), {entry["key"]: entry["reason"] for entry in listed}
+
+
+def test_a_bad_segment_is_a_fault_of_its_utterance(files):
+    expected = features(LINE)
+    Path("data/segments").write_text(FILES["data/segments"] + "\n".join(BAD_SEGMENTS), "utf-8")
+    Path("data/utt2spk").write_text(FILES["data/utt2spk"] + "reversed z\n", "utf-8")
+    Path("data/spk2utt").write_text("é é-1 é-2\nz z-1 reversed\n", "utf-8")
+    written, reasons = skipped(LINE.replace("data", "data on-error=skip"))
+    assert_same(written, expected)
+    assert list(reasons) == [line.split()[0] for line in BAD_SEGMENTS]
+    for reason, cause in zip(reasons.values(), BAD_SEGMENTS.values(), strict=True):
+        assert cause in reason
+    assert list(features(LINE.replace("data", f"data {only('z-1')}"))) == ["z-1"]
+
+    # Reading this would wait for ever.
+    Path("my audio/ü 1.wav").unlink()
+    os.mkfifo("my audio/ü 1.wav")
+    refuse(f"{LINE} ! fakesink", "data/segments:4: utterance short: expected")
+
+
+def test_a_no_break_space_before_a_path_with_spaces_is_named(files):
+    Path("wav.scp").write_text("r2\u00a0my audio/2.wav\n", "utf-8")
+    refuse("corpussrc location=wav.scp ! fakesink", "wav.scp:1: .*cannot open.* a no-break space")
+
+
+@pytest.mark.parametrize("seconds", [1, 1200], ids=["whole", "in pieces"])
+def test_a_key_too_long_for_a_file_name_follows_on_error(seconds):
+    audio = write_wav("a.wav", np.zeros(16000 * seconds))
+    keys = ["a", "/" * 84, "k" * 251, "k" * 252]
+    make_data("data", [(key, "s", audio) for key in keys])
+    line = "corpussrc location=data {} ! fbank frame-shift=100 ! npywriter location=npy manifest=m.json"
+    refuse(line.format(""), f"utterance {keys[1]}: the key is too long for a file name")
+    launch(line.format("on-error=skip"))
+    assert sorted(path.stem for path in Path("npy").iterdir()) == keys[::2]
+    assert [s["key"] for s in json.loads(Path("m.json").read_text())["skipped"]] == keys[1::2]
+
+
+def test_an_archive_of_wav_files_is_read(data):
+    pairs = [line.split() for line in Path("data/wav.scp").read_text().splitlines()]
+    archive = b"".join(f"{key} ".encode() + Path(path).read_bytes() for key, path in pairs)
+    Path("wav.ark").write_bytes(archive)
+    expected = features("corpussrc location=data ! fbank")
+    assert_same(features("corpussrc location=ark:wav.ark ! fbank"), expected)
+    Path("wav.ark").write_bytes(archive + b"rubbish")
+    refuse("corpussrc location=wav.ark ! fakesink", f"no entry begins at byte {len(archive)}")
 
 
 def test_what_is_no_list_is_refused():
@@ -178,6 +241,38 @@ def test_a_folder_is_keyed_by_name_or_else_by_path():
     assert list(features("corpussrc location=audio ! fbank")) == ["z", "x_y"]
     Path("audio/b/z.wav").symlink_to(SPEECH[0])
     assert list(features("corpussrc location=audio/ ! fbank")) == ["a-z", "b-x_y", "b-z"]
+
+
+def folder_of(*names):
+    for name in names:
+        Path("audio", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("audio", name).symlink_to(SPEECH[0])
+    return "corpussrc location=audio ! fbank"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"x.flac": "x.flac", "x.wav": "x.wav", "y.wav": "y"},
+        {"a/x.wv1": "a-x.wv1", "a/x.wv2": "a-x.wv2", "b/y.wav": "b-y"},
+        {"a/x.wav": "x", "a/y.M4B": "y"},
+        {"x.wav": "x", "x.weba": "x.weba"},
+        {"a/x.wav": "x", "a/y.wav": "y", "b/x.weba": "b-x"},
+        {"a/x.wav": "a-x", "b/x.wav": "b-x", "b/y.weba": "b-y"},
+    ],
+    ids=" ".join,
+)
+def test_every_file_of_a_folder_gets_a_key_and_a_rare_ending_changes_no_other(keys):
+    assert list(features(folder_of(*keys))) == list(keys.values())
+
+
+def test_a_folder_says_what_it_passes_over():
+    line = folder_of("a.wav", "1-2.trans.txt", "SPEAKERS.TXT", "text", ".DS_Store")
+    assert "WARNING" not in launch(f"{line} ! fakesink")
+    folder_of("b.pcm", "c/d.PCM", "e.txt", "notes")
+    printed = launch(f"{line} ! fakesink")
+    assert printed.count("WARNING") == 1
+    assert "4 files that are not named as audio: 2 .pcm, 1 .txt, 1 without an ending" in printed
 
 
 @pytest.fixture(params=["corpussrc", "arkreader"])

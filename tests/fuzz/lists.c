@@ -19,7 +19,10 @@ static void check_list(const SpfCatalogue *list)
     for (guint i = 0; i < list->entries->len; i++) {
         const SpfEntry *entry = spf_catalogue_entry(list, i);
         g_assert(spf_check_key(entry->key, NULL) && spf_catalogue_find(list, entry->key) == i);
-        g_assert(entry->speaker < spf_catalogue_speaker_count(list) && *entry->blob.name);
+        g_assert(entry->speaker < spf_catalogue_speaker_count(list));
+        if (spf_catalogue_fault(list, i))
+            continue;
+        g_assert(*entry->blob.name);
         if (list->segments) {
             const SpfSegment *s = spf_catalogue_segment(list, i);
             g_assert(s->recording < list->recordings && s->start >= 0);

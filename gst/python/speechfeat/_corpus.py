@@ -1,6 +1,7 @@
 """A corpus's keys and lengths, which are known before any audio is read."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -34,6 +35,8 @@ class Catalogue:
             location, options = _native.encode(self._location), _native.texts(self._options)
             pointer = api.catalogue_open(location, self._media, options)
             self._handle = Handle(pointer, api.catalogue_free)
+            for message in _native.warnings_of(api.catalogue_get_warning, self._handle):
+                warnings.warn(message, _native.DataWarning, stacklevel=4)
         return self._handle
 
 

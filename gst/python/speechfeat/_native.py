@@ -71,6 +71,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "catalogue_get_count": (c_int64, ADDRESS),
     "catalogue_get_key": (TEXT, ADDRESS, c_int64),
     "catalogue_get_field": (TEXT, ADDRESS, c_int64, TEXT),
+    "catalogue_get_warning": (TEXT, ADDRESS, c_int),
     "catalogue_shuffle": (None, ADDRESS, c_int64, c_int64, ADDRESS),
     "input_new_samples": (ADDRESS, ADDRESS, c_int64, c_int, c_int, c_int),
     "input_new_features": (ADDRESS, ADDRESS, c_int64, c_int),
