@@ -5,7 +5,7 @@ kernel_args = cc.get_supported_arguments(
 
 # Compiled once, for every level, and for every vector level. cpu/functions.h explains the names.
 reference_sources = files(
-  'cpu/cmvn_stats_c.c', 'cpu/deltas_c.c', 'cpu/resample_c.c', 'cpu/spectral_c.c',
+  'cpu/cmvn_stats_c.c', 'cpu/deltas_c.c', 'cpu/flac_c.c', 'cpu/resample_c.c', 'cpu/spectral_c.c',
   'cpu/tempo_search_c.c',
 )
 simple_sources = files(
@@ -13,8 +13,8 @@ simple_sources = files(
   'cpu/samples.c', 'cpu/splice.c', 'cpu/tempo.c',
 )
 vector_sources = simple_sources + files(
-  'cpu/cmvn_stats_vector.c', 'cpu/deltas_vector.c', 'cpu/resample_vector.c',
-  'cpu/spectral_vector.c', 'cpu/tempo_search_vector.c',
+  'cpu/cmvn_stats_vector.c', 'cpu/deltas_vector.c', 'cpu/flac_scan.c', 'cpu/flac_vector.c',
+  'cpu/resample_vector.c', 'cpu/spectral_vector.c', 'cpu/tempo_search_vector.c',
 )
 
 # Level: [lanes, flags]
@@ -22,7 +22,7 @@ if host_machine.cpu_family() == 'x86_64'
   vector_levels = {
     'sse2': [4, []],
     'avx2': [8, ['-mavx2', '-mfma']],
-    'avx512': [16, ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma',
+    'avx512': [16, ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mavx512cd', '-mfma',
                     '-mprefer-vector-width=512']],
   }
 elif host_machine.cpu_family() == 'aarch64'

@@ -58,6 +58,7 @@ static SpfCpu *add_level(const char *level, const char *name)
                     [SPF_KERNEL_DELTAS] = spf_deltas_c,
                     [SPF_KERNEL_STATS] = spf_stats_c},
         .search = spf_search_c,
+        .flac = spf_flac_c,
     };
     spf_init_level_scalar(cpu);
     return cpu;
@@ -78,7 +79,8 @@ static void detect(void)
         return;
     ADD_VECTOR_LEVEL(avx2);
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512cd"))
         ADD_VECTOR_LEVEL(avx512);
 
     void spf_init_spectral_narrow(SpfCpu * cpu);
@@ -112,4 +114,11 @@ SpfBackend *spf_cpu_backend(SpfKernelError *error)
     while (spf_cpu_level(index + 1) && ranks[index + 1] <= highest)
         index++;
     return spf_cpu_level(index);
+}
+
+const SpfFlacFunctions *spf_flac_functions(void)
+{
+    SpfKernelError error;
+    const SpfCpu *cpu = (const SpfCpu *)spf_cpu_backend(&error);
+    return cpu ? &cpu->flac : &spf_flac_c;
 }

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "kernels/flac.h"
 #include "kernels/spectral.h"
 #include "kernels/tempo.h"
 
@@ -33,6 +34,8 @@ struct SpfCpu {
      * latter are zero. `work` holds 2 `stride` floats. */
     int (*search)(const SpfTempoPlan *plan, const float *window, const float *target, int stride,
                   float *work);
+
+    SpfFlacFunctions flac;
 };
 
 #define SPF_SEARCH_SLACK 192
@@ -45,6 +48,7 @@ struct SpfCpu {
 #define SPF_ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* Plain C. */
+extern const SpfFlacFunctions spf_flac_c;
 bool spf_spectral_c(const SpfCpu *cpu, SpfSpan *span);
 bool spf_resample_c(const SpfCpu *cpu, SpfSpan *span);
 bool spf_deltas_c(const SpfCpu *cpu, SpfSpan *span);
@@ -64,6 +68,8 @@ double *spf_stats_begin(SpfSpan *span);
 SPF_DECLARE_LEVEL(SPF_LEVEL);
 void SPF_LEVELLED(spf_init_affine)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_deltas)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_flac)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_flac_scan)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_gain)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_mask)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_resample)(SpfCpu *cpu);

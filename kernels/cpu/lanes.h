@@ -1,5 +1,5 @@
 /* Vectors of SPF_LANES floats, in the compiler's generic types. All that differs between
- * instruction sets is in this file. Nothing is fused unless it says fma. */
+ * instruction sets is in this file and in intlanes.h. Nothing is fused unless it says fma. */
 #pragma once
 
 #include "kernels/cpu/functions.h"
@@ -158,23 +158,32 @@ SPF_ALWAYS_INLINE Quad get_quad(Vec v, int index)
 #endif
 }
 
+/* Sixteen bytes from each of the sources. */
+SPF_ALWAYS_INLINE Vec join_quads(const char *const sources[QUADS])
+{
+#if LANES == 4
+    return load_quad(sources[0]);
+#elif LANES == 16 && defined(__AVX512F__)
+    Vec v = _mm512_broadcast_f32x4(load_quad(sources[0]));
+    for (int q = 1; q < QUADS; q++)
+        v = _mm512_mask_broadcast_f32x4(v, 0xf << 4 * q, load_quad(sources[q]));
+    return v;
+#elif LANES == 8
+    return _mm256_set_m128(load_quad(sources[1]), load_quad(sources[0]));
+#else
+    const __m256 low = _mm256_set_m128(load_quad(sources[1]), load_quad(sources[0]));
+    const __m256 high = _mm256_set_m128(load_quad(sources[3]), load_quad(sources[2]));
+    return __builtin_shufflevector(low, high, EACH_QUAD(0, 1, 2, 3));
+#endif
+}
+
 /* Sixteen bytes from `source`, then sixteen from `source + step`, and so on. */
 SPF_ALWAYS_INLINE Vec load_quads(const char *source, size_t step)
 {
-#if LANES == 4
-    return load_quad(source);
-#elif LANES == 16 && defined(__AVX512F__)
-    Vec v = _mm512_broadcast_f32x4(load_quad(source));
-    for (int q = 1; q < QUADS; q++)
-        v = _mm512_mask_broadcast_f32x4(v, 0xf << 4 * q, load_quad(source + q * step));
-    return v;
-#elif LANES == 8
-    return _mm256_set_m128(load_quad(source + step), load_quad(source));
-#else
-    const __m256 low = _mm256_set_m128(load_quad(source + step), load_quad(source));
-    const __m256 high = _mm256_set_m128(load_quad(source + 3 * step), load_quad(source + 2 * step));
-    return __builtin_shufflevector(low, high, EACH_QUAD(0, 1, 2, 3));
-#endif
+    const char *sources[QUADS];
+    for (int q = 0; q < QUADS; q++)
+        sources[q] = source + q * step;
+    return join_quads(sources);
 }
 
 /* Transposes the 4 x 4 matrix in each group of four lanes. */

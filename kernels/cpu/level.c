@@ -12,6 +12,8 @@ void SPF_LEVELLED(spf_init_level)(SpfCpu *cpu)
     SPF_LEVELLED(spf_init_tempo)(cpu);
 #ifdef SPF_LANES
     SPF_LEVELLED(spf_init_deltas)(cpu);
+    SPF_LEVELLED(spf_init_flac)(cpu);
+    SPF_LEVELLED(spf_init_flac_scan)(cpu);
     SPF_LEVELLED(spf_init_resample)(cpu);
     SPF_LEVELLED(spf_init_search)(cpu);
     SPF_LEVELLED(spf_init_spectral)(cpu);

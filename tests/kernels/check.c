@@ -127,7 +127,7 @@ int check_backend(SpfBackend *backend, uint64_t seed, int rounds)
     return failures;
 }
 
-static double microseconds(void)
+double microseconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

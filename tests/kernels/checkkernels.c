@@ -2,6 +2,7 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/functions.h"
 #include "tests/kernels/check.h"
+#include "tests/kernels/checkflac.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -18,7 +19,7 @@ static int check_sixteen_lanes(uint64_t seed, int rounds)
     SpfCpu wide = *(SpfCpu *)spf_cpu_level(0);
     wide.backend.name = "cpu (16 lanes in avx2)";
     spf_init_level_wide(&wide);
-    return check_backend(&wide.backend, seed, rounds);
+    return check_backend(&wide.backend, seed, rounds) + check_flac(&wide, seed, rounds);
 }
 #endif
 
@@ -30,10 +31,13 @@ int main(int argc, char **argv)
     int failures = 0;
 
     for (int level = 0; spf_cpu_level(level); level++) {
-        if (bench)
-            time_backend(spf_cpu_level(level));
-        else
-            failures += check_backend(spf_cpu_level(level), seed, rounds);
+        SpfCpu *cpu = (SpfCpu *)spf_cpu_level(level);
+        if (bench) {
+            time_backend(&cpu->backend);
+            time_flac(cpu);
+        } else {
+            failures += check_backend(&cpu->backend, seed, rounds) + check_flac(cpu, seed, rounds);
+        }
     }
 #ifdef __x86_64__
     if (!bench)

@@ -12,7 +12,7 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 test('checkkernels',
-  executable('checkkernels', 'checkkernels.c', dependencies: kernel_check_dep, link_with: wide_level),
+  executable('checkkernels', 'checkkernels.c', 'checkflac.c', dependencies: kernel_check_dep, link_with: wide_level),
   suite: 'kernels', timeout: 600)
 test('exactsum', executable('test_exactsum', 'test_exactsum.c', dependencies: kernel_check_dep),
   suite: 'kernels')
