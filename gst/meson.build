@@ -2,12 +2,13 @@ gst_version = '>= 1.22'
 gst_deps = [
   dependency('gstreamer-1.0', version: gst_version, include_type: 'system'),
   dependency('gstreamer-base-1.0', version: gst_version, include_type: 'system'),
+  dependency('gstreamer-audio-1.0', version: gst_version, include_type: 'system'),
   dependency('gstreamer-app-1.0', version: gst_version, include_type: 'system'),
 ]
+glib_dep = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 plain_deps = [
-  dependency('glib-2.0', version: '>= 2.74', include_type: 'system'),
+  glib_dep,
   dependency('json-glib-1.0', include_type: 'system'),
-  dependency('sndfile', include_type: 'system'),
   cc.find_library('m', required: false),
 ]
 
@@ -21,6 +22,8 @@ project_args = [
   '-DSPF_VERSION="@0@"'.format(meson.project_version()),
   '-DSPF_AUTHORS="The speechfeat authors"',
 ]
+
+subdir('corpus/libav')
 
 # These know nothing of GStreamer.
 plain_sources = files(
@@ -44,6 +47,7 @@ plain_sources = files(
   'formats/blob.c',
   'formats/compress.c',
   'formats/conf.c',
+  'formats/flac.c',
   'formats/json.c',
   'formats/lines.c',
   'formats/longmatrix.c',
@@ -78,13 +82,14 @@ plain_sources = files(
 )
 # Compressed matrices are only Kaldi's, byte for byte, if nothing is fused.
 plain = static_library('plain', plain_sources,
-  c_args: kernel_args + project_args,
-  dependencies: plain_deps,
+  c_args: kernel_args + project_args + libav_args,
+  dependencies: [plain_deps, kernels_dep],
   kwargs: internal_library)
 
 core = static_library('core',
   'engine/backends.c',
   'engine/backlog.c',
+  'engine/converter.c',
   'engine/corpus.c',
   'engine/coverage.c',
   'engine/dataformat.c',
@@ -124,7 +129,6 @@ core = static_library('core',
   'operations/stretch.c',
   'operations/tempoaugment.c',
   'operations/volumeaugment.c',
-  'base/decodebin.c',
   'base/eventpacking.c',
   'base/filter.c',
   'base/filterstream.c',
@@ -220,6 +224,6 @@ speechfeat_info = executable('speechfeat-info', 'tools/info.c',
   dependencies: [gst_deps[0], kernels_dep],
   install: true)
 
-alias_target('product', [plugin, speechfeat_info] + cuda_modules)
+alias_target('product', [plugin, libav_module, speechfeat_info] + cuda_modules)
 
 subdir('tools')

@@ -89,6 +89,7 @@ static gboolean take_item(gpointer data, guint number, SpfItem *item)
     spf_warnings_tell(&run->warnings, item->warning);
     if (!item->error)
         spf_item_read_all(item, &item->error);
+    spf_item_tell_reading(item, &run->warnings);
     if (item->error && !skip(run, item->utterance, g_steal_pointer(&item->error), &run->error))
         return FALSE;
 

@@ -101,6 +101,7 @@ static gboolean conclude(Task *task, GPtrArray **warnings, GError **error)
     }
 
     SpfWarnings teller = {.warn = spf_collect_warning, .owner = warnings};
+    spf_item_tell_reading(item, &teller);
     if (item->saw_damage)
         spf_warnings_tell_damage(&teller, item->utterance);
     spf_warnings_tell(&teller, item->warning);

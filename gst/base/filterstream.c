@@ -46,11 +46,6 @@ static gboolean push_piece(gpointer stream, SpfPiece *piece, GError **error)
     return self->pushed == GST_FLOW_OK || self->pushed == GST_FLOW_NOT_LINKED;
 }
 
-static void post_warning(gpointer element, const char *warning)
-{
-    spf_post_warning(element, "%s", warning);
-}
-
 /* The result of a call of the runner that has failed: by its own error, or by a push. */
 static GstFlowReturn failure(SpfFilterStream *self, GError *error)
 {
@@ -594,7 +589,7 @@ gboolean spf_filter_stream_start(SpfFilterStream *self, SpfLine *line, GError **
             return FALSE;
         spf_run_join(self->element, traits->stats_location, FALSE);
     }
-    self->warnings = (SpfWarnings){.warn = post_warning, .owner = self->element};
+    self->warnings = (SpfWarnings){.warn = spf_post_warning_text, .owner = self->element};
     self->runner = spf_runner_new(
         line, (SpfOutlet){.deliver = push_piece, .owner = self, .markers = &spf_event_packing},
         &self->warnings, self->statistics);

@@ -62,6 +62,11 @@ void spf_post_warning(gpointer element, const char *format, ...)
     post_warning(element, text, NULL);
 }
 
+void spf_post_warning_text(gpointer element, const char *warning)
+{
+    spf_post_warning(element, "%s", warning);
+}
+
 void spf_post_discarded(gpointer element, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, format);

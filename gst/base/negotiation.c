@@ -1,11 +1,13 @@
 #include "gst/base/negotiation.h"
 
 #include "gst/base/pads.h"
+#include "gst/engine/converter.h"
 
 void spf_negotiation_add_templates(gpointer element_class, const SpfOperation *operation)
 {
     static const char *const inputs[] = {
-        [SPF_AUDIO] = SPF_ANYWHERE("audio/x-raw", SPF_AUDIO_FIELDS(SPF_SAMPLE_FORMATS)),
+        [SPF_AUDIO] = SPF_ANYWHERE("audio/x-raw",
+                                   SPF_AUDIO_FIELDS(SPF_SAMPLE_FORMATS)) "; " SPF_CONVERTIBLE_CAPS,
         [SPF_FEATURES] = SPF_ANYWHERE(SPF_FEATURES_TYPE, SPF_FEATURE_FIELDS)};
     static const char *const outputs[] = {
         [SPF_AUDIO] = SPF_ANYWHERE("audio/x-raw", SPF_AUDIO_FIELDS("F32LE")),

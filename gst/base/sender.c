@@ -6,6 +6,7 @@
 void spf_sender_start_stream(SpfSender *self, const char *stream_id)
 {
     GstEvent *event = gst_event_new_stream_start(stream_id);
+    self->warnings = (SpfWarnings){.warn = spf_post_warning_text, .owner = self->element};
     gst_event_set_group_id(event, gst_util_group_id_next());
     gst_pad_push_event(self->pad, event);
 }
@@ -71,6 +72,8 @@ static GstFlowReturn send_pieces(SpfSender *self, SpfItem *item)
                 gst_pad_push_event(self->pad, spf_utterance_to_event(item->utterance));
             break;
         }
+        if (item->is_too_loud)
+            spf_warnings_tell_scale(&self->warnings, item->utterance);
         count = (gint64)(gst_buffer_get_size(piece) / spf_format_unit_size(&item->format));
         flow = send_buffer(self, item->utterance, piece, first);
     }
@@ -94,6 +97,7 @@ GstFlowReturn spf_sender_send(SpfSender *self, SpfItem *item)
     gst_pad_push_event(self->pad, spf_utterance_to_event(utterance));
     if (utterance->skipped)
         return GST_FLOW_OK;
+    spf_item_tell_reading(item, &self->warnings);
     self->running_time += spf_format_time(&item->format, utterance->length);
     self->seconds += utterance->duration;
     if (item->buffer)

@@ -13,6 +13,7 @@ typedef struct {
     double seconds; /* of those that were not */
 
     /*< private >*/
+    SpfWarnings warnings;
     SpfFormat format;
     GstClockTime running_time;
 } SpfSender;

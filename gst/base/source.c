@@ -1,6 +1,5 @@
 #include "gst/base/source.h"
 
-#include "gst/base/decodebin.h"
 #include "gst/base/messages.h"
 #include "gst/base/protocol.h"
 #include "gst/base/queries.h"
@@ -297,7 +296,6 @@ static void spf_source_init(SpfSource *self)
 
 static void spf_source_class_init(SpfSourceClass *class)
 {
-    spf_audio_fallback = spf_decode_with_gstreamer;
     G_OBJECT_CLASS(class)->constructed = constructed;
     G_OBJECT_CLASS(class)->finalize = finalize;
     GST_ELEMENT_CLASS(class)->change_state = change_state;

@@ -7,6 +7,8 @@ static void forget_utterance(SpfTracker *self)
 {
     g_clear_pointer(&self->current, spf_utterance_unref);
     gst_clear_buffer(&self->remainder);
+    if (self->converter)
+        spf_converter_reset(self->converter);
     self->opened = self->announced = self->discarding = FALSE;
     self->received = 0;
 }
@@ -21,6 +23,7 @@ void spf_tracker_flush(SpfTracker *self)
 void spf_tracker_reset(SpfTracker *self)
 {
     spf_tracker_flush(self);
+    g_clear_pointer(&self->converter, spf_converter_free);
     g_clear_pointer(&self->witness, spf_witness_free);
     *self = (SpfTracker){
         .element = self->element, .pad = self->pad, .funcs = self->funcs, .owner = self->owner};
@@ -121,8 +124,12 @@ static GstFlowReturn set_caps(SpfTracker *self, GstEvent *event)
     GstCaps *caps;
     SpfFormat format;
     gst_event_parse_caps(event, &caps);
-    if (!spf_format_from_structure(&format, gst_caps_get_structure(caps, 0)))
-        return GST_FLOW_NOT_NEGOTIATED;
+    g_clear_pointer(&self->converter, spf_converter_free);
+    if (!spf_format_from_structure(&format, gst_caps_get_structure(caps, 0))) {
+        self->converter = spf_converter_new(caps, &format);
+        if (!self->converter)
+            return GST_FLOW_NOT_NEGOTIATED;
+    }
     const gboolean interrupts = self->opened && !spf_format_equal(&format, &self->format);
     const GstFlowReturn flow = interrupts ? spf_tracker_close(self) : GST_FLOW_OK;
     self->format = format;
@@ -257,6 +264,9 @@ GstFlowReturn spf_tracker_buffer(SpfTracker *self, GstBuffer *buffer)
 {
     gboolean ends = FALSE;
     GstFlowReturn flow = GST_FLOW_OK;
+    GError *error = NULL;
+    if (self->converter && !(buffer = spf_converter_process(self->converter, buffer, &error)))
+        return spf_post_error(self->element, error);
     if (spf_coverage_starts_over(&self->coverage, GST_BUFFER_PTS(buffer)))
         flow = spf_tracker_close(self);
     if (flow == GST_FLOW_OK && !self->discarding)

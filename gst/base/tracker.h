@@ -4,6 +4,7 @@
 
 #include "gst/base/protocol.h"
 #include "gst/base/witness.h"
+#include "gst/engine/converter.h"
 #include "gst/engine/coverage.h"
 
 typedef struct {
@@ -40,7 +41,8 @@ typedef struct {
     guint32 stream_seqnum;
     SpfCoverage coverage;
     SpfWitness *witness;
-    GstBuffer *remainder; /* the start of a unit */
+    SpfConverter *converter; /* if the caps are not those of `format` */
+    GstBuffer *remainder;    /* the start of a unit */
 } SpfTracker;
 
 /* From now on, looks out for failures upstream. */

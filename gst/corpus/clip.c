@@ -6,8 +6,12 @@ static gboolean cut(SpfClip *self, const SpfSegment *segment, double max_oversho
     const double duration = (double)audio->frames / audio->rate;
     if (segment->start > duration || segment->end > duration + max_overshoot)
         return spf_throw(error, SPF_ERROR_FORMAT,
-                         "the segment from %g to %g s lies outside its recording of %g s",
-                         segment->start, segment->end, duration);
+                         "the segment from %g to %g s lies outside its recording of %g s%s%s",
+                         segment->start, segment->end, duration, self->damage ? ", because " : "",
+                         self->damage ? self->damage : "");
+    /* Only a segment that reaches the place where the recording breaks off has lost anything. */
+    if (segment->end >= 0 && segment->end <= duration)
+        self->damage = NULL;
     if (segment->channel >= audio->channels)
         return spf_throw(error, SPF_ERROR_FORMAT, "the recording has no channel %d, only 0 to %d",
                          segment->channel, audio->channels - 1);
@@ -33,7 +37,9 @@ SpfClip *spf_clip_open(const SpfBlob *blob, const SpfSegment *segment,
         self->recording = segment->recording;
         self->audio = spf_recordings_open(self->recordings, self->recording, blob, error);
     } else {
-        self->audio = spf_audio_open(blob, &options->audio, error);
+        SpfAudioOptions opening = options->audio;
+        opening.has_segments = segment != NULL;
+        self->audio = spf_audio_open(blob, &opening, error);
     }
     if (!self->audio)
         return NULL;
@@ -42,6 +48,7 @@ SpfClip *spf_clip_open(const SpfBlob *blob, const SpfSegment *segment,
     self->channels = self->audio->channels;
     self->rate = self->audio->rate;
     self->frames = self->audio->frames;
+    self->damage = self->audio->damage;
     if (segment && !cut(self, segment, options->max_overshoot, error))
         return NULL;
     return g_steal_pointer(&self);
@@ -57,7 +64,7 @@ void spf_clip_free(SpfClip *self)
 
 gsize spf_clip_room_per_frame(const SpfClip *self)
 {
-    return (gsize)spf_audio_sample_size(self->audio) * self->audio->channels;
+    return spf_audio_frame_size(self->audio);
 }
 
 gboolean spf_clip_read(SpfClip *self, gint64 first, gint64 count, void *frames, GError **error)

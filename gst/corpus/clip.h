@@ -8,6 +8,7 @@ typedef struct {
     SpfSampleFormat format;
     int channels, rate;
     gint64 frames;
+    const char *damage; /* why a part of it is missing, where that is allowed; or NULL */
 
     /*< private >*/
     SpfAudio *audio;

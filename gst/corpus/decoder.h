@@ -1,15 +1,13 @@
-/* The part of SpfAudio that goes through libsndfile. */
+/* Audio that is not plain PCM WAV or ordinary FLAC, through the module in libav/. */
 #pragma once
 
 #include "gst/corpus/samples.h"
-#include "gst/formats/wav.h"
-#include "gst/system/file.h"
 
-/* Opens bytes [offset, size) of audio->fd; `wav` is their header, if they are a wave. Formats that
- * cannot seek to an exact sample, or do not state their length, are decoded at once into a
- * temporary file, and leave no decoder. */
-gboolean spf_decoder_open(SpfAudio *audio, gint64 offset, gint64 size, const SpfWav *wav,
-                          const SpfCancel *cancel, GError **error);
-gboolean spf_decoder_read(SpfAudio *audio, gint64 first, gint64 count, void *frames,
+/* Fills in the shape of audio->source, and notes any damage. Unless it is PCM, or only its length
+ * is wanted, it is also decoded, into memory or, if it is long, into a temporary file. */
+gboolean spf_decoder_open(SpfAudio *audio, const SpfAudioOptions *options, GError **error);
+/* For SPF_AUDIO_LIBRARY_PCM. */
+gboolean spf_decoder_read(const SpfAudio *audio, gint64 first, gint64 count, void *frames,
                           GError **error);
-void spf_decoder_free(SpfDecoder *decoder);
+/* Fails unless these first bytes of a file may begin audio. */
+gboolean spf_decoder_recognise(const SpfExtent *beginning, GError **error);

@@ -3,14 +3,12 @@
 #include "gst/system/log.h"
 #include "gst/system/spool.h"
 
-#include <fcntl.h>
-
 #define COPY_BYTES (1 << 20)
 
 typedef struct {
     GMutex lock;
     guint uses;
-    SpfAudio *kept; /* its samples lie in the shared file, and its fd is not set */
+    SpfAudio *kept; /* its source lies in the shared file; it is empty if only lengths are wanted */
     GError *error;
 } Recording;
 
@@ -30,6 +28,7 @@ SpfRecordings *spf_recordings_new(guint count, const SpfAudioOptions *options)
                             .count = count,
                             .all = g_new0(Recording, count),
                             .spool = SPF_SPOOL_INIT};
+    self->options.has_segments = TRUE;
     g_mutex_init(&self->lock);
     for (guint i = 0; i < count; i++)
         g_mutex_init(&self->all[i].lock);
@@ -40,7 +39,7 @@ void spf_recordings_free(SpfRecordings *self)
 {
     for (guint i = 0; i < self->count; i++) {
         g_mutex_clear(&self->all[i].lock);
-        g_free(self->all[i].kept);
+        g_clear_pointer(&self->all[i].kept, spf_audio_free);
         g_clear_error(&self->all[i].error);
     }
     spf_spool_clear(&self->spool);
@@ -55,31 +54,44 @@ void spf_recordings_expect(SpfRecordings *self, guint number)
     self->all[number].uses++;
 }
 
-static gint64 frame_size(const SpfAudio *audio)
+/* A copy that has its shape, and no samples yet. */
+static SpfAudio *copy_shape(const SpfAudio *audio)
 {
-    return (gint64)audio->channels * spf_audio_sample_size(audio);
+    SpfAudio *copy = g_new(SpfAudio, 1);
+    *copy = (SpfAudio){.format = audio->format,
+                       .channels = audio->channels,
+                       .rate = audio->rate,
+                       .frames = audio->frames,
+                       .damage = g_strdup(audio->damage),
+                       .fd = -1};
+    return copy;
 }
 
-static gboolean reserve(SpfRecordings *self, SpfAudio *kept, GError **error)
+static gboolean reserve(SpfRecordings *self, SpfExtent *extent, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-    return spf_spool_reserve(&self->spool, kept->frames * frame_size(kept), &kept->offset, error);
+    if (!spf_spool_reserve(&self->spool, extent->size, &extent->offset, error))
+        return FALSE;
+    extent->fd = self->spool.fd;
+    return TRUE;
 }
 
 static SpfAudio *keep(SpfRecordings *self, SpfAudio *audio, GError **error)
 {
-    g_autofree SpfAudio *kept = g_memdup2(audio, sizeof(*audio));
-    g_autofree char *block = g_malloc(COPY_BYTES);
-    const gint64 size = frame_size(audio), step = COPY_BYTES / size;
-    kept->decoder = NULL;
-    if (!reserve(self, kept, error))
-        return NULL;
+    g_autoptr(SpfAudio) kept = copy_shape(audio);
+    if (self->options.length_only)
+        return g_steal_pointer(&kept);
 
+    g_autofree char *block = g_malloc(COPY_BYTES);
+    const gint64 size = spf_audio_frame_size(audio), step = COPY_BYTES / size;
+    kept->source.size = audio->frames * size;
+    if (!reserve(self, &kept->source, error))
+        return NULL;
     for (gint64 first = 0; first < audio->frames; first += step) {
         const gint64 count = MIN(step, audio->frames - first);
         if (!spf_audio_read(audio, first, count, block, error) ||
-            !spf_write_temporary(self->spool.fd, block, count * size, kept->offset + first * size,
-                                 error))
+            !spf_write_temporary(kept->source.fd, block, count * size,
+                                 kept->source.offset + first * size, error))
             return NULL;
     }
     return g_steal_pointer(&kept);
@@ -106,12 +118,9 @@ SpfAudio *spf_recordings_open(SpfRecordings *self, guint number, const SpfBlob *
         return NULL;
     }
 
-    g_autoptr(SpfAudio) audio = g_memdup2(recording->kept, sizeof(SpfAudio));
-    audio->fd = fcntl(self->spool.fd, F_DUPFD_CLOEXEC, 0);
-    if (audio->fd >= 0)
-        return g_steal_pointer(&audio);
-    spf_set_errno_error(error, SPF_ERROR_FAILED, "cannot reopen '%s'", blob->name);
-    return NULL;
+    SpfAudio *audio = copy_shape(recording->kept);
+    audio->source = recording->kept->source;
+    return audio;
 }
 
 void spf_recordings_release(SpfRecordings *self, guint number)
@@ -120,7 +129,8 @@ void spf_recordings_release(SpfRecordings *self, guint number)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recording->lock);
     if (--recording->uses || !recording->kept)
         return;
-    g_autofree SpfAudio *kept = g_steal_pointer(&recording->kept);
+    g_autoptr(SpfAudio) kept = g_steal_pointer(&recording->kept);
     g_autoptr(GMutexLocker) spool_locker = g_mutex_locker_new(&self->lock);
-    spf_spool_discard(&self->spool, kept->offset, kept->frames * frame_size(kept));
+    if (kept->source.size > 0)
+        spf_spool_discard(&self->spool, kept->source.offset, kept->source.size);
 }

@@ -48,7 +48,8 @@ gboolean spf_format_from_structure(SpfFormat *format, const GstStructure *struct
         return TRUE;
     }
 
-    if (!gst_structure_get_int(structure, "channels", &width) ||
+    if (!g_strcmp0(gst_structure_get_string(structure, "layout"), "non-interleaved") ||
+        !gst_structure_get_int(structure, "channels", &width) ||
         !gst_structure_get_int(structure, "rate", &rate_n) || width < 1 || rate_n < 1)
         return FALSE;
     for (guint i = 0; i < G_N_ELEMENTS(sample_formats); i++)

@@ -8,11 +8,11 @@
 #define SPF_FEATURES_TYPE "application/x-speech-features"
 #define SPF_DEVICE_FEATURE "memory:SpeechCuda"
 
-/* Every format that audioconvert would otherwise narrow, with dither. */
+/* Those that the kernels read. */
 #define SPF_SAMPLE_FORMATS "{ S16LE, F32LE, S24LE, S24_32LE, S32LE }"
+#define SPF_AUDIO_RANGES "rate = (int) [ 1, 3072000 ], channels = (int) [ 1, 1024 ]"
 #define SPF_AUDIO_FIELDS(formats)                                                                  \
-    ", format = (string) " formats ", layout = (string) interleaved, "                             \
-    "rate = (int) [ 1, 3072000 ], channels = (int) [ 1, 1024 ]"
+    ", format = (string) " formats ", layout = (string) interleaved, " SPF_AUDIO_RANGES
 #define SPF_FEATURE_FIELDS                                                                         \
     ", format = (string) F32LE, dim = (int) [ 1, 65536 ], "                                        \
     "framerate = (fraction) [ 1/2147483647, MAX ]"

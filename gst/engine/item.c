@@ -30,6 +30,9 @@ void spf_item_set_clip(SpfItem *self, SpfClip *clip)
     self->clip = clip;
     spf_item_set_shape(self, spf_audio_format(clip->format, clip->channels, clip->rate),
                        clip->frames);
+    if (clip->damage)
+        gst_structure_set(spf_utterance_edit_attributes(self->utterance), SPF_ATTRIBUTE_TRUNCATED,
+                          G_TYPE_STRING, clip->damage, NULL);
 }
 
 gboolean spf_item_is_unread(const SpfItem *self)
@@ -42,6 +45,18 @@ static gsize room_per_unit(const SpfItem *self)
     return self->clip ? spf_clip_room_per_frame(self->clip) : spf_format_unit_size(&self->format);
 }
 
+/* Many samples lie far beyond full scale. A few may, in a file that is merely damaged. */
+static gboolean is_on_integer_scale(const float *samples, gsize count)
+{
+    enum {
+        STEP = 61
+    };
+    gsize beyond = 0;
+    for (gsize i = 0; i < count; i += STEP)
+        beyond += fabsf(samples[i]) > 8 && fabsf(samples[i]) <= SPF_SAMPLE_LIMIT;
+    return beyond > 2 + count / STEP / 50;
+}
+
 static GstBuffer *read_units(SpfItem *self, gint64 first, gint64 count, GError **error)
 {
     gpointer data;
@@ -52,6 +67,8 @@ static GstBuffer *read_units(SpfItem *self, gint64 first, gint64 count, GError *
                                    : spf_long_matrix_read(self->matrix, first, count, data, error);
     if (!ok)
         return NULL;
+    if (self->clip && self->format.pcm.format == SPF_F32)
+        self->is_too_loud |= is_on_integer_scale(data, count * self->format.pcm.channels);
     gst_buffer_set_size(buffer, (gssize)(count * spf_format_unit_size(&self->format)));
     return g_steal_pointer(&buffer);
 }
@@ -176,6 +193,21 @@ gboolean spf_items_run(SpfItem *const *items, guint count, const SpfLine *line,
         spf_prepared_clear(&run->prepared);
     }
     return ok;
+}
+
+void spf_item_tell_reading(const SpfItem *self, SpfWarnings *warnings)
+{
+    const SpfUtterance *utterance = self->utterance;
+    const char *damage = spf_utterance_get_text(utterance, SPF_ATTRIBUTE_TRUNCATED);
+    if (damage && !self->error) {
+        g_autoptr(GError) warning =
+            g_error_new(SPF_ERROR, SPF_ERROR_FORMAT, "%s; the %.2f s that can be read are kept",
+                        damage, utterance->duration);
+        spf_utterance_blame(utterance, &warning);
+        warnings->warn(warnings->owner, warning->message);
+    }
+    if (self->is_too_loud)
+        spf_warnings_tell_scale(warnings, utterance);
 }
 
 gboolean spf_item_convert_to_floats(SpfItem *self, GError **error)

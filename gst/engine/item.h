@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gst/corpus/clip.h"
-#include "gst/engine/line.h"
+#include "gst/engine/piece.h"
 #include "gst/formats/longmatrix.h"
 
 typedef struct {
@@ -12,6 +12,8 @@ typedef struct {
     SpfClip *clip;         /* for audio that is too long to be held whole */
     SpfLongMatrix *matrix; /* the same for features */
     GError *error;         /* a fault of this utterance, without its name */
+
+    gboolean is_too_loud; /* its file holds floats on the scale of integers */
 
     /* What a line has met in it. */
     gboolean saw_damage;
@@ -33,6 +35,8 @@ gboolean spf_item_read(SpfItem *item, GError **error);
 gboolean spf_item_read_all(SpfItem *item, GError **error);
 /* Reads a piece of the clip or matrix, from unit `first` on. */
 GstBuffer *spf_item_read_piece(SpfItem *item, gint64 first, GError **error);
+/* Warns of what was wrong with its file. */
+void spf_item_tell_reading(const SpfItem *item, SpfWarnings *warnings);
 
 /* Takes items that have no error yet through a line that does not gather, on this thread. Each
  * becomes its own output, or gets an error. FALSE is for a failure that is no item's fault.

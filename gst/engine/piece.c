@@ -26,6 +26,17 @@ void spf_warnings_tell_damage(SpfWarnings *self, const SpfUtterance *utterance)
     self->warn(self->owner, warning);
 }
 
+void spf_warnings_tell_scale(SpfWarnings *self, const SpfUtterance *utterance)
+{
+    if (!g_atomic_int_compare_and_exchange(&self->told_scale, FALSE, TRUE))
+        return;
+    g_autofree char *warning = g_strdup_printf("%s holds floats far beyond -1 to 1, as if on the "
+                                               "scale of 16-bit integers, so its features "
+                                               "are too high; divide such audio by 32768",
+                                               utterance->key ? utterance->key : "the input");
+    self->warn(self->owner, warning);
+}
+
 void spf_warnings_check(SpfWarnings *self, const SpfPass *pass, const SpfUtterance *utterance)
 {
     if (spf_pass_saw_damage(pass))

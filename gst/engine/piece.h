@@ -37,12 +37,13 @@ typedef struct {
     gpointer owner;
 
     /*< private >*/
-    int told_damage, told_other;
+    int told_damage, told_scale, told_other;
 } SpfWarnings;
 
 /* `warning` may be NULL. */
 void spf_warnings_tell(SpfWarnings *warnings, const char *warning);
 void spf_warnings_tell_damage(SpfWarnings *warnings, const SpfUtterance *utterance);
+void spf_warnings_tell_scale(SpfWarnings *warnings, const SpfUtterance *utterance);
 /* Tells what a pass has met so far. */
 void spf_warnings_check(SpfWarnings *warnings, const SpfPass *pass, const SpfUtterance *utterance);
 

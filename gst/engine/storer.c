@@ -89,7 +89,8 @@ static gboolean store_entry(SpfStorer *self, Entry *entry, GError **error)
                         .skipped = utterance->skipped,
                         .speaker = spf_utterance_speaker(utterance),
                         .rows = entry->rows,
-                        .duration = utterance->duration};
+                        .duration = utterance->duration,
+                        .truncated = spf_utterance_get_text(utterance, SPF_ATTRIBUTE_TRUNCATED)};
     if (entry->encoded && !storage->funcs->write_encoded(storage, &record, entry->encoded, error))
         return FALSE;
     if (!entry->encoded && !record.skipped &&
@@ -214,6 +215,7 @@ static gboolean account(SpfStorer *self, const SpfUtterance *utterance, const Sp
     g_autofree char *key = g_steal_pointer(&self->key);
     SpfRecord *record = &self->record;
     record->speaker = utterance->speaker ? utterance->speaker : key;
+    record->truncated = spf_utterance_get_text(utterance, SPF_ATTRIBUTE_TRUNCATED);
     record->duration =
         utterance->duration >= 0 ? utterance->duration : spf_format_seconds(format, record->rows);
     return spf_ledger_account(self->ledger, record, utterance->checkpoint, error);

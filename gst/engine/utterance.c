@@ -86,6 +86,11 @@ const char *spf_utterance_speaker(const SpfUtterance *self)
     return self->key ? self->key : "";
 }
 
+const char *spf_utterance_get_text(const SpfUtterance *self, const char *name)
+{
+    return self->attributes ? gst_structure_get_string(self->attributes, name) : NULL;
+}
+
 GstStructure *spf_utterance_edit_attributes(SpfUtterance *self)
 {
     if (!self->attributes)

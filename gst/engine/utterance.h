@@ -37,6 +37,10 @@ gboolean spf_utterance_check_length(const SpfUtterance *utterance, const SpfForm
 /* Its speaker, or else its key, or else "". */
 const char *spf_utterance_speaker(const SpfUtterance *utterance);
 
+/* An attribute: why a part of its audio is missing. */
+#define SPF_ATTRIBUTE_TRUNCATED "speechfeat-truncated"
+/* An attribute that is text, or NULL. */
+const char *spf_utterance_get_text(const SpfUtterance *utterance, const char *name);
 /* The attributes, which are made if it has none yet. */
 GstStructure *spf_utterance_edit_attributes(SpfUtterance *utterance);
 /* Multiplies an attribute that counts as 1 while it is absent, such as "tempo". */

@@ -1,7 +1,5 @@
 #include "gst/formats/blob.h"
 
-#include <sys/mman.h>
-
 SpfBlob spf_blob_of_file(const char *path)
 {
     return (SpfBlob){.kind = SPF_BLOB_FILE, .name = path, .source = path, .size = -1};
@@ -57,22 +55,11 @@ char *spf_blob_get_range(const SpfBlob *blob)
     return g_strndup(inside, strlen(inside) - 1);
 }
 
-static int open_memory(const SpfBlob *blob, gint64 *end, GError **error)
-{
-    g_auto(SpfFd) fd = memfd_create("speechfeat", MFD_CLOEXEC);
-    *end = blob->offset + blob->size;
-    if (fd >= 0 && spf_write_at(fd, blob->source, *end, 0))
-        return g_steal_fd(&fd);
-    spf_set_errno_error(error, SPF_ERROR_FAILED, "cannot make a file in memory");
-    return -1;
-}
-
 int spf_blob_open(const SpfBlob *blob, const SpfAccess *access, gint64 *end, GError **error)
 {
-    if (blob->kind == SPF_BLOB_MEMORY)
-        return open_memory(blob, end, error);
+    g_assert(blob->kind != SPF_BLOB_MEMORY);
     const int fd = blob->kind == SPF_BLOB_COMMAND
-                       ? spf_command_capture(blob->source, access, end, error)
+                       ? spf_command_capture(blob->source, access, NULL, end, error)
                        : spf_open_input(blob->source, end, error);
     if (fd >= 0 && blob->size >= 0)
         *end = MIN(*end, blob->offset + blob->size);

@@ -29,6 +29,6 @@ SpfBlob spf_blob_parse(const char *location, GStringChunk *strings);
 /* What stands between the square brackets, or NULL. Release it with g_free(). */
 char *spf_blob_get_range(const SpfBlob *blob);
 
-/* Returns a descriptor in which the blob lies from its offset to `end`, or -1. If `end` is -1, it
- * is a pipe or a device. */
+/* Returns a descriptor in which a file's or a command's blob lies from its offset to `end`, or -1.
+ * If `end` is -1, it is a pipe or a device. */
 int spf_blob_open(const SpfBlob *blob, const SpfAccess *access, gint64 *end, GError **error);

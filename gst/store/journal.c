@@ -26,12 +26,14 @@ typedef struct {
     gint64 offset; /* in the file, just past the line last read */
     char *fields[MAX_FIELDS];
     int count;
+    char *truncated; /* from a line that goes with the next */
 } Cursor;
 
 static void clear_cursor(Cursor *cursor)
 {
     if (cursor->text)
         g_string_free(cursor->text, TRUE);
+    g_free(cursor->truncated);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cursor, clear_cursor)
 
@@ -74,15 +76,18 @@ static gint64 integer(const Cursor *c, int field)
 }
 
 /* Passes the line on if it is a record. */
-static gboolean visit(const Cursor *c, SpfRecordFunc func, gpointer data, GError **error)
+static gboolean visit(Cursor *c, SpfRecordFunc func, gpointer data, GError **error)
 {
+    g_autofree char *truncated = g_steal_pointer(&c->truncated);
+    if (is(c, "truncated", 3))
+        c->truncated = g_strcompress(c->fields[2]);
     if (is(c, "skipped", 3)) {
         g_autofree char *reason = g_strcompress(c->fields[2]);
         return func(&(SpfRecord){c->fields[1], reason}, data, error);
     }
     return !is(c, "written", 7) ||
            func(&(SpfRecord){c->fields[1], NULL, c->fields[2], integer(c, 3), integer(c, 4),
-                             integer(c, 5), g_ascii_strtod(c->fields[6], NULL)},
+                             integer(c, 5), g_ascii_strtod(c->fields[6], NULL), truncated},
                 data, error);
 }
 
@@ -257,6 +262,10 @@ gboolean spf_journal_rewind(SpfJournal *self, gint64 checkpoint, GError **error)
 gboolean spf_journal_add(SpfJournal *self, const SpfRecord *r, GError **error)
 {
     char duration[G_ASCII_DTOSTR_BUF_SIZE];
+    if (r->truncated && !r->skipped) {
+        g_autofree char *reason = g_strescape(r->truncated, NULL);
+        g_string_append_printf(self->pending, "truncated\t%s\t%s\n", r->key, reason);
+    }
     if (r->skipped) {
         g_autofree char *reason = g_strescape(r->skipped, NULL);
         g_string_append_printf(self->pending, "skipped\t%s\t%s\n", r->key, reason);

@@ -13,6 +13,7 @@ typedef struct {
     gint64 offset, end; /* of its matrix, in its file */
     gint64 rows;
     double duration;
+    const char *truncated; /* why a part of its audio is missing, or NULL */
 } SpfRecord;
 
 typedef gboolean (*SpfRecordFunc)(const SpfRecord *record, gpointer data, GError **error);

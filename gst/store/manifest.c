@@ -9,7 +9,7 @@ struct SpfManifest {
     GArray *elements;
     GArray *lengths; /* gint64 */
     double seconds;
-    guint skipped;
+    guint skipped, truncated;
 };
 
 SpfManifest *spf_manifest_new(SpfProvenance *elements)
@@ -32,6 +32,7 @@ void spf_manifest_add(SpfManifest *self, const SpfRecord *record)
         self->skipped++;
     } else {
         g_array_append_val(self->lengths, record->rows);
+        self->truncated += record->truncated != NULL;
         self->seconds += record->duration;
     }
 }
@@ -138,6 +139,7 @@ static void add_frames(SpfManifest *self, SpfJson *json)
 typedef struct {
     SpfJson json;
     SpfOutput *output;
+    gboolean lists_truncated; /* or else the skipped */
 } Printer;
 
 static gboolean print(Printer *printer, GError **error)
@@ -148,14 +150,15 @@ static gboolean print(Printer *printer, GError **error)
     return ok;
 }
 
-static gboolean add_skipped(const SpfRecord *record, gpointer data, GError **error)
+static gboolean add_reason(const SpfRecord *record, gpointer data, GError **error)
 {
     Printer *printer = data;
-    if (!record->skipped)
+    const char *reason = printer->lists_truncated ? record->truncated : record->skipped;
+    if (!reason)
         return TRUE;
     spf_json_open(&printer->json, NULL, '{');
     spf_json_string(&printer->json, "key", record->key);
-    spf_json_string(&printer->json, "reason", record->skipped);
+    spf_json_string(&printer->json, "reason", reason);
     spf_json_close(&printer->json, '}');
     return print(printer, error);
 }
@@ -183,7 +186,12 @@ gboolean spf_manifest_write(SpfManifest *self, SpfJournal *journal, SpfOutput *o
     add_elements(self, json);
 
     spf_json_open(json, "skipped", '[');
-    if (self->skipped && !spf_journal_replay(journal, add_skipped, &printer, error))
+    if (self->skipped && !spf_journal_replay(journal, add_reason, &printer, error))
+        return FALSE;
+    spf_json_close(json, ']');
+    printer.lists_truncated = TRUE;
+    spf_json_open(json, "truncated", '[');
+    if (self->truncated && !spf_journal_replay(journal, add_reason, &printer, error))
         return FALSE;
     spf_json_close(json, ']');
     spf_json_close(json, '}');

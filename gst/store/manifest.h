@@ -13,7 +13,7 @@ void spf_manifest_free(SpfManifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfManifest, spf_manifest_free)
 
 void spf_manifest_add(SpfManifest *manifest, const SpfRecord *record);
-/* The skipped keys come from the journal. */
+/* The skipped and truncated keys come from the journal. */
 gboolean spf_manifest_write(SpfManifest *manifest, SpfJournal *journal, SpfOutput *output,
                             GError **error);
 /* "wrote 10 utterances (34.4 s of audio), skipped 0, on cpu (avx2)" */

@@ -20,22 +20,31 @@ void spf_bytes_clear(SpfBytes *self)
     *self = (SpfBytes){0};
 }
 
+void *spf_bytes_extend(SpfBytes *self, gsize size, const char *what, GError **error)
+{
+    if (size > self->capacity - self->size) {
+        const gsize capacity = MAX(self->size + size, 2 * self->capacity);
+        guint8 *grown = g_try_realloc(self->data, capacity);
+        if (!grown) {
+            spf_throw_out_of_memory(error, what, capacity);
+            return NULL;
+        }
+        self->data = grown;
+        self->capacity = capacity;
+    }
+    self->size += size;
+    return self->data + self->size - size;
+}
+
 gboolean spf_bytes_append(SpfBytes *self, const void *data, gsize size, const char *what,
                           GError **error)
 {
     if (!size)
         return TRUE;
-    if (size > self->capacity - self->size) {
-        const gsize capacity = MAX(self->size + size, 2 * self->capacity);
-        guint8 *grown = g_try_realloc(self->data, capacity);
-        if (!grown)
-            return spf_throw_out_of_memory(error, what, capacity);
-        self->data = grown;
-        self->capacity = capacity;
-    }
-    memcpy(self->data + self->size, data, size);
-    self->size += size;
-    return TRUE;
+    void *room = spf_bytes_extend(self, size, what, error);
+    if (room)
+        memcpy(room, data, size);
+    return room != NULL;
 }
 
 void spf_bytes_drop_first(SpfBytes *self, gsize size)

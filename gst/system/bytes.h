@@ -20,4 +20,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfBytes, spf_bytes_clear)
 
 gboolean spf_bytes_append(SpfBytes *bytes, const void *data, gsize size, const char *what,
                           GError **error);
+/* Adds at least one byte, for the caller to fill in. NULL on error. */
+void *spf_bytes_extend(SpfBytes *bytes, gsize size, const char *what, GError **error);
 void spf_bytes_drop_first(SpfBytes *bytes, gsize size);

@@ -9,12 +9,18 @@ typedef struct {
     const SpfCancel *cancel;
 } SpfAccess;
 
+/* Looks at the first megabytes of a pipe that has given that much, and may refuse the rest. */
+typedef gboolean (*SpfPipeCheck)(int fd, gint64 size, GError **error);
+
 /* Runs a command in the shell and returns a temporary file with its output, or -1. A command that
- * exits with any status but 0 is an error, which quotes the end of its standard error. */
-int spf_command_capture(const char *command, const SpfAccess *access, gint64 *size, GError **error);
+ * exits with any status but 0 is an error, which quotes the end of its standard error. `check` may
+ * be NULL. */
+int spf_command_capture(const char *command, const SpfAccess *access, SpfPipeCheck check,
+                        gint64 *size, GError **error);
 
 /* Copies a pipe into a temporary file, which it returns, or -1. */
-int spf_pipe_capture(int fd, const SpfCancel *cancel, gint64 *size, GError **error);
+int spf_pipe_capture(int fd, const SpfCancel *cancel, SpfPipeCheck check, gint64 *size,
+                     GError **error);
 
 /* If a command only decodes one FLAC file to its output, the path of that file; otherwise NULL. */
 char *spf_command_flac_file(const char *command);

@@ -60,6 +60,9 @@ int spf_open_input(const char *path, gint64 *size, GError **error)
     const gboolean standard = g_str_equal(path, "-");
     g_auto(SpfFd) fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    /* Another process, such as a file server, holds a lease, and has been asked to give it up. */
+    if (fd < 0 && errno == EWOULDBLOCK)
+        fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd >= 0 && fstat(fd, &status) == 0) {
         *size = S_ISREG(status.st_mode) && !standard ? status.st_size : -1;

@@ -91,18 +91,6 @@ def recipe(bench: Bench) -> None:
     )
 
 
-def flac(bench: Bench) -> None:
-    folder = bench.work / "flac"
-    shutil.copytree(bench.corpus / "audio", folder)
-    subprocess.run(["flac", "-s", "--delete-input-file", *folder.iterdir()], check=True)
-    source = f"corpussrc location={folder}"
-    line = f"{source} ! fbank num-mel-bins=80 ! arkwriter location=/dev/null"
-    one = bench.launch(line)
-    bench.compare("FLAC against decoding alone", one, bench.launch(f"{source} ! fakesink"), "0.83")
-    bench.compare("FLAC against flac --test", one, bench.shell(f"flac -s -t {folder}/*"), "")
-    bench.compare("FLAC on two cores against one", bench.launch(line, cores=2), one, "1.8 times")
-
-
 def other_shapes(bench: Bench) -> None:
     """Without dither, which is where Kaldi is fastest."""
     line = "fbank num-mel-bins=80 dither=0"
@@ -132,5 +120,3 @@ def run(bench: Bench) -> None:
         recipe(bench)
         if bench.has("sox"):
             other_shapes(bench)
-    if bench.has("flac"):
-        flac(bench)

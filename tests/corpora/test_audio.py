@@ -117,67 +117,7 @@ def test_adpcm_is_read_from_a_pipe_and_past_a_damaged_chunk(codec):
     assert np.abs(expected[:190] - fbank("wide.wav")[0][:190]).mean() < 0.05
 
 
-def has_element(name):
-    return subprocess.run(["gst-inspect-1.0", "--exists", name], check=False).returncode == 0
-
-
-def has_elements(*names):
-    """Of a name such as "a|b", either will do."""
-    return all(any(map(has_element, name.split("|"))) for name in names)
-
-
-@pytest.mark.parametrize(
-    ("name", "options", "elements"),
-    [
-        ("a.mp3", "-b:a 96k", []),
-        ("untagged.mp3", "-b:a 96k -write_xing 0", []),
-        ("a.ogg", "-c:a libvorbis -q:a 8", []),
-        ("a.opus", "-b:a 96k", []),
-        ("a.webm", "-c:a libvorbis -q:a 8", ["matroskademux", "vorbisdec"]),
-        ("a.m4a", "-b:a 96k", ["qtdemux", "avdec_aac|faad|fdkaacdec"]),
-        (
-            "video.mkv",
-            "-f lavfi -i color=s=16x16:d=2 -c:v mpeg4 -c:a flac",
-            ["matroskademux", "flacdec"],
-        ),
-    ],
-)
-def test_lossy_audio_and_containers(name, options, elements):
-    shell(f"{FFMPEG} {options} {name}")
-    if not has_elements(*elements):
-        refuse(f"{source([name])} ! fbank ! fakesink", "a plugin is missing: ")
-        return
-    got, expected = fbank(name, "a.wav", settings="high-freq=6000")
-    if elements:
-        # The length is the demuxer's business: qtdemux leaves out an incomplete last AAC frame.
-        alone = features(
-            f"filesrc location={name} ! decodebin ! audio/x-raw ! audioconvert ! fbank"
-        )
-        assert [len(got)] == [len(matrix) for matrix in alone.values()]
-    if "qtdemux" not in elements:
-        assert -1 <= len(got) - len(expected) <= 13
-    # A codec's delay may be left in.
-    errors = [np.abs(got[lag + 5 : lag + 180] - expected[5:180]).mean() for lag in range(8)]
-    if "qtdemux" in elements:
-        # faad takes the delay out a second time, and so loses the first AAC frame.
-        later = write_wav("later.wav", read_wav("a.wav")[1024:])
-        errors.append(np.abs(got[5:180] - fbank(later, settings="high-freq=6000")[0][5:180]).mean())
-    assert min(errors) < 0.3
-
-
-def test_a_missing_decoder_is_named():
-    shell(f"{FFMPEG} a.m4a")
-    if not has_elements("qtdemux"):
-        pytest.skip("there is no qtdemux")
-    ranks = "avdec_aac:0,avdec_aac_fixed:0,avdec_aac_latm:0,faad:0,fdkaacdec:0"
-    refuse(
-        f"{source(['a.m4a'])} ! fbank ! fakesink",
-        "wav.scp:1: utterance u0: 'a.m4a': .*a plugin is missing: .*AAC",
-        {"GST_PLUGIN_FEATURE_RANK": ranks, "GST_REGISTRY": "registry.bin"},
-    )
-
-
-def test_a_compressed_sphere_file_names_the_way_out():
+def test_a_sphere_file_that_cannot_be_decoded_names_the_way_out():
     shell("sox a.wav a.sph")
     data = Path("a.sph").read_bytes()
     head = data[:1024].replace(b"-s3 pcm", b"-s26 pcm,embedded-shorten-v2.00")[:1024]
@@ -221,7 +161,6 @@ def test_files_that_are_cut_short_or_not_audio_are_listed():
         (22, 1025, "<H", "claims 1025 channels, not 1 to 1024"),
         (22, 0, "<H", "claims 0 channels"),
         (24, 3072001, "<I", "claims 3072001 Hz, not 1 to 3072000"),
-        (32, 7, "<H", "header is damaged"),
         (40, 4_000_000_000, "<I", "promises 4000000000 bytes of audio, but 64000 follow"),
     ],
 )

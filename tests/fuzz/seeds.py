@@ -1,7 +1,10 @@
 """Writes the inputs that each fuzz target starts from into DIRECTORY/TARGET."""
 
+import math
 import struct
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 
@@ -14,6 +17,19 @@ def wave(codec=1, channels=1, bits=16, size=None, tag=b"RIFF", before=b"", exten
     body += layout + extension + b"data"
     body += struct.pack(order + "I", len(samples) if size is None else size) + samples
     return tag + struct.pack(order + "I", len(body)) + body
+
+
+def flac(options, channels=1, scale=1):
+    """A few hundred samples of a tone with a click and some silence, from the flac program."""
+    tone = [int(900 * math.sin(i / 7) + i * i % 23) * (i % 300 < 250) for i in range(600)]
+    tone[100] = 2000
+    samples = [(x + x // 9 * c) * scale for x in tone for c in range(channels)]
+    raw = f"--endian=little --sign=signed --channels={channels} --bps=16 --sample-rate=16000"
+    with tempfile.NamedTemporaryFile(suffix=".raw") as file:
+        file.write(struct.pack(f"<{len(samples)}h", *samples))
+        file.flush()
+        line = f"flac --totally-silent -c --lax --no-padding -S- --force-raw-format {raw} {options}"
+        return subprocess.check_output([*line.split(), file.name])
 
 
 def plain(token, code):
@@ -50,6 +66,13 @@ SEEDS = {
         wave(tag=b"RIFX"),
         wave(tag=b"RF64", size=0xFFFFFFFF, before=b"ds64" + struct.pack("<IQQQI", 28, 80, 8, 4, 0)),
         b"k " + wave(before=b"LIST\3\0\0\0abc\0"),
+    ],
+    "flac": [
+        flac("-b 16 -0"),
+        flac("-b 32 -8", scale=4),
+        flac("-b 72 -r 3,3 -l 32 -e", scale=13),
+        flac("-b 32 -8", channels=2),
+        flac("-b 192 -0", channels=2, scale=8),
     ],
     "ark": [
         *(b"0:1,1:2\n" + matrix for matrix in MATRICES),

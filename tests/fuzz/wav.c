@@ -26,16 +26,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const gint64 offset = size > 2 && data[1] == ' ' ? 2 : 0;
     GError *error = NULL;
     SpfWav wav;
-    if (!explained(spf_wav_parse(input.fd, offset, (gint64)size, &wav, &error), &error))
+    const SpfExtent extent = {.fd = input.fd,
+                              .offset = offset,
+                              .size = (gint64)size - offset,
+                              .is_open_ended = offset > 0};
+    if (!explained(spf_wav_parse(&extent, &wav, &error), &error))
         return 0;
 
     g_assert(wav.channels >= 1 && wav.channels <= SPF_MAX_CHANNELS);
     g_assert(wav.rate >= 1 && wav.rate <= SPF_MAX_RATE);
-    g_assert(wav.data_offset > offset && wav.data_size >= 0);
-    g_assert(wav.data_offset + wav.data_size <= (gint64)size);
-    /* The headers of other codecs are parsed again by libsndfile, which is not under test. */
-    if (wav.codec == SPF_WAV_ALAW || wav.codec == SPF_WAV_ULAW ||
-        ((wav.codec == SPF_WAV_INTEGER || wav.codec == SPF_WAV_FLOAT) && wav.sample_size <= 4))
+    g_assert(wav.data_offset > 0 && wav.data_size >= 0);
+    g_assert(wav.data_offset + wav.data_size <= extent.size);
+    if (wav.is_plain)
         read_samples(input.path, offset, &wav);
     return 0;
 }

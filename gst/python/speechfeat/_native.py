@@ -123,7 +123,7 @@ def _open() -> ctypes.CDLL:
         return ctypes.CDLL(str(path))
     except OSError as error:
         raise Error(
-            f"cannot load the library: {error}. It needs GStreamer, libsndfile and json-glib; in a "
+            f"cannot load the library: {error}. It needs GStreamer and json-glib; in a "
             "checkout, set SPEECHFEAT_BUILD to the build directory"
         ) from None
 

@@ -111,6 +111,7 @@ def merge_manifests(plan: Plan, place: int, order: Order) -> Manifest:
         if backend := all_backends([part["elements"][number] for part in parts]):
             element["backend"] = backend
     skipped = [entry for part in parts for entry in part["skipped"]]
+    truncated = [entry for part in parts for entry in part.get("truncated", [])]
     spread = {name: lengths[(len(lengths) - 1) * p // 100] for name, p in PERCENTILES.items()}
     return merged | {
         "backend": all_backends(parts),
@@ -118,6 +119,7 @@ def merge_manifests(plan: Plan, place: int, order: Order) -> Manifest:
         "hours": math.fsum(part["hours"] for part in parts),
         "frames": {"total": sum(lengths), **spread},
         "skipped": sorted(skipped, key=lambda entry: order.of_key(entry["key"])),
+        "truncated": sorted(truncated, key=lambda entry: order.of_key(entry["key"])),
     }
 
 

@@ -1,0 +1,110 @@
+#include "gst/corpus/libav/opus.h"
+
+#include "gst/corpus/libav/trim.h"
+
+#include <opus_multistream.h>
+
+/* Lengths and times are always counted at this rate. */
+#define FULL_RATE 48000
+#define MAX_PACKET_SAMPLES 5760
+
+/* Offsets in the identification header of RFC 7845. */
+enum {
+    CHANNELS = 9,
+    PRE_SKIP = 10,
+    INPUT_RATE = 12,
+    GAIN = 16,
+    FAMILY = 18,
+    STREAMS = 19,
+    COUPLED = 20,
+    MAPPING = 21
+};
+
+struct SpfOpus {
+    SpfLibavJob *job;
+    OpusMSDecoder *decoder; /* NULL if the job only measures */
+    float *samples;
+    int channels, rate;
+    int padding_scale;  /* Matroska's demuxer counts padding at the track's rate */
+    gint64 delay, kept; /* at the full rate */
+};
+
+/* The least of the codec's rates that holds what the encoder was given. */
+static int output_rate(guint32 input_rate)
+{
+    static const guint32 rates[] = {8000, 12000, 16000, 24000};
+    for (guint i = 0; input_rate > 0 && i < G_N_ELEMENTS(rates); i++)
+        if (input_rate <= rates[i])
+            return (int)rates[i];
+    return FULL_RATE;
+}
+
+static gboolean open_decoder(SpfOpus *self, const guint8 *head, int size)
+{
+    int code = OPUS_BAD_ARG;
+    if (head[FAMILY] == 0 && self->channels <= 2)
+        self->decoder = opus_multistream_decoder_create(
+            self->rate, self->channels, 1, self->channels - 1, (const guint8[]){0, 1}, &code);
+    else if (size >= MAPPING + self->channels)
+        self->decoder = opus_multistream_decoder_create(self->rate, self->channels, head[STREAMS],
+                                                        head[COUPLED], head + MAPPING, &code);
+    if (!self->decoder)
+        return spf_job_fail(self->job, 0, "its Opus header is damaged (%s)", opus_strerror(code));
+    opus_multistream_decoder_ctl(self->decoder, OPUS_SET_GAIN_REQUEST,
+                                 (int)(gint16)AV_RL16(head + GAIN));
+    self->samples = g_new(float, (gsize)MAX_PACKET_SAMPLES * self->channels);
+    return TRUE;
+}
+
+SpfOpus *spf_opus_new(SpfLibavJob *job, const AVCodecParameters *parameters)
+{
+    const guint8 *head = parameters->extradata;
+    if (parameters->extradata_size <= FAMILY) {
+        spf_job_fail(job, 0, "its Opus header is missing");
+        return NULL;
+    }
+    SpfOpus *self = g_new(SpfOpus, 1);
+    *self = (SpfOpus){.job = job,
+                      .channels = head[CHANNELS],
+                      .rate = output_rate(AV_RL32(head + INPUT_RATE)),
+                      .padding_scale = FULL_RATE / output_rate(parameters->sample_rate),
+                      .delay = AV_RL16(head + PRE_SKIP)};
+    if (spf_job_set_shape(job, SPF_F32, self->channels, self->rate) &&
+        (job->task == SPF_LIBAV_MEASURE || open_decoder(self, head, parameters->extradata_size)))
+        return self;
+    spf_opus_free(self);
+    return NULL;
+}
+
+void spf_opus_free(SpfOpus *self)
+{
+    g_clear_pointer(&self->decoder, opus_multistream_decoder_destroy);
+    g_free(self->samples);
+    g_free(self);
+}
+
+int spf_opus_feed(SpfOpus *self, const AVPacket *packet)
+{
+    const int step = FULL_RATE / self->rate;
+    const int count = opus_packet_get_nb_samples(packet->data, packet->size, FULL_RATE);
+    if (count <= 0 ||
+        (self->decoder && opus_multistream_decode_float(self->decoder, packet->data, packet->size,
+                                                        self->samples, count / step, FALSE) < 0))
+        return AVERROR_INVALIDDATA;
+
+    int first;
+    const gint64 before = self->kept;
+    self->kept += spf_trim(packet, count, self->padding_scale, &self->delay, &first);
+    const int frames =
+        (int)MIN(self->kept / step - before / step, (count - first + step - 1) / step);
+    if (!self->decoder || frames == 0) {
+        self->job->shape.frames += frames;
+        return 0;
+    }
+    float *output = spf_job_append(self->job, frames);
+    if (!output)
+        return AVERROR_EXIT;
+    memcpy(output, self->samples + first / step * self->channels,
+           sizeof(float) * frames * self->channels);
+    return 0;
+}

@@ -1,0 +1,14 @@
+/* Containers whose samples lie in one piece after the header: WAV, W64, CAF, AIFF, AU and SPHERE.
+ */
+#pragma once
+
+#include "gst/corpus/libav/input.h"
+
+/* The demuxer refuses a W64 file that was written to a pipe. Where that is the case, this makes an
+ * input that has not been read yet show the true size. */
+void spf_pcm_mend_w64(SpfInput *input);
+/* For an input that has just been opened. If it is such a container and its header states the size
+ * of the audio, notes whether that is all there, and returns TRUE. */
+gboolean spf_pcm_check_size(const SpfInput *input);
+/* If the input holds plain PCM in such a container, does the whole job and returns TRUE. */
+gboolean spf_pcm_run(const SpfInput *input);

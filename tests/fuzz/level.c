@@ -1,0 +1,10 @@
+/* The one vector level that the fuzzers are built with. */
+#include "kernels/cpu/functions.h"
+
+const SpfFlacFunctions *spf_flac_functions(void)
+{
+    static SpfCpu cpu;
+    SPF_LEVELLED(spf_init_flac)(&cpu);
+    SPF_LEVELLED(spf_init_flac_scan)(&cpu);
+    return &cpu.flac;
+}
