@@ -8,6 +8,8 @@
 /* Three minutes at 48 kHz. More than that waits in a temporary file. */
 #define MAX_MEMORY_BYTES (32 << 20)
 #define SPILL_BYTES (1 << 20)
+/* Most utterances fit, so few are moved as they grow. */
+#define FIRST_BYTES (4 << 20)
 
 typedef struct {
     const SpfLibavModule *module;
@@ -133,6 +135,8 @@ static void *append(gpointer work, int frames)
     const gsize most = self->file < 0 ? MAX_MEMORY_BYTES : SPILL_BYTES;
     if (!may_go_on(self) || (self->memory.size + size > most && !spill(self)))
         return NULL;
+    if (!self->memory.data && spf_bytes_extend(&self->memory, FIRST_BYTES, "decoded audio", NULL))
+        self->memory.size = 0;
     return spf_bytes_extend(&self->memory, size, "decoded audio", &self->error);
 }
 

@@ -110,6 +110,12 @@ def test_opus_comes_at_its_headers_rate(name, rate):
     assert probe([name])[name] == pytest.approx(len(samples) / rate, abs=1e-6)
 
 
+def test_opus_with_several_streams():
+    encode("a.opus", "-af 'pan=5.1|c0=c0' -ar 48000 -b:a 300k")
+    samples, expected = speechfeat.load("a.opus")[0], by_ffmpeg("a.opus").reshape(-1, 6)
+    np.testing.assert_allclose(samples[:, 0], expected[:, 0], atol=0.02)
+
+
 def test_shorten_in_sphere(speech):
     Path("a.sph").write_bytes(shorten_sphere(speech))
     np.testing.assert_array_equal(by_ffmpeg("a.sph") * 32768, speech)

@@ -68,6 +68,11 @@ SpfSampleFormat spf_codec_format(enum AVSampleFormat format)
 static void copy_plane(const AVFrame *frame, int plane, int step, gint64 count, void *output)
 {
     const void *input = frame->extended_data[plane];
+    const int size = av_get_bytes_per_sample(frame->format);
+    if (step == 1 && (size == 2 || size == 4)) {
+        memcpy(output, input, count * size);
+        return;
+    }
     switch (av_get_packed_sample_fmt(frame->format)) {
     case AV_SAMPLE_FMT_U8:
         COPY(guint8, gint16, (x - 128) * 256)

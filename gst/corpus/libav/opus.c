@@ -2,6 +2,7 @@
 
 #include "gst/corpus/libav/trim.h"
 
+#include <opus.h>
 #include <opus_multistream.h>
 
 /* Lengths and times are always counted at this rate. */
@@ -22,8 +23,11 @@ enum {
 
 struct SpfOpus {
     SpfLibavJob *job;
-    OpusMSDecoder *decoder; /* NULL if the job only measures */
-    float *samples;
+    /* The decoder for several streams asks the processor what it can do for every packet, which in
+     * a virtual machine takes half as long as decoding. */
+    OpusDecoder *single;
+    OpusMSDecoder *multiple;
+    float *samples; /* NULL if the job only measures */
     int channels, rate;
     int padding_scale;  /* Matroska's demuxer counts padding at the track's rate */
     gint64 delay, kept; /* at the full rate */
@@ -41,17 +45,19 @@ static int output_rate(guint32 input_rate)
 
 static gboolean open_decoder(SpfOpus *self, const guint8 *head, int size)
 {
+    const int gain = (gint16)AV_RL16(head + GAIN);
     int code = OPUS_BAD_ARG;
-    if (head[FAMILY] == 0 && self->channels <= 2)
-        self->decoder = opus_multistream_decoder_create(
-            self->rate, self->channels, 1, self->channels - 1, (const guint8[]){0, 1}, &code);
+    if (head[FAMILY] == 0)
+        self->single = opus_decoder_create(self->rate, self->channels, &code);
     else if (size >= MAPPING + self->channels)
-        self->decoder = opus_multistream_decoder_create(self->rate, self->channels, head[STREAMS],
-                                                        head[COUPLED], head + MAPPING, &code);
-    if (!self->decoder)
+        self->multiple = opus_multistream_decoder_create(self->rate, self->channels, head[STREAMS],
+                                                         head[COUPLED], head + MAPPING, &code);
+    if (self->single)
+        opus_decoder_ctl(self->single, OPUS_SET_GAIN_REQUEST, gain);
+    else if (self->multiple)
+        opus_multistream_decoder_ctl(self->multiple, OPUS_SET_GAIN_REQUEST, gain);
+    else
         return spf_job_fail(self->job, 0, "its Opus header is damaged (%s)", opus_strerror(code));
-    opus_multistream_decoder_ctl(self->decoder, OPUS_SET_GAIN_REQUEST,
-                                 (int)(gint16)AV_RL16(head + GAIN));
     self->samples = g_new(float, (gsize)MAX_PACKET_SAMPLES * self->channels);
     return TRUE;
 }
@@ -78,18 +84,26 @@ SpfOpus *spf_opus_new(SpfLibavJob *job, const AVCodecParameters *parameters)
 
 void spf_opus_free(SpfOpus *self)
 {
-    g_clear_pointer(&self->decoder, opus_multistream_decoder_destroy);
+    g_clear_pointer(&self->single, opus_decoder_destroy);
+    g_clear_pointer(&self->multiple, opus_multistream_decoder_destroy);
     g_free(self->samples);
     g_free(self);
+}
+
+static int decode(SpfOpus *self, const AVPacket *packet, int count)
+{
+    if (self->single)
+        return opus_decode_float(self->single, packet->data, packet->size, self->samples, count,
+                                 FALSE);
+    return opus_multistream_decode_float(self->multiple, packet->data, packet->size, self->samples,
+                                         count, FALSE);
 }
 
 int spf_opus_feed(SpfOpus *self, const AVPacket *packet)
 {
     const int step = FULL_RATE / self->rate;
     const int count = opus_packet_get_nb_samples(packet->data, packet->size, FULL_RATE);
-    if (count <= 0 ||
-        (self->decoder && opus_multistream_decode_float(self->decoder, packet->data, packet->size,
-                                                        self->samples, count / step, FALSE) < 0))
+    if (count <= 0 || (self->samples && decode(self, packet, count / step) < 0))
         return AVERROR_INVALIDDATA;
 
     int first;
@@ -97,7 +111,7 @@ int spf_opus_feed(SpfOpus *self, const AVPacket *packet)
     self->kept += spf_trim(packet, count, self->padding_scale, &self->delay, &first);
     const int frames =
         (int)MIN(self->kept / step - before / step, (count - first + step - 1) / step);
-    if (!self->decoder || frames == 0) {
+    if (!self->samples || frames == 0) {
         self->job->shape.frames += frames;
         return 0;
     }
