@@ -122,3 +122,14 @@ SpfPlan *spf_speed_plan(double factor, int zero_crossings, int channels, SpfKern
 {
     return design(factor, factor, zero_crossings, channels, error);
 }
+
+SpfPlan *spf_speed_outline(double factor, int channels, SpfKernelError *error)
+{
+    const SpfResamplePlan draft = {.base = {.geometry = &geometry,
+                                            .kernel = SPF_KERNEL_RESAMPLE,
+                                            .output_kind = SPF_OUTPUT_AUDIO,
+                                            .output_dim = channels,
+                                            .size = sizeof(draft)},
+                                   .factor = factor};
+    return spf_plan_allocate(&draft.base, sizeof(draft), error);
+}

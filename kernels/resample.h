@@ -25,6 +25,8 @@ typedef struct {
 SpfPlan *spf_resample_plan(int from_rate, int to_rate, SpfKernelError *error);
 /* Plays all channels `factor` times as fast. */
 SpfPlan *spf_speed_plan(double factor, int zero_crossings, int channels, SpfKernelError *error);
+/* The same without a filter. It tells lengths, and must not be run. */
+SpfPlan *spf_speed_outline(double factor, int channels, SpfKernelError *error);
 
 /* The table row for a position's fraction `remainder` / denominator, and the next row's share. */
 SPF_INLINE int spf_resample_phase(const SpfResamplePlan *plan, int64_t remainder, float *share)

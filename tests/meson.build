@@ -8,6 +8,7 @@ test_env = {
   'SPEECHFEAT_BUILD': meson.project_build_root(),
   'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
   'GST_PLUGIN_PATH': meson.project_build_root() / 'gst',
+  'SPEECHFEAT_CACHE': meson.current_build_dir() / 'cache',
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 

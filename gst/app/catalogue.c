@@ -1,9 +1,6 @@
 #include "gst/app/catalogue.h"
 
 #include "gst/app/call.h"
-#include "gst/corpus/kaldi.h"
-
-#define TEXT_OPTION "text="
 
 static gboolean check_options(const SpfSettings *settings, GError **error)
 {
@@ -20,14 +17,9 @@ static SpfCorpus *open_corpus(const SpfOptionSet *set, const char *location,
                               const char *const *options, GError **error)
 {
     g_autoptr(SpfValues) values = spf_values_new();
-    const char *text = NULL;
     spf_values_parse(values, set, "location", location, NULL);
-    for (; options && *options; options++) {
-        if (g_str_has_prefix(*options, TEXT_OPTION))
-            text = *options + strlen(TEXT_OPTION);
-        else if (!spf_parse_options(values, set, (const char *[]){*options, NULL}, error))
-            return NULL;
-    }
+    if (!spf_parse_options(values, set, options, error))
+        return NULL;
     g_autoptr(SpfSettings) settings = spf_settings_new(set, NULL, values, error);
     if (!settings || !check_options(settings, error))
         return NULL;
@@ -40,8 +32,6 @@ static SpfCorpus *open_corpus(const SpfOptionSet *set, const char *location,
                     "'%s' is a pipe, whose utterances cannot be known ahead", location);
         return NULL;
     }
-    if (text && !spf_kaldi_read_text(corpus->catalogue, text, error))
-        return NULL;
     return g_steal_pointer(&corpus);
 }
 
@@ -90,6 +80,51 @@ const char *speechfeat_catalogue_get_field(const SpeechfeatCatalogue *self, gint
     if (g_str_equal(name, "speaker"))
         return spf_catalogue_speaker(catalogue, (guint)entry);
     return spf_catalogue_field(catalogue, (guint)entry, name);
+}
+
+const char *speechfeat_catalogue_get_format(const SpeechfeatCatalogue *self)
+{
+    return spf_corpus_of(self)->catalogue->format;
+}
+
+gint64 speechfeat_catalogue_find(const SpeechfeatCatalogue *self, const char *key)
+{
+    g_return_val_if_fail(self && key, -1);
+    return spf_catalogue_find(spf_corpus_of(self)->catalogue, key);
+}
+
+const char *speechfeat_catalogue_get_field_name(const SpeechfeatCatalogue *self, int index)
+{
+    const SpfCatalogue *catalogue = spf_corpus_of(self)->catalogue;
+    if ((guint)index < catalogue->fields->len)
+        return g_array_index(catalogue->fields, SpfField, index).name;
+    return (guint)index == catalogue->fields->len && catalogue->speakers ? "speaker" : NULL;
+}
+
+gsize speechfeat_catalogue_copy_texts(const SpeechfeatCatalogue *self, const char *name,
+                                      const gint64 *entries, gint64 count, char *texts, gsize size)
+{
+    gsize needed = 0;
+    for (gint64 i = 0; i < count; i++) {
+        const gint64 entry = entries ? entries[i] : i;
+        g_return_val_if_fail(spf_has_entry(self, entry), 0);
+        const char *text = name ? speechfeat_catalogue_get_field(self, entry, name)
+                                : speechfeat_catalogue_get_key(self, entry);
+        if (!text)
+            text = SPEECHFEAT_NO_TEXT;
+        const gsize length = strlen(text) + 1;
+        if (needed + length <= size)
+            memcpy(texts + needed, text, length);
+        needed += length;
+    }
+    return needed;
+}
+
+void speechfeat_catalogue_copy_durations(const SpeechfeatCatalogue *self, double *seconds)
+{
+    const SpfCatalogue *catalogue = spf_corpus_of(self)->catalogue;
+    for (guint i = 0; i < catalogue->entries->len; i++)
+        seconds[i] = spf_catalogue_stated(catalogue, i).seconds;
 }
 
 const char *speechfeat_catalogue_get_warning(const SpeechfeatCatalogue *self, int index)

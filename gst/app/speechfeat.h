@@ -109,8 +109,8 @@ SPEECHFEAT_API const char *speechfeat_line_get_remedy(const SpeechfeatLine *line
 typedef struct SpeechfeatCatalogue SpeechfeatCatalogue;
 
 /* Reads the lists at a location that corpussrc takes, or for FEATURES one that arkreader takes. The
- * options are that element's, without those that choose an order or a part. "text=FILE" adds
- * transcripts. It calls speechfeat_init(). */
+ * options are that element's, such as "format=nemo" or "text=FILE", without those that choose an
+ * order or a part. It calls speechfeat_init(). */
 SPEECHFEAT_API SpeechfeatCatalogue *speechfeat_catalogue_open(const char *location,
                                                               SpeechfeatMedia media,
                                                               const char *const *options,
@@ -119,9 +119,27 @@ SPEECHFEAT_API void speechfeat_catalogue_free(SpeechfeatCatalogue *catalogue);
 SPEECHFEAT_API gint64 speechfeat_catalogue_get_count(const SpeechfeatCatalogue *catalogue);
 SPEECHFEAT_API const char *speechfeat_catalogue_get_key(const SpeechfeatCatalogue *catalogue,
                                                         gint64 entry);
-/* "speaker" or "text"; NULL if the entry has none. */
+/* The entry with this key, or -1. */
+SPEECHFEAT_API gint64 speechfeat_catalogue_find(const SpeechfeatCatalogue *catalogue,
+                                                const char *key);
+/* What it was read as, such as "lhotse"; NULL for features. */
+SPEECHFEAT_API const char *speechfeat_catalogue_get_format(const SpeechfeatCatalogue *catalogue);
+/* The fields that any entry has, from index 0 on, and then NULL. */
+SPEECHFEAT_API const char *speechfeat_catalogue_get_field_name(const SpeechfeatCatalogue *catalogue,
+                                                               int index);
+/* Such as "speaker" or "text"; NULL if the entry has none. */
 SPEECHFEAT_API const char *speechfeat_catalogue_get_field(const SpeechfeatCatalogue *catalogue,
                                                           gint64 entry, const char *name);
+/* Copies a field of `count` entries, or their keys if `name` is NULL, each with its NUL. Without
+ * `entries` they are the first ones. Returns the bytes that this takes, and writes at most `size`.
+ * An entry without the field gives SPEECHFEAT_NO_TEXT, which no key or field can be. */
+#define SPEECHFEAT_NO_TEXT "\xff"
+SPEECHFEAT_API gsize speechfeat_catalogue_copy_texts(const SpeechfeatCatalogue *catalogue,
+                                                     const char *name, const gint64 *entries,
+                                                     gint64 count, char *texts, gsize size);
+/* Fills in the seconds that the lists state for each entry, or 0. */
+SPEECHFEAT_API void speechfeat_catalogue_copy_durations(const SpeechfeatCatalogue *catalogue,
+                                                        double *seconds);
 /* What the user should know about its lists, from index 0 on, and then NULL. */
 SPEECHFEAT_API const char *speechfeat_catalogue_get_warning(const SpeechfeatCatalogue *catalogue,
                                                             int index);
@@ -216,16 +234,24 @@ SPEECHFEAT_API void speechfeat_dlpack_capsule_free(gpointer capsule);
 SPEECHFEAT_API void speechfeat_batch_free(SpeechfeatBatch *batch);
 
 /*
- * A survey reads the headers of a catalogue once, and then tells what lengths a line will give in
- * any epoch. Faults follow the catalogue's on-error. One thread may use it at a time.
+ * A survey learns the durations of a catalogue once, and then tells what lengths a line will give
+ * in any epoch. It believes those that the lists state. The others it reads from the headers, and
+ * caches. Faults follow the catalogue's on-error. One thread may use it at a time.
  */
 typedef struct SpeechfeatSurvey SpeechfeatSurvey;
 
 SPEECHFEAT_API SpeechfeatSurvey *speechfeat_survey_new(SpeechfeatCatalogue *catalogue);
+/* Before the reading: makes it read every header, whatever the lists and the cache say. */
+SPEECHFEAT_API void speechfeat_survey_set_exact(SpeechfeatSurvey *survey, gboolean exact);
 /* Call it once, first. It fills in each entry's seconds, or 0 where that is skipped, unless
  * `seconds` is NULL. */
 SPEECHFEAT_API gboolean speechfeat_survey_read(SpeechfeatSurvey *survey, double *seconds,
                                                GError **error);
+/* From any thread: the headers that have been read. `total`, which may be NULL, is set to those
+ * that have to be, or to 0 until that is known. */
+SPEECHFEAT_API gint64 speechfeat_survey_get_progress(const SpeechfeatSurvey *survey, gint64 *total);
+/* How many durations the reading has believed. If any, a predicted length may prove wrong. */
+SPEECHFEAT_API gint64 speechfeat_survey_get_stated_count(const SpeechfeatSurvey *survey);
 /* Fills in the rows that each entry will have, or 0 where it will be skipped. */
 SPEECHFEAT_API gboolean speechfeat_survey_predict(SpeechfeatSurvey *survey, SpeechfeatLine *line,
                                                   gint64 epoch, gint64 *lengths, GError **error);

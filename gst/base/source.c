@@ -63,6 +63,9 @@ static gboolean send_item(gpointer data, guint number, SpfItem *item)
     Run *run = data;
     spf_element_debug(run->sender.element, "sending utterance %s%s", item->utterance->key,
                       spf_item_is_unread(item) ? " in pieces, because it is long" : "");
+    g_autofree char *warning = g_steal_pointer(&item->warning);
+    if (warning)
+        spf_post_warning(run->sender.element, "%s", warning);
     run->flow = spf_sender_send(&run->sender, item);
     if (run->flow == GST_FLOW_OK && g_get_monotonic_time() >= run->next_progress)
         post_progress(run);
@@ -110,7 +113,11 @@ static GstFlowReturn send_corpus(SpfSource *self, Run *run)
 {
     SpfSourcePrivate *priv = private_of(self);
     g_autofree char *stream_id = gst_pad_create_stream_id(priv->pad, GST_ELEMENT(self), NULL);
+    const SpfCorpusSettings *settings = priv->corpus->settings;
     const GPtrArray *warnings = priv->corpus->catalogue->warnings;
+    if (priv->corpus->catalogue->format && settings->format == SPF_LIST_AUTO)
+        spf_post_progress(self, "format", "reading '%s' as format=%s", settings->location,
+                          priv->corpus->catalogue->format);
     for (guint i = 0; i < warnings->len; i++)
         spf_post_warning(self, "%s", (char *)warnings->pdata[i]);
     spf_sender_start_stream(&run->sender, stream_id);

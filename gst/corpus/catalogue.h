@@ -5,63 +5,122 @@
 
 #include "gst/formats/blob.h"
 #include "gst/formats/lines.h"
+#include "gst/system/coldtext.h"
 
 typedef struct {
     const char *key;
     SpfBlob blob;  /* of the whole recording, where there are segments */
-    guint line;    /* in the catalogue's path; 0 where there is no list */
+    guint line;    /* in its list; 0 where there is none */
     guint speaker; /* index into the speakers; without those, the entry's own number */
 } SpfEntry;
 
 /* The part of a recording that is one utterance. */
 typedef struct {
     double start, end; /* seconds; an end of -1 is the end of the recording */
-    int channel;       /* or -1 for all */
-    guint recording;   /* the same for all entries with one blob */
+    gint16 channel;    /* or -1 for all */
+    guint8 truncates;  /* times are rounded down to samples, and not to the nearest */
+    guint recording;   /* the same for all entries with one blob; the catalogue sets it */
 } SpfSegment;
 
-/* A field of every entry, such as "text". */
+/* What a list says of an utterance's audio, after any segment and transforms. It is believed for
+ * planning, and checked on reading. A member that it does not state is 0. */
+typedef struct {
+    double seconds;
+    int rate, channels;
+} SpfStated;
+
+/* A change that a list asks for, between the recording and the utterance. */
+typedef struct {
+    enum {
+        SPF_TRANSFORM_END, /* of an array of them */
+        SPF_TRANSFORM_SPEED,
+        SPF_TRANSFORM_VOLUME,
+        SPF_TRANSFORM_RESAMPLE,
+    } kind;
+    double value; /* the factor, or the new rate */
+} SpfTransform;
+
+/* All that is known of an entry but its fields. Only the key and the blob are needed. */
+typedef struct {
+    const char *key;
+    SpfBlob blob;
+    const char *list; /* the file that `line` counts in, if not the catalogue's path */
+    guint line;
+    const char *speaker;
+    const SpfSegment *segment;
+    SpfStated stated;
+    const SpfTransform *transforms;
+    /* Why its record is bad. It keeps its place, and reading it gives this fault. */
+    const char *fault;
+} SpfDraft;
+
+/* A field of the entries, such as "text". */
 typedef struct {
     const char *name;
-    const char **values; /* by entry; NULL for one that has none */
+    GPtrArray *values; /* by entry, as far as any has one; NULL for one that has none */
 } SpfField;
 
 typedef struct {
     char *path;          /* the file that names the utterances */
+    const char *format;  /* as the option of that name has it, or NULL */
     GArray *entries;     /* SpfEntry */
-    GArray *segments;    /* an SpfSegment for each entry, or NULL */
-    guint recordings;    /* their number, where there are segments */
-    GPtrArray *speakers; /* names, or NULL if each utterance is its own speaker */
+    guint recordings;    /* how many the segments are cut from */
+    GPtrArray *speakers; /* names, with NULL for an utterance that has none; or NULL if none has */
     GArray *fields;      /* SpfField */
     GPtrArray *warnings; /* for the user, about the lists as a whole */
     GStringChunk *strings;
 
     /*< private >*/
-    GHashTable *index;  /* key to entry number + 1 */
-    GHashTable *faults; /* entry number to the reason why it cannot be read */
-    GPtrArray *files;   /* SpfLines */
-    GPtrArray *lists;   /* the paths of all files that were read */
+    SpfColdText *cold_strings;
+    GHashTable *index;                               /* key to entry number + 1 */
+    GHashTable *speaker_numbers, *recording_numbers; /* name or blob to number + 1 */
+    GHashTable *faults;                              /* entry number to reason */
+    GArray *segments, *stated;                       /* by entry, as far as any has one */
+    GPtrArray *transforms;                           /* the same */
+    GHashTable *transform_arrays;                    /* GBytes of each different one */
+    GArray *origins;                                 /* the entries at which the list changes */
+    GPtrArray *files;                                /* SpfLines */
+    GPtrArray *lists;                                /* the paths of all files that were read */
 } SpfCatalogue;
 
 SpfCatalogue *spf_catalogue_new(const char *path);
 void spf_catalogue_free(SpfCatalogue *catalogue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfCatalogue, spf_catalogue_free)
 
-/* For those who fill it. Nothing is copied: a string must lie in `strings`, or in a file that was
- * opened with spf_catalogue_open_file(). */
+/* For those who fill it. Keys, blobs and the values of fields are not copied: they must lie in
+ * `strings`, in a file that was opened with spf_catalogue_open_file(), or in what
+ * spf_catalogue_keep() gives. All else is copied. */
 
 SpfLines *spf_catalogue_open_file(SpfCatalogue *catalogue, const char *path, GError **error);
 /* Notes a file that was read otherwise. */
 void spf_catalogue_note_file(SpfCatalogue *catalogue, const char *path);
-/* Fails on a duplicate key. */
+/* Copies a string that planning does not need, such as a path or a transcript. */
+const char *spf_catalogue_keep(SpfCatalogue *catalogue, const char *text);
+void spf_catalogue_warn(SpfCatalogue *catalogue, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* These fail on a duplicate key. */
+gboolean spf_catalogue_append(SpfCatalogue *catalogue, const SpfDraft *draft, GError **error);
 gboolean spf_catalogue_add(SpfCatalogue *catalogue, const char *key, SpfBlob blob, guint line,
                            GError **error);
-/* Marks an entry whose record is bad. It keeps its place, and reading it gives this fault, which
- * follows on-error. The reason is copied, and only an entry's first is kept. */
+/* Appends an entry of another catalogue, which must outlive this one, with its fields. */
+gboolean spf_catalogue_copy_entry(SpfCatalogue *catalogue, const SpfCatalogue *source, guint number,
+                                  const char *key, GError **error);
+
+/* These change an entry that is there. Only its first fault is kept. */
 void spf_catalogue_set_fault(SpfCatalogue *catalogue, guint number, const char *reason);
-void spf_catalogue_warn(SpfCatalogue *catalogue, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* After the last entry: adds a field, and returns its values to be filled in. */
-const char **spf_catalogue_add_field(SpfCatalogue *catalogue, const char *name);
+void spf_catalogue_set_segment(SpfCatalogue *catalogue, guint number, SpfSegment segment);
+void spf_catalogue_set_stated(SpfCatalogue *catalogue, guint number, SpfStated stated);
+/* The value must be UTF-8. Names beyond SPF_MAX_FIELDS are dropped, with a warning. */
+void spf_catalogue_set_field(SpfCatalogue *catalogue, guint number, const char *name,
+                             const char *value);
+void spf_catalogue_remove_field(SpfCatalogue *catalogue, const char *name);
+/* To give all entries other speakers: restart, which returns the old names or NULL, and then set
+ * each entry's to the index that adding a name gives. NULL adds one without a name. */
+GPtrArray *spf_catalogue_restart_speakers(SpfCatalogue *catalogue);
+guint spf_catalogue_add_speaker(SpfCatalogue *catalogue, const char *name);
+/* To give all entries other keys: forget them, and then set each, to one that is not found. */
+void spf_catalogue_forget_keys(SpfCatalogue *catalogue);
+void spf_catalogue_set_key(SpfCatalogue *catalogue, guint number, const char *key);
 
 /* For those who read it. */
 
@@ -71,11 +130,18 @@ const char **spf_catalogue_add_field(SpfCatalogue *catalogue, const char *name);
 /* The number of the entry with this key, or -1. */
 gint64 spf_catalogue_find(const SpfCatalogue *catalogue, const char *key);
 guint spf_catalogue_speaker_count(const SpfCatalogue *catalogue);
+SpfStated spf_catalogue_stated(const SpfCatalogue *catalogue, guint number);
+/* What it points to lasts until the catalogue changes. */
+SpfDraft spf_catalogue_draft(const SpfCatalogue *catalogue, guint number);
 /* Each is NULL for an entry that has none. */
 const char *spf_catalogue_fault(const SpfCatalogue *catalogue, guint number);
 const char *spf_catalogue_speaker(const SpfCatalogue *catalogue, guint number);
 const SpfSegment *spf_catalogue_segment(const SpfCatalogue *catalogue, guint number);
+const SpfTransform *spf_catalogue_transforms(const SpfCatalogue *catalogue, guint number);
 const char *spf_catalogue_field(const SpfCatalogue *catalogue, guint number, const char *name);
+const char *spf_field_value(const SpfField *field, guint number);
+/* For messages: "wav.scp:12". */
+char *spf_catalogue_origin(const SpfCatalogue *catalogue, guint number);
 /* Whether an existing file is one of its lists or holds one of its blobs. Unless `thorough`, a
  * blob's file is only looked at if its last name is the same. */
 gboolean spf_catalogue_reads(const SpfCatalogue *catalogue, const char *path, gboolean thorough);

@@ -16,9 +16,10 @@ static gboolean cut(SpfClip *self, const SpfSegment *segment, double max_oversho
         return spf_throw(error, SPF_ERROR_FORMAT, "the recording has no channel %d, only 0 to %d",
                          segment->channel, audio->channels - 1);
 
+    const double half = segment->truncates ? 0 : 0.5;
     const gint64 end =
-        segment->end < 0 ? audio->frames : (gint64)(segment->end * audio->rate + 0.5);
-    self->first = MIN((gint64)(segment->start * audio->rate + 0.5), audio->frames);
+        segment->end < 0 ? audio->frames : (gint64)(segment->end * audio->rate + half);
+    self->first = MIN((gint64)(segment->start * audio->rate + half), audio->frames);
     self->frames = MIN(end, audio->frames) - self->first;
     if (segment->channel >= 0 && audio->channels > 1) {
         self->channel = segment->channel;

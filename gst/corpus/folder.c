@@ -54,12 +54,12 @@ static gboolean describes_corpus(const char *name)
     return g_strv_contains(names, name) || g_str_has_suffix(name, ".trans.txt");
 }
 
-static void pass_over(Scan *scan, const char *name)
+void spf_pass_over(GTree *counts, const char *name)
 {
-    const char *dot = strrchr(name, '.');
+    const char *slash = strrchr(name, '/'), *dot = strrchr(slash ? slash : name, '.');
     char *ending = dot ? g_ascii_strdown(dot, -1) : g_strdup("without an ending");
-    const guint count = GPOINTER_TO_UINT(g_tree_lookup(scan->passed_over, ending));
-    g_tree_replace(scan->passed_over, ending, GUINT_TO_POINTER(count + 1));
+    const guint count = GPOINTER_TO_UINT(g_tree_lookup(counts, ending));
+    g_tree_replace(counts, ending, GUINT_TO_POINTER(count + 1));
 }
 
 static gboolean walk(const char *folder, const Ancestor *parent, Scan *scan, GError **error)
@@ -82,10 +82,18 @@ static gboolean walk(const char *folder, const Ancestor *parent, Scan *scan, GEr
         } else if (spf_is_audio_name(entry->d_name)) {
             g_ptr_array_add(scan->paths, g_steal_pointer(&path));
         } else if (!describes_corpus(entry->d_name)) {
-            pass_over(scan, entry->d_name);
+            spf_pass_over(scan->passed_over, entry->d_name);
         }
     }
     return TRUE;
+}
+
+char *spf_mend_key(char *key)
+{
+    for (guchar *c = (guchar *)key; *c; c++)
+        if (*c <= ' ' || *c == 0x7f || *c == 0xff)
+            *c = '_';
+    return key;
 }
 
 char *spf_key_from_path(const char *path)
@@ -93,10 +101,7 @@ char *spf_key_from_path(const char *path)
     char *key = g_path_get_basename(path), *dot = strrchr(key, '.');
     if (dot && dot != key)
         *dot = '\0';
-    for (guchar *c = (guchar *)key; *c; c++)
-        if (*c <= ' ' || *c == 0x7f || *c == 0xff)
-            *c = '_';
-    return key;
+    return spf_mend_key(key);
 }
 
 static int compare_paths(gconstpointer a, gconstpointer b)
@@ -181,8 +186,7 @@ static gboolean add_files(SpfCatalogue *catalogue, const GPtrArray *paths, GErro
     return TRUE;
 }
 
-/* "3 files that are not named as audio: 1 .pcm, 2 .txt", or NULL if there are none. */
-static char *describe_passed_over(GTree *counts)
+char *spf_describe_passed_over(GTree *counts, const char *why)
 {
     g_autoptr(GString) endings = g_string_new(NULL);
     guint total = 0, named = 0;
@@ -197,8 +201,8 @@ static char *describe_passed_over(GTree *counts)
         g_string_append_printf(endings, ", and %u more endings", named - MAX_NAMED_ENDINGS);
     if (!total)
         return NULL;
-    return g_strdup_printf("%u file%s not named as audio: %s", total,
-                           total == 1 ? " that is" : "s that are", endings->str);
+    return g_strdup_printf("%u file%s %s: %s", total, total == 1 ? " that is" : "s that are", why,
+                           endings->str);
 }
 
 static int compare_endings(gconstpointer a, gconstpointer b, gpointer unused)
@@ -206,15 +210,20 @@ static int compare_endings(gconstpointer a, gconstpointer b, gpointer unused)
     return strcmp(a, b);
 }
 
+GTree *spf_passed_over_new(void)
+{
+    return g_tree_new_full(compare_endings, NULL, g_free, NULL);
+}
+
 SpfCatalogue *spf_folder_read(const char *folder, GError **error)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GTree) passed_over = g_tree_new_full(compare_endings, NULL, g_free, NULL);
+    g_autoptr(GTree) passed_over = spf_passed_over_new();
     if (!walk(folder, NULL, &(Scan){.paths = paths, .passed_over = passed_over}, error))
         return NULL;
-    g_autofree char *others = describe_passed_over(passed_over);
+    g_autofree char *others = spf_describe_passed_over(passed_over, "not named as audio");
     if (!paths->len) {
-        g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT,
+        g_set_error(error, SPF_ERROR, SPF_ERROR_CODEC,
                     "the folder '%s' holds neither a wav.scp nor any audio file%s%s", folder,
                     others ? ", only " : "", others ? others : "");
         return NULL;

@@ -1,8 +1,11 @@
 #include "gst/corpus/kaldi.h"
 
 #include "gst/formats/limits.h"
+#include "gst/formats/linestream.h"
 #include "gst/formats/scp.h"
 #include "gst/system/log.h"
+
+#include <math.h>
 
 #define NO_SPEAKER G_MAXUINT
 
@@ -45,9 +48,39 @@ static gboolean parse_segment(char *line, const SpfCatalogue *recordings, SpfSeg
     if (recording < 0)
         return spf_throw(error, SPF_ERROR_FORMAT, "recording %.1024s is not in %s", name,
                          recordings->path);
-    segment->channel = (int)number;
+    const SpfDraft whole = spf_catalogue_draft(recordings, (guint)recording);
+    if (whole.fault)
+        return spf_throw(error, SPF_ERROR_FORMAT, "recording %s: %s", name, whole.fault);
+    if (whole.segment || whole.transforms)
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "recording %s is itself cut or transformed in %s, so it takes no segments",
+                         name, recordings->path);
+    segment->channel = (gint16)number;
     segment->recording = (guint)recording;
     return TRUE;
+}
+
+/* `whole` is what is stated of its recording. */
+static SpfStated state_segment(const SpfSegment *segment, SpfStated whole)
+{
+    double end = segment->end;
+    if (end < 0 || (whole.seconds > 0 && end > whole.seconds))
+        end = whole.seconds;
+    /* To the microsecond, so that segments of one length compare as equal. */
+    return (SpfStated){.seconds = round((end - segment->start) * 1e6) / 1e6,
+                       .rate = whole.rate,
+                       .channels = segment->channel >= 0 ? 1 : whole.channels};
+}
+
+/* The recording's blob, with strings of the catalogue's own. They are copied once. */
+static SpfBlob copy_blob(SpfCatalogue *catalogue, const SpfBlob *blob, SpfBlob *copy)
+{
+    if (!copy->name) {
+        *copy = *blob;
+        copy->name = g_string_chunk_insert(catalogue->strings, blob->name);
+        copy->source = g_string_chunk_insert(catalogue->strings, blob->source);
+    }
+    return *copy;
 }
 
 static gboolean read_segments(SpfCatalogue *catalogue, const SpfCatalogue *recordings,
@@ -56,35 +89,29 @@ static gboolean read_segments(SpfCatalogue *catalogue, const SpfCatalogue *recor
     SpfLines *lines = spf_catalogue_open_file(catalogue, catalogue->path, error);
     if (!lines)
         return FALSE;
-    catalogue->segments = g_array_new(FALSE, FALSE, sizeof(SpfSegment));
-    catalogue->recordings = recordings->entries->len;
-    g_autofree SpfBlob *blobs = g_new0(SpfBlob, catalogue->recordings + 1);
+    g_autofree SpfBlob *blobs = g_new0(SpfBlob, recordings->entries->len + 1);
 
     for (char *line; (line = spf_lines_next(lines));) {
         const char *key = spf_lines_key(lines, &line, "key", error);
         if (!key)
             return FALSE;
         g_autoptr(GError) fault = NULL;
-        SpfSegment segment;
-        SpfBlob blob = spf_blob_of_file("");
+        SpfSegment segment = {0};
+        SpfDraft draft = {.key = key, .blob = spf_blob_of_file(""), .line = lines->number};
         if (parse_segment(line, recordings, &segment, &fault)) {
-            SpfBlob *own = &blobs[segment.recording];
-            if (!own->name) {
-                *own = spf_catalogue_entry(recordings, segment.recording)->blob;
-                own->name = g_string_chunk_insert(catalogue->strings, own->name);
-                own->source = g_string_chunk_insert(catalogue->strings, own->source);
-            }
-            blob = *own;
+            const guint number = segment.recording;
+            draft.blob = copy_blob(catalogue, &spf_catalogue_entry(recordings, number)->blob,
+                                   &blobs[number]);
+            draft.segment = &segment;
+            draft.stated = state_segment(&segment, spf_catalogue_stated(recordings, number));
         } else if (spf_find_false_space(key, strlen(key))) {
             /* There is no telling which utterance is meant. */
             return spf_lines_throw(lines, error, "%s", fault->message);
         } else {
-            segment = (SpfSegment){.end = -1, .channel = -1};
             spf_blame_false_space(lines->line, lines->next - lines->line, &fault);
-            spf_catalogue_set_fault(catalogue, catalogue->entries->len, fault->message);
+            draft.fault = fault->message;
         }
-        g_array_append_val(catalogue->segments, segment);
-        if (!spf_catalogue_add(catalogue, key, blob, lines->number, error))
+        if (!spf_catalogue_append(catalogue, &draft, error))
             return FALSE;
     }
     return TRUE;
@@ -105,18 +132,27 @@ typedef struct {
     SpfCatalogue *catalogue;
     SpfLines *lines;
     SpfSpeakerMatch match;
-    GHashTable *numbers; /* speaker to its index + 1 */
-    guint *speakers;     /* for each entry that the list had at the start */
+    guint *speakers; /* for each entry that the list had at the start */
     guint count;
     guint next; /* the entry after the one last named, which in sorted lists comes next */
 } Speakers;
 
+/* As spf_catalogue_find(), but quick where `next` is that entry. It is moved on. */
+static gint64 find_in_order(const SpfCatalogue *catalogue, const char *key, guint *next)
+{
+    if (*next < catalogue->entries->len &&
+        g_str_equal(spf_catalogue_entry(catalogue, *next)->key, key))
+        return (*next)++;
+    const gint64 entry = spf_catalogue_find(catalogue, key);
+    if (entry >= 0)
+        *next = (guint)entry + 1;
+    return entry;
+}
+
 static gboolean assign(Speakers *s, const char *key, const char *speaker, GError **error)
 {
     SpfCatalogue *catalogue = s->catalogue;
-    const gboolean in_order =
-        s->next < s->count && g_str_equal(spf_catalogue_entry(catalogue, s->next)->key, key);
-    const gint64 entry = in_order ? s->next : spf_catalogue_find(catalogue, key);
+    const gint64 entry = find_in_order(catalogue, key, &s->next);
     if (entry < 0 && s->match == SPF_SPEAKERS_SUBSET)
         return TRUE;
     if (entry < 0 && s->match == SPF_SPEAKERS_EXACT)
@@ -124,23 +160,14 @@ static gboolean assign(Speakers *s, const char *key, const char *speaker, GError
     if (entry >= s->count || (entry >= 0 && s->speakers[entry] != NO_SPEAKER))
         return spf_lines_throw(s->lines, error, "duplicate key %s", key);
 
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(s->numbers, speaker));
-    if (!number) {
-        char *name = g_string_chunk_insert(catalogue->strings, speaker);
-        g_ptr_array_add(catalogue->speakers, name);
-        number = catalogue->speakers->len;
-        g_hash_table_insert(s->numbers, name, GUINT_TO_POINTER(number));
-    }
     if (entry >= 0) {
-        s->speakers[entry] = number - 1;
-        s->next = (guint)entry + 1;
+        s->speakers[entry] = spf_catalogue_add_speaker(catalogue, speaker);
         return TRUE;
     }
-    if (!spf_catalogue_add(catalogue, g_string_chunk_insert(catalogue->strings, key),
-                           spf_blob_of_file(""), 0, error))
-        return FALSE;
-    spf_catalogue_entry(catalogue, catalogue->entries->len - 1)->speaker = number - 1;
-    return TRUE;
+    const SpfDraft draft = {.key = g_string_chunk_insert(catalogue->strings, key),
+                            .blob = spf_blob_of_file(""),
+                            .speaker = speaker};
+    return spf_catalogue_append(catalogue, &draft, error);
 }
 
 static gboolean read_speaker_lines(Speakers *s, gboolean by_speaker, GError **error)
@@ -163,7 +190,7 @@ static gboolean read_speaker_lines(Speakers *s, gboolean by_speaker, GError **er
     return TRUE;
 }
 
-/* Gives every entry its speaker. If the list has speakers already, the file must agree. */
+/* Gives every entry its speaker. A spk2utt must agree with any that the list has already. */
 static gboolean read_speakers(SpfCatalogue *catalogue, const char *path, gboolean by_speaker,
                               SpfSpeakerMatch match, GError **error)
 {
@@ -172,16 +199,13 @@ static gboolean read_speakers(SpfCatalogue *catalogue, const char *path, gboolea
         return FALSE;
     spf_catalogue_note_file(catalogue, path);
     const guint count = catalogue->entries->len;
-    g_autoptr(GPtrArray) earlier = catalogue->speakers;
-    g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) earlier = spf_catalogue_restart_speakers(catalogue);
     g_autofree guint *speakers = g_new(guint, count + 1);
     memset(speakers, 0xff, count * sizeof(guint));
-    catalogue->speakers = g_ptr_array_new();
     spf_info(SPF_LOG_CORPUS, "taking speakers from '%s'", path);
     Speakers state = {.catalogue = catalogue,
                       .lines = lines,
                       .match = match,
-                      .numbers = numbers,
                       .speakers = speakers,
                       .count = count};
     if (!read_speaker_lines(&state, by_speaker, error))
@@ -189,19 +213,17 @@ static gboolean read_speakers(SpfCatalogue *catalogue, const char *path, gboolea
 
     for (guint i = 0; i < count; i++) {
         SpfEntry *entry = spf_catalogue_entry(catalogue, i);
-        if (speakers[i] == NO_SPEAKER && spf_catalogue_fault(catalogue, i)) {
-            entry->speaker = catalogue->speakers->len;
-            g_ptr_array_add(catalogue->speakers, (gpointer)entry->key);
-            continue;
-        }
+        if (speakers[i] == NO_SPEAKER && spf_catalogue_fault(catalogue, i))
+            speakers[i] = spf_catalogue_add_speaker(catalogue, NULL);
         if (speakers[i] == NO_SPEAKER)
             return spf_throw(error, SPF_ERROR_FORMAT, "utterance %s of %s is missing from %s",
                              entry->key, catalogue->path, path);
         const char *name = catalogue->speakers->pdata[speakers[i]];
-        if (earlier && !g_str_equal(earlier->pdata[entry->speaker], name))
+        const char *other = earlier && by_speaker ? earlier->pdata[entry->speaker] : NULL;
+        if (name && other && !g_str_equal(other, name))
             return spf_throw(error, SPF_ERROR_FORMAT,
                              "%s gives utterance %s to speaker %s, but utt2spk to %s", path,
-                             entry->key, name, (char *)earlier->pdata[entry->speaker]);
+                             entry->key, name, other);
         entry->speaker = speakers[i];
     }
     return TRUE;
@@ -229,24 +251,67 @@ gboolean spf_kaldi_read_speakers(SpfCatalogue *catalogue, const char *directory,
            (!spk2utt || read_speakers(catalogue, spk2utt, TRUE, match, error));
 }
 
+/* What reading a file of "key value" lines keeps. */
+typedef struct {
+    SpfCatalogue *catalogue;
+    guint next;
+    GHashTable *others; /* the keys that the catalogue does not have */
+} Table;
+
+static gboolean take_text(gpointer data, const SpfLines *lines, char *line, GError **error)
+{
+    Table *table = data;
+    const char *key = spf_next_field(&line);
+    const gint64 number = find_in_order(table->catalogue, key, &table->next);
+    if (number >= 0 ? spf_catalogue_field(table->catalogue, (guint)number, "text") != NULL
+                    : !g_hash_table_add(table->others, g_strdup(key)))
+        return spf_lines_throw(lines, error, "duplicate key %s", key);
+    if (!g_utf8_validate(line, -1, NULL))
+        return spf_lines_throw(
+            lines, error, "the transcript of %s is not UTF-8; convert the file with iconv", key);
+    if (number >= 0)
+        spf_catalogue_set_field(table->catalogue, (guint)number, "text",
+                                spf_catalogue_keep(table->catalogue, line));
+    else if (spf_find_false_space(key, strlen(key)))
+        spf_catalogue_warn(table->catalogue,
+                           "in %s, a key is followed by %s, which separates nothing", lines->path,
+                           spf_find_false_space(key, strlen(key)));
+    return TRUE;
+}
+
 gboolean spf_kaldi_read_text(SpfCatalogue *catalogue, const char *path, GError **error)
 {
-    SpfLines *lines = spf_catalogue_open_file(catalogue, path, error);
-    if (!lines)
-        return FALSE;
-    const char **texts = spf_catalogue_add_field(catalogue, "text");
-    g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
-    for (char *line; (line = spf_lines_next(lines));) {
-        char *key = spf_next_field(&line);
-        if (!g_hash_table_add(keys, key))
-            return spf_lines_throw(lines, error, "duplicate key %s", key);
-        if (!g_utf8_validate(line, -1, NULL))
-            return spf_lines_throw(lines, error,
-                                   "the transcript of %s is not UTF-8; convert the file with iconv",
-                                   key);
-        const gint64 number = spf_catalogue_find(catalogue, key);
-        if (number >= 0)
-            texts[number] = line;
-    }
+    g_autoptr(GHashTable) others = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    spf_catalogue_note_file(catalogue, path);
+    spf_catalogue_remove_field(catalogue, "text");
+    if (spf_read_each_line(path, take_text, &(Table){.catalogue = catalogue, .others = others},
+                           error))
+        return TRUE;
+    spf_catalogue_remove_field(catalogue, "text");
+    return FALSE;
+}
+
+static gboolean take_duration(gpointer data, const SpfLines *lines, char *line, GError **error)
+{
+    Table *table = data;
+    const char *key = spf_next_field(&line);
+    double seconds;
+    if (!spf_parse_number(line, &seconds))
+        return spf_lines_throw(lines, error, "%.80s must be followed by its seconds, not '%.80s'",
+                               key, line);
+    const gint64 number = find_in_order(table->catalogue, key, &table->next);
+    if (number >= 0 && spf_catalogue_stated(table->catalogue, (guint)number).seconds == 0)
+        spf_catalogue_set_stated(table->catalogue, (guint)number, (SpfStated){.seconds = seconds});
     return TRUE;
+}
+
+void spf_kaldi_read_durations(SpfCatalogue *catalogue, const char *directory, const char *name)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    g_autoptr(GError) error = NULL;
+    /* It is not noted as an input, because a run may write the directory's utt2dur anew. */
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+        !spf_read_each_line(path, take_duration, &(Table){.catalogue = catalogue}, &error))
+        spf_catalogue_warn(catalogue, "%s; the durations from there on are not used",
+                           error->message);
 }

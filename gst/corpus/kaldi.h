@@ -21,6 +21,9 @@ gboolean spf_kaldi_read_speakers(SpfCatalogue *catalogue, const char *directory,
                                  SpfSpeakerMatch match, GError **error);
 /* Fills the field "text" from "key transcript" lines. */
 gboolean spf_kaldi_read_text(SpfCatalogue *catalogue, const char *path, GError **error);
+/* States the durations of a directory's utt2dur or reco2dur, if it has that, for the entries that
+ * have none yet. They can be learned otherwise, so a bad file only gives a warning. */
+void spf_kaldi_read_durations(SpfCatalogue *catalogue, const char *directory, const char *name);
 
 /* The path of a file of a data directory, or NULL if it is not there. A broken link counts as
  * there, so that it is reported and not passed over. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "gst/corpus/catalogue.h"
+#include "gst/corpus/listoptions.h"
 
-/* `location` is a Kaldi data directory, a wav.scp or a folder of audio files. `utt2spk` and
- * `segments` override those of a directory, and may be NULL. Lists that disagree are an error. */
-SpfCatalogue *spf_catalogue_read(const char *location, const char *utt2spk, const char *segments,
+/* Lists that disagree are an error. */
+SpfCatalogue *spf_catalogue_read(const char *location, const SpfListOptions *options,
                                  GError **error);

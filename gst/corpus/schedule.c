@@ -1,6 +1,7 @@
 #include "gst/corpus/schedule.h"
 
-#include "kernels/random.h"
+#include "gst/corpus/shuffle.h"
+#include "gst/system/cache.h"
 
 #define MAX_SHARDS 1000000
 
@@ -48,11 +49,10 @@ static guint8 *deal_speakers(const SpfCatalogue *catalogue, guint shard, guint s
     const guint count = spf_catalogue_speaker_count(catalogue);
     g_autoptr(GArray) speakers = g_array_sized_new(FALSE, TRUE, sizeof(Ranked), count);
     g_array_set_size(speakers, count);
-    for (guint i = 0; i < catalogue->entries->len; i++) {
-        Ranked *speaker =
-            &g_array_index(speakers, Ranked, spf_catalogue_entry(catalogue, i)->speaker);
-        *speaker = (Ranked){speaker->rank - 1, spf_catalogue_entry(catalogue, i)->speaker};
-    }
+    for (guint i = 0; i < count; i++)
+        g_array_index(speakers, Ranked, i).number = i;
+    for (guint i = 0; i < catalogue->entries->len; i++)
+        g_array_index(speakers, Ranked, spf_catalogue_entry(catalogue, i)->speaker).rank--;
     g_array_sort(speakers, compare_ranks);
 
     g_autofree Ranked *heap = g_new0(Ranked, shards);
@@ -110,13 +110,7 @@ void spf_schedule_sort(GArray *schedule, const double *ranks)
 double *spf_schedule_shuffle(GArray *schedule, const SpfCatalogue *catalogue, guint64 seed,
                              guint64 epoch)
 {
-    double *ranks = g_new(double, catalogue->entries->len);
-    seed = spf_random_mix(spf_random_mix(0, seed), epoch);
-    for (guint i = 0; i < schedule->len; i++) {
-        const guint number = g_array_index(schedule, guint, i);
-        const char *key = spf_catalogue_entry(catalogue, number)->key;
-        ranks[number] = spf_random_uniform(spf_random_mix_string(seed, key), 0);
-    }
+    double *ranks = spf_shuffle_ranks(catalogue, seed, epoch);
     spf_schedule_sort(schedule, ranks);
     return ranks;
 }
@@ -144,14 +138,14 @@ gboolean spf_schedule_write(const GArray *schedule, const SpfCatalogue *catalogu
     return spf_output_stage(output, SPF_ROLE_DATA, commit, error) && spf_commit_run(commit, error);
 }
 
-static guint64 mix_bytes(guint64 digest, const void *data, gsize size)
+guint64 spf_schedule_mix_cut(guint64 digest, const SpfCatalogue *catalogue, guint number)
 {
-    for (gsize done = 0; done < size; done += sizeof(guint64)) {
-        guint64 word = 0;
-        memcpy(&word, (const char *)data + done, MIN(sizeof(word), size - done));
-        digest = spf_random_mix(digest, word);
-    }
-    return spf_random_mix(digest, size);
+    const SpfSegment *s = spf_catalogue_segment(catalogue, number);
+    if (s)
+        digest = spf_mix_bytes(digest, (double[]){s->start, s->end, s->channel}, sizeof(double[3]));
+    for (const SpfTransform *t = spf_catalogue_transforms(catalogue, number); t && t->kind; t++)
+        digest = spf_mix_bytes(digest, (double[]){t->kind, t->value}, sizeof(double[2]));
+    return digest;
 }
 
 char *spf_schedule_digest(const GArray *schedule, const SpfCatalogue *catalogue)
@@ -160,14 +154,11 @@ char *spf_schedule_digest(const GArray *schedule, const SpfCatalogue *catalogue)
     for (guint i = 0; i < (schedule ? schedule : catalogue->entries)->len; i++) {
         const guint number = schedule ? g_array_index(schedule, guint, i) : i;
         const SpfEntry *entry = spf_catalogue_entry(catalogue, number);
-        const char *speaker = catalogue->speakers ? catalogue->speakers->pdata[entry->speaker] : "";
-        digest = mix_bytes(digest, entry->key, strlen(entry->key));
-        digest = mix_bytes(digest, entry->blob.name, strlen(entry->blob.name));
-        digest = mix_bytes(digest, speaker, strlen(speaker));
-        if (catalogue->segments) {
-            const SpfSegment *s = spf_catalogue_segment(catalogue, number);
-            digest = mix_bytes(digest, (double[]){s->start, s->end, s->channel}, sizeof(double[3]));
-        }
+        const char *speaker = spf_catalogue_speaker(catalogue, number);
+        digest = spf_mix_bytes(digest, entry->key, strlen(entry->key));
+        digest = spf_mix_bytes(digest, entry->blob.name, strlen(entry->blob.name));
+        digest = spf_mix_bytes(digest, speaker, speaker ? strlen(speaker) : 0);
+        digest = spf_schedule_mix_cut(digest, catalogue, number);
     }
     return g_strdup_printf("%016" G_GINT64_MODIFIER "x", digest);
 }

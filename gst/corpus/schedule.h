@@ -23,8 +23,7 @@ GArray *spf_schedule_keys(const SpfCatalogue *catalogue, const char *const *keys
 
 /* Sorts by a number that is given for each entry of the list. Equal ones keep their order. */
 void spf_schedule_sort(GArray *schedule, const double *ranks);
-/* Sorts by a rank that is drawn from each key, and returns the ranks. Release them with g_free().
- */
+/* Sorts by spf_shuffle_ranks(), and returns those. Release them with g_free(). */
 double *spf_schedule_shuffle(GArray *schedule, const SpfCatalogue *catalogue, guint64 seed,
                              guint64 epoch);
 /* Writes "key rank number" lines. Sorting those of all shards by the two numbers gives the order of
@@ -36,6 +35,8 @@ gboolean spf_schedule_write(const GArray *schedule, const SpfCatalogue *catalogu
 /* Changes with anything about the scheduled entries, but not with what their files hold. Without a
  * schedule it covers the whole list. */
 char *spf_schedule_digest(const GArray *schedule, const SpfCatalogue *catalogue);
+/* Mixes an entry's segment and transforms into a digest. */
+guint64 spf_schedule_mix_cut(guint64 digest, const SpfCatalogue *catalogue, guint number);
 
 /* Follows a schedule, to tell which utterance is the last of its speaker. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "gst/engine/corpus.h"
 
 #include "gst/corpus/audio.h"
-#include "gst/corpus/kinds.h"
+#include "gst/corpus/kaldi.h"
 #include "gst/system/log.h"
 
 static const SpfChoices policies =
@@ -12,11 +12,25 @@ static const SpfChoices orders =
                 {SPF_ORDER_SHORTEST, "Shortest first", "shortest"},
                 {SPF_ORDER_LONGEST, "Longest first", "longest"},
                 {SPF_ORDER_SHUFFLE, "Shuffled by seed and epoch", "shuffle"});
+static const SpfChoices formats = SPF_CHOICES(
+    "SpfListFormat", {SPF_LIST_AUTO, "By the location's name and first record", "auto"},
+    {SPF_LIST_KALDI, "A data directory, a wav.scp or an archive of WAV files", "kaldi"},
+    {SPF_LIST_FOLDER, "The audio files in and below a folder", "folder"},
+    {SPF_LIST_LIBRISPEECH, "LibriSpeech's folders, with transcripts and speakers", "librispeech"},
+    {SPF_LIST_LHOTSE, "Cuts, recordings with supervisions, or Shar", "lhotse"},
+    {SPF_LIST_NEMO, "A manifest or a tarred set", "nemo"},
+    {SPF_LIST_WENET, "A raw list or a list of shards", "wenet"},
+    {SPF_LIST_WEBDATASET, "Tars", "webdataset"},
+    {SPF_LIST_COMMONVOICE, "A TSV file beside its clips", "commonvoice"},
+    {SPF_LIST_AUDIOFOLDER, "A metadata.csv or metadata.jsonl beside its audio", "audiofolder"});
 
 #define SPF_SETTINGS SpfCorpusSettings
 static const SpfOption audio_options[] = {
     {SPF_STRING("location", location),
-     "A Kaldi data directory, a wav.scp, or a folder of audio files", .free_on_resume = TRUE},
+     "A Kaldi data directory, a folder of audio files, a list, a manifest, or tars",
+     .free_on_resume = TRUE},
+    {SPF_ENUM("format", format, SPF_LIST_AUTO), "What kind of corpus the location is",
+     .choices = &formats, .free_on_resume = TRUE},
     {SPF_STRING("segments", segments), "File of 'utterance recording start end [channel]' lines",
      .free_on_resume = TRUE},
     {SPF_DOUBLE("max-overshoot", max_overshoot, 0.5, 0, 1e9),
@@ -39,6 +53,7 @@ static const SpfOption feature_options[] = {
 
 static const SpfOption common_options[] = {
     {SPF_STRING("utt2spk", utt2spk), "File of 'utterance speaker' lines", .free_on_resume = TRUE},
+    {SPF_STRING("text", text), "File of 'utterance transcript' lines", .free_on_resume = TRUE},
     {SPF_ENUM("on-error", skip_faults, FALSE),
      "What a fault of one utterance does, here or downstream", .choices = &policies,
      .free_on_resume = TRUE},
@@ -89,16 +104,25 @@ const SpfOptionSet spf_feature_corpus_options = {.name = "arkreader",
                                                  .tables = {feature_options, common_options},
                                                  .finish = check_feature_settings};
 
+/* Puts the entry's place and key before the error, and gives FALSE. */
+static gboolean blame(const SpfCatalogue *catalogue, guint number, GError **error)
+{
+    g_autofree char *origin = spf_catalogue_origin(catalogue, number);
+    return spf_rethrow(error, "%s: utterance %s: ", origin ? origin : catalogue->path,
+                       spf_catalogue_entry(catalogue, number)->key);
+}
+
 /* A list with commands is refused before any work is done, not when the first is reached. */
 static gboolean check_commands(const SpfCatalogue *catalogue, GError **error)
 {
     for (guint i = 0; i < catalogue->entries->len; i++) {
         const SpfEntry *entry = spf_catalogue_entry(catalogue, i);
-        if (spf_audio_needs_shell(&entry->blob))
-            return spf_throw(error, SPF_ERROR_SETTINGS,
-                             "%s:%u: utterance %s: '%s' is a command; set allow-commands=true if "
-                             "you trust this list",
-                             catalogue->path, entry->line, entry->key, entry->blob.name);
+        if (!spf_audio_needs_shell(&entry->blob))
+            continue;
+        g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS,
+                    "'%s' is a command; set allow-commands=true if you trust this list",
+                    entry->blob.name);
+        return blame(catalogue, i, error);
     }
     return TRUE;
 }
@@ -106,16 +130,25 @@ static gboolean check_commands(const SpfCatalogue *catalogue, GError **error)
 static gboolean read_catalogue(SpfCorpus *self, const SpfCancel *cancel, GError **error)
 {
     const SpfCorpusSettings *settings = self->settings;
+    const SpfListOptions options = {.format = settings->format,
+                                    .utt2spk = settings->utt2spk,
+                                    .segments = settings->segments,
+                                    .text = settings->text,
+                                    .threads = settings->threads};
     if (self->media == SPF_AUDIO)
-        self->catalogue =
-            spf_catalogue_read(settings->location, settings->utt2spk, settings->segments, error);
+        self->catalogue = spf_catalogue_read(settings->location, &options, error);
     else
         self->catalogue = spf_archive_open(&self->archive, settings->location, settings->utt2spk,
                                            settings->skip_faults, cancel, error);
     if (!self->catalogue)
         return FALSE;
+    if (self->archive.is_pipe && settings->text)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "text needs a file, not a pipe");
     if (self->archive.is_pipe)
         return TRUE;
+    if (self->media == SPF_FEATURES && settings->text &&
+        !spf_kaldi_read_text(self->catalogue, settings->text, error))
+        return FALSE;
 
     const SpfCatalogue *catalogue = self->catalogue;
     spf_info(SPF_LOG_CORPUS, "'%s' lists %u utterances of %u speakers", catalogue->path,
@@ -162,16 +195,28 @@ gboolean spf_corpus_reads(const SpfCorpus *self, const char *path)
            spf_catalogue_reads(self->catalogue, path, self->media == SPF_FEATURES);
 }
 
+gboolean spf_corpus_check_duration(const SpfCorpus *self, double seconds, GError **error)
+{
+    const SpfCorpusSettings *settings = self->settings;
+    if (seconds < settings->min_duration)
+        return spf_throw(error, SPF_ERROR_LEFT_OUT, "%g s is shorter than min-duration", seconds);
+    if (settings->max_duration > 0 && seconds > settings->max_duration)
+        return spf_throw(error, SPF_ERROR_LEFT_OUT, "%g s is longer than max-duration", seconds);
+    if (seconds == 0)
+        return spf_throw(error, SPF_ERROR_LEFT_OUT, "too short for one frame: it is empty");
+    return TRUE;
+}
+
 /* A bad record that will stop the run does so before any work is done. */
 static gboolean check_faults(const SpfCatalogue *catalogue, const GArray *schedule, GError **error)
 {
     for (guint i = 0; i < schedule->len; i++) {
         const guint number = g_array_index(schedule, guint, i);
-        const SpfEntry *entry = spf_catalogue_entry(catalogue, number);
         const char *fault = spf_catalogue_fault(catalogue, number);
-        if (fault)
-            return spf_throw(error, SPF_ERROR_FORMAT, "%s:%u: utterance %s: %s", catalogue->path,
-                             entry->line, entry->key, fault);
+        if (fault) {
+            g_set_error_literal(error, SPF_ERROR, SPF_ERROR_FORMAT, fault);
+            return blame(catalogue, number, error);
+        }
     }
     return TRUE;
 }

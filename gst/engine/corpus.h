@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gst/corpus/archive.h"
+#include "gst/corpus/kinds.h"
 #include "gst/corpus/schedule.h"
 #include "gst/corpus/stash.h"
 #include "gst/engine/dataformat.h"
@@ -10,7 +11,7 @@
 
 typedef struct {
     SpfSettings head;
-    const char *location, *utt2spk;
+    const char *location, *utt2spk, *text;
     gboolean skip_faults, allow_commands;
     double min_duration, max_duration;
     int threads;
@@ -22,6 +23,7 @@ typedef struct {
     const char *const *keys;
 
     /* Only for audio. */
+    SpfListFormat format;
     const char *segments;
     double max_overshoot;
     gboolean allow_truncated;
@@ -49,6 +51,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfCorpus, spf_corpus_unref)
 
 /* Whether reading it opens this file. */
 gboolean spf_corpus_reads(const SpfCorpus *corpus, const char *path);
+/* Fails with SPF_ERROR_LEFT_OUT if an utterance is empty, or outside the limits on durations. */
+gboolean spf_corpus_check_duration(const SpfCorpus *corpus, double seconds, GError **error);
 /* The entries that `shard` or `keys` choose. `schedule` is set to NULL for a pipe. */
 gboolean spf_corpus_choose(const SpfCorpus *corpus, GArray **schedule, gboolean *is_shard,
                            GError **error);

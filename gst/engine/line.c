@@ -166,6 +166,7 @@ static gboolean prepare_step(const SpfStep *step, const SpfLineInput *input, Spf
                           .variant = input->variant,
                           .seed = seed_for(step, utterance),
                           .live = input->live,
+                          .length_only = input->length_only,
                           .history = input->history,
                           .front_end = step->front_end,
                           .log = step->log,

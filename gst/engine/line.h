@@ -49,6 +49,7 @@ typedef struct {
     const SpfFormat *format;
     guint variant; /* of a line with one step that has variants */
     gboolean live;
+    gboolean length_only;  /* as in SpfRequest */
     const double *history; /* as in SpfRequest */
 } SpfLineInput;
 

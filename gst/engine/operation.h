@@ -14,6 +14,7 @@ typedef struct {
     guint variant;
     guint64 seed; /* for this operation, epoch and key */
     gboolean live;
+    gboolean length_only; /* the pass will not be fed, and the draws are not wanted */
     /* Under SPF_GATHER_HISTORY, the statistics of the speaker's earlier utterances, if any. */
     const double *history;
     const char *front_end; /* describes what made its input features, or is NULL */

@@ -1,10 +1,14 @@
 #include "gst/engine/reading.h"
 
+#include "gst/corpus/audio.h"
+#include "gst/engine/transform.h"
 #include "gst/system/pool.h"
 
 /* Short files are loaded several to a job, so that handing a job over costs little beside it. */
 #define JOB_BYTES (256 << 10)
 #define MAX_JOB_ITEMS 16
+/* Lists round, and decoders differ in the padding that they leave. */
+#define MIN_STATED_SLACK_SECONDS 0.2
 
 typedef struct {
     const SpfReading *reading;
@@ -22,6 +26,34 @@ typedef struct {
     SpfItem items[];
 } Job;
 
+/* A field must not pass for one of the protocol's, or for an augmenter's draw. */
+static void add_attribute(SpfUtterance *utterance, const char *name, const char *value)
+{
+    static const char *const taken[] = {"key",
+                                        "speaker",
+                                        "prefix",
+                                        "origin",
+                                        "skipped",
+                                        "epoch",
+                                        "length",
+                                        "duration",
+                                        "checkpoint",
+                                        "rate-numerator",
+                                        "rate-denominator",
+                                        "last-of-speaker",
+                                        "ends",
+                                        "escaped",
+                                        "tempo",
+                                        "speed",
+                                        "gain",
+                                        "speechfeat-truncated",
+                                        NULL};
+    g_autofree char *renamed =
+        g_strv_contains(taken, name) ? g_strconcat("list-", name, NULL) : NULL;
+    gst_structure_set(spf_utterance_edit_attributes(utterance), renamed ? renamed : name,
+                      G_TYPE_STRING, value, NULL);
+}
+
 SpfUtterance *spf_corpus_describe(const SpfCorpus *corpus, guint number, gint64 epoch)
 {
     const SpfCatalogue *catalogue = corpus->catalogue;
@@ -29,28 +61,24 @@ SpfUtterance *spf_corpus_describe(const SpfCorpus *corpus, guint number, gint64 
     SpfUtterance *utterance =
         spf_utterance_new(entry->key, spf_catalogue_speaker(catalogue, number));
     utterance->epoch = epoch;
-    if (entry->line)
-        utterance->origin = g_strdup_printf("%s:%u", catalogue->path, entry->line);
+    utterance->origin = spf_catalogue_origin(catalogue, number);
     for (guint i = 0; i < catalogue->fields->len; i++) {
         const SpfField *field = &g_array_index(catalogue->fields, SpfField, i);
-        if (field->values[number])
-            gst_structure_set(spf_utterance_edit_attributes(utterance), field->name, G_TYPE_STRING,
-                              field->values[number], NULL);
+        const char *value = spf_field_value(field, number);
+        if (value)
+            add_attribute(utterance, field->name, value);
     }
     return utterance;
 }
 
-static gboolean check_duration(const SpfCorpusSettings *settings, const SpfUtterance *utterance,
-                               GError **error)
+/* A warning if the list is wrong about the duration, or NULL. */
+static char *check_stated(const SpfCorpus *corpus, const SpfUtterance *utterance, SpfStated stated)
 {
-    const double seconds = utterance->duration;
-    if (seconds < settings->min_duration)
-        return spf_throw(error, SPF_ERROR_LEFT_OUT, "%g s is shorter than min-duration", seconds);
-    if (settings->max_duration > 0 && seconds > settings->max_duration)
-        return spf_throw(error, SPF_ERROR_LEFT_OUT, "%g s is longer than max-duration", seconds);
-    if (utterance->length == 0)
-        return spf_throw(error, SPF_ERROR_LEFT_OUT, "too short for one frame: it is empty");
-    return TRUE;
+    const double slack = MAX(corpus->settings->max_overshoot, MIN_STATED_SLACK_SECONDS);
+    if (stated.seconds == 0 || fabs(utterance->duration - stated.seconds) <= slack)
+        return NULL;
+    return g_strdup_printf("utterance %s has %g s, but its list states %g s", utterance->key,
+                           utterance->duration, stated.seconds);
 }
 
 static void load_audio(const State *state, guint number, SpfItem *item)
@@ -70,11 +98,18 @@ static void load_audio(const State *state, guint number, SpfItem *item)
         return;
     }
     spf_item_set_clip(item, clip);
-    if (check_duration(corpus->settings, item->utterance, &item->error) &&
-        !state->reading->shapes_only)
-        spf_item_read(item, &item->error);
-    else
+    const gboolean shapes_only = state->reading->shapes_only;
+    const SpfStated stated = spf_catalogue_stated(corpus->catalogue, number);
+    const SpfTransform *transforms = spf_catalogue_transforms(corpus->catalogue, number);
+    if ((transforms && !spf_item_transform(item, transforms, stated, shapes_only, &item->error)) ||
+        !spf_corpus_check_duration(corpus, item->utterance->duration, &item->error) ||
+        shapes_only) {
         g_clear_pointer(&item->clip, spf_clip_free);
+        gst_clear_buffer(&item->buffer);
+        return;
+    }
+    if (spf_item_read(item, &item->error) && !item->warning)
+        item->warning = check_stated(corpus, item->utterance, stated);
 }
 
 static void take_matrix(const State *state, SpfMatrix *matrix, SpfItem *item)
@@ -84,7 +119,9 @@ static void take_matrix(const State *state, SpfMatrix *matrix, SpfItem *item)
                        spf_feature_format(matrix->columns, G_USEC_PER_SEC,
                                           llround(settings->frame_shift * 1000), settings->kind),
                        matrix->rows);
-    if (!check_duration(settings, item->utterance, &item->error) || state->reading->shapes_only)
+    if (!spf_corpus_check_duration(state->reading->corpus, item->utterance->duration,
+                                   &item->error) ||
+        state->reading->shapes_only)
         return;
     item->matrix = g_steal_pointer(&matrix->long_matrix);
     if (item->matrix)
@@ -226,13 +263,13 @@ gboolean spf_reading_run(const SpfReading *reading, GError **error)
     State state;
     init_state(&state, reading);
     spf_speaker_tally_init(&state.tally, catalogue, reading->schedule, reading->first);
-    if (catalogue->segments) {
+    if (catalogue->recordings) {
         state.clips.recordings = spf_recordings_new(catalogue->recordings, &state.clips.audio);
         for (guint i = reading->first; i < reading->schedule->len; i++) {
             const guint number = g_array_index(reading->schedule, guint, i);
-            if (!spf_catalogue_fault(catalogue, number))
-                spf_recordings_expect(state.clips.recordings,
-                                      spf_catalogue_segment(catalogue, number)->recording);
+            const SpfSegment *segment = spf_catalogue_segment(catalogue, number);
+            if (segment && !spf_catalogue_fault(catalogue, number))
+                spf_recordings_expect(state.clips.recordings, segment->recording);
         }
     }
     const gboolean ok = reading->schedule ? read_schedule(&state) : read_pipe(&state, error);
@@ -261,6 +298,18 @@ static gboolean note_rank(gpointer data, guint number, SpfItem *item)
     return TRUE;
 }
 
+/* What the list states, or 0 if the header is to be read. Kaldi's lists state rounded durations,
+ * and stored journals depend on the order of their files' true ones. */
+static double seconds_to_sort_by(const SpfCorpus *corpus, guint number)
+{
+    const SpfCatalogue *catalogue = corpus->catalogue;
+    const gboolean has_kaldi_lists =
+        !g_strcmp0(catalogue->format, "kaldi") || !g_strcmp0(catalogue->format, "folder");
+    if (has_kaldi_lists && !spf_audio_needs_shell(&spf_catalogue_entry(catalogue, number)->blob))
+        return 0;
+    return spf_catalogue_stated(catalogue, number).seconds;
+}
+
 gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfCancel *cancel, double **ranks)
 {
     const SpfCorpusSettings *settings = corpus->settings;
@@ -272,11 +321,22 @@ gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfCancel *cancel,
         return TRUE;
     }
 
-    spf_info(SPF_LOG_CORPUS, "reading every header, to sort by length");
     *ranks = g_new(double, corpus->catalogue->entries->len);
     Ranking ranking = {.ranks = *ranks, .sign = settings->order == SPF_ORDER_LONGEST ? -1 : 1};
+    g_autoptr(GArray) unknown = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < schedule->len; i++) {
+        const guint number = g_array_index(schedule, guint, i);
+        const double seconds = seconds_to_sort_by(corpus, number);
+        if (seconds == 0)
+            g_array_append_val(unknown, number);
+        else if (spf_corpus_check_duration(corpus, seconds, NULL))
+            (*ranks)[number] = ranking.sign * seconds;
+        else
+            (*ranks)[number] = 0;
+    }
+    spf_info(SPF_LOG_CORPUS, "reading %u headers, to sort by length", unknown->len);
     const SpfReading reading = {.corpus = corpus,
-                                .schedule = schedule,
+                                .schedule = unknown,
                                 .shapes_only = TRUE,
                                 .cancel = cancel,
                                 .take = note_rank,

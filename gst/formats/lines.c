@@ -5,9 +5,7 @@
 
 #include <math.h>
 
-#define UTF8_BOM "\xef\xbb\xbf"
 #define BLANKS " \t\v\f"
-#define MAX_TEXT_BYTES ((gsize)4 << 30)
 
 static GString *read_all(const char *path, GError **error)
 {
@@ -25,7 +23,7 @@ static GString *read_all(const char *path, GError **error)
         }
         g_string_append_len(text, block, count);
         /* Stop early at what is plainly no list, such as /dev/zero. */
-        if (text->len > MAX_TEXT_BYTES || memmem(block, count, "\0\0\0\0", 4)) {
+        if (text->len > SPF_MAX_TEXT_BYTES || memmem(block, count, "\0\0\0\0", 4)) {
             g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT,
                         "'%s' is not a text file of at most 4 GiB", path);
             return NULL;
@@ -34,35 +32,38 @@ static GString *read_all(const char *path, GError **error)
     return g_steal_pointer(&text);
 }
 
-static gboolean check_text(SpfLines *lines, gsize size, GError **error)
+static gboolean check_text(const SpfLines *lines, gsize size, guint *count, GError **error)
 {
-    const char *line = lines->text;
-    for (guint number = 1;; number++) {
+    for (const char *line = lines->text; line < lines->text + size;) {
         const gsize length = strcspn(line, "\r\n");
+        ++*count;
         if (length > SPF_MAX_LINE_BYTES)
             return spf_throw(error, SPF_ERROR_FORMAT, "%s:%u: the line is longer than %d MiB",
-                             lines->path, number, SPF_MAX_LINE_BYTES >> 20);
+                             lines->path, *count, SPF_MAX_LINE_BYTES >> 20);
         line += length;
         if (!*line)
             return line == lines->text + size ||
                    spf_throw(error, SPF_ERROR_FORMAT,
                              "%s:%u: there is a NUL byte, so this is not text; save it as UTF-8",
-                             lines->path, number);
+                             lines->path, *count);
         line += 1 + (line[0] == '\r' && line[1] == '\n');
     }
+    return TRUE;
 }
 
-SpfLines *spf_lines_open(const char *path, GError **error)
+gboolean spf_is_utf16(const char *text)
 {
-    GString *bytes = read_all(path, error);
-    if (!bytes)
-        return NULL;
+    return strncmp(text, "\xff\xfe", 2) == 0 || strncmp(text, "\xfe\xff", 2) == 0;
+}
 
-    gsize size = bytes->len;
+SpfLines *spf_lines_new(const char *path, GString *text, guint *count, GError **error)
+{
+    gsize size = text->len;
     g_autoptr(SpfLines) lines = g_new0(SpfLines, 1);
     lines->path = g_strdup(path);
-    lines->text = g_string_free(bytes, FALSE);
-    if (g_str_has_prefix(lines->text, "\xff\xfe") || g_str_has_prefix(lines->text, "\xfe\xff")) {
+    lines->text = g_string_free(text, FALSE);
+    lines->number = *count;
+    if (!*count && spf_is_utf16(lines->text)) {
         g_autofree char *wide = lines->text;
         lines->text = g_convert(wide, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
         if (!lines->text) {
@@ -71,7 +72,13 @@ SpfLines *spf_lines_open(const char *path, GError **error)
         }
     }
     lines->line = lines->next = lines->text;
-    return check_text(lines, size, error) ? g_steal_pointer(&lines) : NULL;
+    return check_text(lines, size, count, error) ? g_steal_pointer(&lines) : NULL;
+}
+
+SpfLines *spf_lines_open(const char *path, GError **error)
+{
+    GString *text = read_all(path, error);
+    return text ? spf_lines_new(path, text, &(guint){0}, error) : NULL;
 }
 
 void spf_lines_free(SpfLines *lines)
@@ -81,23 +88,36 @@ void spf_lines_free(SpfLines *lines)
     g_free(lines);
 }
 
+/* Cuts off the next line, and gives its length. */
+static char *cut_line(SpfLines *lines, gsize *length)
+{
+    if (!*lines->next)
+        return NULL;
+    char *line = lines->next, *end = line + strcspn(line, "\r\n");
+    lines->next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    lines->number++;
+    lines->line = line;
+    *end = '\0';
+    /* Lists that were joined with cat have marks in the middle too. */
+    if (strncmp(line, SPF_UTF8_BOM, strlen(SPF_UTF8_BOM)) == 0)
+        line += strlen(SPF_UTF8_BOM);
+    *length = end - line;
+    return line;
+}
+
+char *spf_lines_next_whole(SpfLines *lines)
+{
+    return cut_line(lines, &(gsize){0});
+}
+
 char *spf_lines_next(SpfLines *lines)
 {
-    while (*lines->next) {
-        char *line = lines->next, *end = line + strcspn(line, "\r\n");
-        lines->next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-        lines->number++;
-        lines->line = line;
-        while (end > line && strchr(BLANKS, end[-1]))
-            end--;
-        *end = '\0';
-
-        /* Lists that were joined with cat have marks in the middle too. */
-        if (strncmp(line, UTF8_BOM, strlen(UTF8_BOM)) == 0)
-            line += strlen(UTF8_BOM);
-        line += strspn(line, BLANKS);
-        if (*line)
-            return line;
+    gsize length;
+    for (char *line; (line = cut_line(lines, &length));) {
+        while (length > 0 && strchr(BLANKS, line[length - 1]))
+            line[--length] = '\0';
+        if (length > 0)
+            return line + strspn(line, BLANKS);
     }
     return NULL;
 }
@@ -173,8 +193,30 @@ gboolean spf_check_key(const char *key, GError **error)
         "'%.80s' cannot be a key: it must not be empty, or hold spaces or control bytes", shown);
 }
 
+/* Up to 15 digits and a power of ten are exact, so their quotient is what strtod() gives. */
+static gboolean parse_plain_decimal(const char *text, double *value)
+{
+    guint64 digits = 0, scale = 0;
+    int count = 0;
+    for (; *text && count <= 15; text++) {
+        if (*text == '.' && !scale) {
+            scale = 1;
+        } else if (*text >= '0' && *text <= '9') {
+            digits = 10 * digits + (*text - '0');
+            scale *= 10;
+            count++;
+        } else {
+            return FALSE;
+        }
+    }
+    *value = (double)digits / (double)MAX(scale, 1);
+    return count > 0 && count <= 15;
+}
+
 gboolean spf_parse_number(const char *text, double *value)
 {
+    if (parse_plain_decimal(text, value))
+        return TRUE;
     char *end;
     *value = g_ascii_strtod(text, &end);
     return end != text && !*end && isfinite(*value);

@@ -4,6 +4,8 @@
 
 #include "gst/system/error.h"
 
+#define SPF_UTF8_BOM "\xef\xbb\xbf"
+
 /* The text is cut up in place, so lines and fields live as long as this does. */
 typedef struct {
     char *path;
@@ -13,11 +15,17 @@ typedef struct {
 } SpfLines;
 
 SpfLines *spf_lines_open(const char *path, GError **error);
+/* Takes over some whole lines of a file. `count` is the number of those before, and is moved on. */
+SpfLines *spf_lines_new(const char *path, GString *text, guint *count, GError **error);
+/* Whether a file's first bytes, which end with NUL, are the mark of UTF-16. */
+gboolean spf_is_utf16(const char *text);
 void spf_lines_free(SpfLines *lines);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfLines, spf_lines_free)
 
 /* The next line that is not blank, trimmed, or NULL at the end. */
 char *spf_lines_next(SpfLines *lines);
+/* The same, but for any line, and with its blanks. */
+char *spf_lines_next_whole(SpfLines *lines);
 /* Cuts the first field off a line and returns it, or NULL if nothing is left. */
 char *spf_next_field(char **line);
 /* The same for a field that must be there and be a valid key. */

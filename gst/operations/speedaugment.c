@@ -31,10 +31,15 @@ static SpfPlan *make_plan(gconstpointer settings, SpfPlanKey key, SpfKernelError
                           error);
 }
 
+static SpfPlan *make_outline(gconstpointer settings, SpfPlanKey key, SpfKernelError *error)
+{
+    return spf_speed_outline(key.factor, key.channels, error);
+}
+
 static gboolean finish_settings(gpointer settings, GError **error)
 {
     static const SpfStretchKind kind = {
-        .attribute = "speed", .prefix = "sp", .make_plan = make_plan};
+        .attribute = "speed", .prefix = "sp", .make_plan = make_plan, .make_outline = make_outline};
     return spf_stretch_finish(settings, &kind, error);
 }
 

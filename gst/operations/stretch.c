@@ -122,10 +122,14 @@ gboolean spf_stretch_prepare(SpfRequest *request, GError **error)
     spf_request_log(request, "a factor of %g", key.factor);
     request->time_scale = key.factor;
     request->needs_whole = "expand=true";
-    spf_utterance_multiply(request->utterance, settings->kind->attribute, key.factor);
+    if (!request->length_only)
+        spf_utterance_multiply(request->utterance, settings->kind->attribute, key.factor);
 
     /* A factor from a range hardly ever comes again. */
     SpfKernelError cause;
+    if (request->length_only && !settings->factors && settings->kind->make_outline)
+        return spf_pass_take(request->pass, settings->kind->make_outline(settings, key, &cause),
+                             &cause, error);
     g_autoptr(SpfSharedPlan) plan =
         settings->factors ? spf_plan_cache_get(settings->plans, key, make_plan, settings, &cause)
                           : spf_plan_share(make_plan(settings, key, &cause), &cause, NULL);

@@ -4,9 +4,10 @@
 #include "gst/engine/operation.h"
 
 typedef struct {
-    const char *attribute;     /* that the factor is noted in */
-    const char *prefix;        /* of expanded keys, before the factor */
-    SpfMakePlanFunc make_plan; /* for a factor other than 1 */
+    const char *attribute;        /* that the factor is noted in */
+    const char *prefix;           /* of expanded keys, before the factor */
+    SpfMakePlanFunc make_plan;    /* for a factor other than 1 */
+    SpfMakePlanFunc make_outline; /* optional: a cheaper one that only tells lengths */
 } SpfStretchKind;
 
 typedef struct {

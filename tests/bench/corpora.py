@@ -1,16 +1,29 @@
-"""Compressed and text archives against Kaldi's copy-feats, and lists of a million utterances."""
+"""Archives against Kaldi's copy-feats, lists of a million utterances, and tars."""
 
+import gzip
+import json
 import os
+import random
 import statistics
 import subprocess
+import sys
+import tarfile
 import time
 from pathlib import Path
 
-from corpus import SPEAKER_SIZE, all_speech, write_wav
+from corpus import RATE, SPEAKER_SIZE, all_speech, write_wav
 from harness import Bench
 
 UTTERANCES = 1_000_000  # with a corpus of an hour or more
 CHAIN = "fbank num-mel-bins=80 ! cmvn"
+PACKAGE = Path(__file__).resolve().parents[2] / "gst" / "python"
+FIRST_BATCH = """
+import sys, speechfeat
+line = "speed-augment ! fbank num-mel-bins=80 ! spec-augment"
+next(iter(speechfeat.Loader(sys.argv[1], line, max_frames=20000, order="shuffle")))
+print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0], flush=True)
+"""
+TAR_UTTERANCES = 40
 
 
 def archives(bench: Bench) -> None:
@@ -93,6 +106,86 @@ def lists(bench: Bench) -> None:
     )
 
 
+def write_manifests(bench: Bench, count: int) -> dict[str, Path]:
+    """With paths and transcripts as long as LibriSpeech's. All lines share a hundred recordings."""
+    folder = bench.work / "manifests" / "train-other-500"
+    folder.mkdir(parents=True)
+    draw, speech = random.Random(0), all_speech()
+    lengths = [draw.randrange(2 * RATE, 20 * RATE) for _ in range(100)]
+    for number, length in enumerate(lengths):
+        write_wav(folder / f"0000-000000-{number:04}.wav", speech[: 2 * length])
+    words = [f"{draw.getrandbits(20):x}" for _ in range(5000)]
+    texts = [" ".join(draw.choices(words, k=30)) for _ in range(5000)]
+
+    paths = {"NeMo": folder / "train.json", "lhotse": folder / "cuts.jsonl.gz"}
+    with paths["NeMo"].open("w") as nemo, gzip.open(paths["lhotse"], "wt", 6) as cuts:
+        for i in range(count):
+            key, text, length = f"{i // SPEAKER_SIZE:05}-{i:07}", texts[i % 5000], lengths[i % 100]
+            path, seconds = f"{folder}/0000-000000-{i % 100:04}.wav", length / RATE
+            print(
+                json.dumps({"audio_filepath": path, "duration": seconds, "text": text}), file=nemo
+            )
+            span = {"id": key, "start": 0.0, "duration": seconds, "channel": 0}
+            said = span | {"recording_id": key, "text": text, "speaker": key[:5]}
+            source = {"type": "file", "channels": [0], "source": path}
+            recording = {"id": key, "sources": [source], "sampling_rate": RATE}
+            recording |= {"num_samples": length, "duration": seconds, "channel_ids": [0]}
+            cut = span | {"supervisions": [said], "recording": recording, "type": "MonoCut"}
+            print(json.dumps(cut), file=cuts)
+    return paths
+
+
+def first_batch(bench: Bench, manifest: Path) -> tuple[float, int]:
+    """Seconds from Python's start until a shuffled batch, and the peak of memory in bytes."""
+    env = bench.env | {"PYTHONPATH": str(PACKAGE), "SPEECHFEAT_BUILD": str(bench.build)}
+    start = time.perf_counter()
+    words = [sys.executable, "-c", FIRST_BATCH, str(manifest)]
+    with subprocess.Popen(words, env=env, stdout=subprocess.PIPE) as process:
+        peak = process.stdout.readline() if process.stdout else b""
+        seconds = time.perf_counter() - start
+    if not peak:
+        raise SystemExit(f"{manifest} gave no batch")
+    return seconds, 1024 * int(peak)
+
+
+def manifests(bench: Bench) -> None:
+    count = max(round(UTTERANCES * min(bench.hours, 1)), 1000)
+    for name, path in write_manifests(bench, count).items():
+        runs = [first_batch(bench, path) for _ in range(1 + bench.rounds)][1:]
+        seconds, peak = (statistics.median(side) for side in zip(*runs, strict=True))
+        bench.report(
+            f"a {name} manifest of {count:,} lines",
+            f"{seconds:.2f} s and {peak / 1e6:.0f} MB until the first shuffled batch",
+            "5 s and 400 MB for a million",
+        )
+        path.unlink()
+
+
+def tars(bench: Bench) -> None:
+    """A shuffled epoch of FLAC. The first run, which is not timed, indexes the tars."""
+    if not bench.has("flac"):
+        return
+    files, shards = bench.work / "flac-files", bench.work / "flac-tars"
+    files.mkdir()
+    shards.mkdir()
+    waves = sorted((bench.corpus / "audio").glob("*.wav"))
+    for first in range(0, len(waves), TAR_UTTERANCES):
+        with tarfile.open(shards / f"{first:08}.tar", "w") as tar:
+            for wave in waves[first : first + TAR_UTTERANCES]:
+                flac = files / f"{wave.stem}.flac"
+                subprocess.run(["flac", "-s", "-o", flac, wave], check=True)
+                tar.add(flac, flac.name)
+    line = "order=shuffle ! speed-augment ! fbank num-mel-bins=80 ! spec-augment ! fakesink"
+    bench.compare(
+        "FLAC in tars, against single files",
+        bench.launch(f"corpussrc location={shards} {line}"),
+        bench.launch(f"corpussrc location={files} {line}"),
+        "no slower",
+    )
+
+
 def run(bench: Bench) -> None:
     archives(bench)
     lists(bench)
+    manifests(bench)
+    tars(bench)

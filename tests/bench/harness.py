@@ -46,6 +46,7 @@ class Bench:
             "GST_PLUGIN_PATH": str(self.build / "gst"),
             "GST_REGISTRY": str(self.work / "registry.bin"),
             "CUDA_VISIBLE_DEVICES": "",
+            "SPEECHFEAT_CACHE": str(self.work / "cache"),
         }
 
     def fresh_folder(self) -> Path:

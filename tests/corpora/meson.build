@@ -26,3 +26,15 @@ foreach name : [
     suite: 'corpora',
     timeout: 900)
 endforeach
+
+survey = executable('survey', 'survey.c', dependencies: core_dep)
+foreach name, suite : {
+  'durations': 'corpora', 'formats': 'corpora', 'tars': 'corpora', 'peers': 'models',
+}
+  test(name, python,
+    args: pytest_args + files('test_@0@.py'.format(name)),
+    depends: [plugin, survey],
+    env: test_env,
+    suite: suite,
+    timeout: 900)
+endforeach

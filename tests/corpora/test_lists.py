@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from manifests import skipped
 from support import (
     SPEECH,
     assert_same,
@@ -131,13 +132,6 @@ BAD_SEGMENTS = {
 }
 
 
-def skipped(line):
-    """The matrices of a line, and the reasons for the utterances that it leaves out."""
-    launch(f"{line} ! arkwriter location=out.ark manifest=out.json")
-    listed = json.loads(Path("out.json").read_bytes())["skipped"]
-    return read_ark("out.ark"), {entry["key"]: entry["reason"] for entry in listed}
-
-
 def test_a_bad_segment_is_a_fault_of_its_utterance(files):
     expected = features(LINE)
     Path("data/segments").write_text(FILES["data/segments"] + "\n".join(BAD_SEGMENTS), "utf-8")
@@ -166,7 +160,8 @@ def test_a_key_too_long_for_a_file_name_follows_on_error(seconds):
     audio = write_wav("a.wav", np.zeros(16000 * seconds))
     keys = ["a", "/" * 84, "k" * 251, "k" * 252]
     make_data("data", [(key, "s", audio) for key in keys])
-    line = "corpussrc location=data {} ! fbank frame-shift=100 ! npywriter location=npy manifest=m.json"
+    writer = "npywriter location=npy manifest=m.json"
+    line = f"corpussrc location=data {{}} ! fbank frame-shift=100 ! {writer}"
     refuse(line.format(""), f"utterance {keys[1]}: the key is too long for a file name")
     launch(line.format("on-error=skip"))
     assert sorted(path.stem for path in Path("npy").iterdir()) == keys[::2]
@@ -267,7 +262,7 @@ def test_every_file_of_a_folder_gets_a_key_and_a_rare_ending_changes_no_other(ke
 
 
 def test_a_folder_says_what_it_passes_over():
-    line = folder_of("a.wav", "1-2.trans.txt", "SPEAKERS.TXT", "text", ".DS_Store")
+    line = folder_of("a.wav", "1-2.trans.txt", "SPEAKERS.TXT", "spk2gender", ".DS_Store")
     assert "WARNING" not in launch(f"{line} ! fakesink")
     folder_of("b.pcm", "c/d.PCM", "e.txt", "notes")
     printed = launch(f"{line} ! fakesink")

@@ -23,8 +23,8 @@ static void check_list(const SpfCatalogue *list)
         if (spf_catalogue_fault(list, i))
             continue;
         g_assert(*entry->blob.name);
-        if (list->segments) {
-            const SpfSegment *s = spf_catalogue_segment(list, i);
+        const SpfSegment *s = spf_catalogue_segment(list, i);
+        if (s) {
             g_assert(s->recording < list->recordings && s->start >= 0);
             g_assert(s->end == -1 || s->end >= s->start);
         }
@@ -55,7 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         size -= length + (end != NULL);
     }
 
-    g_autoptr(SpfCatalogue) list = spf_catalogue_read(directory, NULL, NULL, &error);
+    g_autoptr(SpfCatalogue) list = spf_catalogue_read(directory, &(SpfListOptions){0}, &error);
     if (explained(list != NULL, &error))
         check_list(list);
     g_autoptr(SpfCatalogue) piped = spf_catalogue_new("-");

@@ -1,9 +1,13 @@
 """Writes the inputs that each fuzz target starts from into DIRECTORY/TARGET."""
 
+import gzip
+import io
+import json
 import math
 import struct
 import subprocess
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -44,6 +48,51 @@ def texts(*files):
     return "\1".join(files).encode()
 
 
+def tar(*names, layout=tarfile.USTAR_FORMAT):
+    """Each member holds a little JSON. One block of the padding is kept."""
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode="w", format=layout) as archive:
+        for name in names:
+            member, content = tarfile.TarInfo(name), b'{"duration": 1, "spk": "s"}'
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+        size = file.tell() + 512
+    return b"\1" + file.getvalue()[:size]
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+SOURCE = {"type": "file", "channels": [0, 1], "source": "a/r.wav"}
+RECORDING = {"id": "r", "sources": [SOURCE], "sampling_rate": 16000, "duration": 3.0}
+TRANSFORMS = [
+    {"name": "Speed", "kwargs": {"factor": 1.1}},
+    {"name": "Volume", "kwargs": {"factor": 2}},
+    {"name": "Resample", "kwargs": {"source_sampling_rate": 8000, "target_sampling_rate": 16000}},
+]
+SAID = {"start": 0.5, "text": "größer", "speaker": "s", "custom": {"a": [1, None, True]}}
+CUT = {"id": "u", "start": 0.5, "duration": 2, "channel": 1, "type": "MonoCut"}
+SHAR = RECORDING | {"sources": [SOURCE | {"type": "shar"}]}
+NEMO = {"audio_filepath": "a/r.wav", "duration": 2, "text": "good day"}
+# The first byte is the format: auto, lhotse, nemo, wenet, webdataset, commonvoice, audiofolder.
+MANIFESTS = [
+    b"\0" + lines(CUT | {"recording": RECORDING | {"transforms": TRANSFORMS}}),
+    b"\1" + lines(CUT | {"recording": RECORDING, "channel": [0, 1], "supervisions": [SAID] * 2}),
+    b"\1" + lines(CUT | {"recording": SHAR, "supervisions": [SAID]}) + tar("u.flac"),
+    b"\1" + lines(RECORDING),
+    b"\2" + lines(NEMO, NEMO, NEMO | {"offset": 2}, NEMO | {"audio_filepath": "b/r.wav"}),
+    b"\2" + lines(NEMO | {"audio_filepath": "r-sub1.wav", "shard_id": 0}) + tar("r.wav"),
+    b"\0" + gzip.compress(lines(NEMO | {"_skipme": 1}, NEMO), mtime=0),
+    b"\3" + lines({"key": "u", "wav": "a.wav", "txt": "t", "start": 0, "end": 1}),
+    b"\3audio_{0..1}.tar\n" + tar("a.b.wav", "a.b.txt"),
+    b"\4recording.0.tar\naudio_0.tar\n" + tar("d/u.wav", "d/u.json"),
+    b"\4" + tar("é.wav", layout=tarfile.PAX_FORMAT),
+    b'\5client_id\tpath\tsentence\nc\ta.mp3\t"Good," she said.\n',
+    b'\6Title\r\nFILE_NAME;text;duration\r\na.wav;"one;\n""two""";1\r\n;;\r\nb/a.wav;5" disk\r\n',
+    b"\0" + "file_name,text\na.wav,é\n".encode("utf-16"),
+    b"\0k " + wave(),
+]
 MATRICES = [
     plain(b"FM ", "f"),
     plain(b"DM ", "d"),
@@ -85,6 +134,7 @@ SEEDS = {
         texts("\ufeff" + SCP.replace("\n", "\r\n"), "a 0.9\nb\t1.1"),
         SCP.encode("utf-16"),
     ],
+    "manifests": MANIFESTS,
     "conf": [CONF.encode(), CONF.encode("utf-8-sig"), CONF.encode("utf-16"), b"--unknown=1"],
 }
 
