@@ -39,7 +39,7 @@ static int64_t frames_within(const SpfSpectralPlan *plan, int64_t samples)
     return room < 0 ? 0 : 1 + room / plan->frame_shift;
 }
 
-static int64_t unpadded_length(const SpfSpectralPlan *plan, int64_t samples)
+int64_t spf_spectral_unpadded_length(const SpfSpectralPlan *plan, int64_t samples)
 {
     if (plan->snip_edges)
         return frames_within(plan, samples);
@@ -49,7 +49,7 @@ static int64_t unpadded_length(const SpfSpectralPlan *plan, int64_t samples)
 static int64_t length(const SpfPlan *base, int64_t samples)
 {
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)base;
-    return samples ? unpadded_length(plan, spf_max(samples, plan->pad_length)) : 0;
+    return samples ? spf_spectral_unpadded_length(plan, spf_max(samples, plan->pad_length)) : 0;
 }
 
 static int64_t ready(const SpfPlan *base, int64_t samples)
@@ -59,7 +59,7 @@ static int64_t ready(const SpfPlan *base, int64_t samples)
      * frame. */
     if (plan->center && samples <= -plan->frame_offset)
         return 0;
-    return spf_min(frames_within(plan, samples), unpadded_length(plan, samples));
+    return spf_min(frames_within(plan, samples), spf_spectral_unpadded_length(plan, samples));
 }
 
 static int64_t needs(const SpfPlan *base, int64_t frame)

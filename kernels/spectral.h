@@ -45,6 +45,8 @@ typedef struct {
 /* Kaldi's defaults for a filter bank. */
 SpfSpectralOptions spf_spectral_defaults(void);
 SpfPlan *spf_spectral_plan(const SpfSpectralOptions *options, SpfKernelError *error);
+/* The frames that this many samples would give if they were not extended to pad_length. */
+int64_t spf_spectral_unpadded_length(const SpfSpectralPlan *plan, int64_t samples);
 
 /* The sample that position `index` reads in audio of `total` samples. A result at or past `total`
  * lies in the padding and reads as zero. */

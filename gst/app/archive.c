@@ -3,6 +3,8 @@
 #include "gst/corpus/kaldi.h"
 #include "gst/formats/arkread.h"
 
+#include <unistd.h>
+
 struct SpeechfeatArchive {
     char *path;
     SpfCatalogue *catalogue; /* of an scp file; otherwise `input` is open */
@@ -14,6 +16,16 @@ struct SpeechfeatArchive {
     GString *key;
     SpfMatrix matrix;
 };
+
+/* Kaldi writes a transform or global statistics as one matrix without a key. */
+static gboolean is_bare_matrix(int fd)
+{
+    char head[8] = {0};
+    if (pread(fd, head, sizeof(head) - 1, 0) < 2)
+        return FALSE;
+    const char *text = head + strspn(head, " \t");
+    return (head[0] == '\0' && head[1] == 'B') || (text > head && *text == '[');
+}
 
 static gboolean open_location(SpeechfeatArchive *self, const char *location, GError **error)
 {
@@ -27,6 +39,13 @@ static gboolean open_location(SpeechfeatArchive *self, const char *location, GEr
     const int fd = spf_open_input(path, &self->input.size, error);
     if (fd < 0)
         return FALSE;
+    if (self->input.size >= 0 && is_bare_matrix(fd)) {
+        close(fd);
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "'%s' is one matrix without a key, not an archive; to make it one, put a "
+                         "key and a space before its bytes",
+                         path);
+    }
     /* A forked child may go on reading, and so may its parent. */
     self->input.stream = self->input.size >= 0 ? spf_private_stream_of(fd, error)
                                                : spf_stream_of(fd, -1, NULL, error);

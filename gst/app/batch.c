@@ -15,6 +15,7 @@ SpeechfeatBatch *spf_batch_new(void)
     SpeechfeatBatch *self = g_new(SpeechfeatBatch, 1);
     *self = (SpeechfeatBatch){.device = -1,
                               .lengths = g_array_new(FALSE, FALSE, sizeof(gint64)),
+                              .true_lengths = g_array_new(FALSE, FALSE, sizeof(gint64)),
                               .skipped = g_ptr_array_new_with_free_func(g_free),
                               .members = g_ptr_array_new_with_free_func(free_member)};
     return self;
@@ -41,7 +42,10 @@ static gboolean check_format(const SpeechfeatBatch *self, const SpfItem *item, G
 gboolean spf_batch_add(SpeechfeatBatch *self, SpfItem *item, gboolean gets_row, GError **error)
 {
     const gint64 length = item->utterance->skipped ? 0 : item->utterance->length;
+    const gint64 unpadded = spf_true_length(item->utterance);
+    const gint64 true_length = unpadded < 0 ? length : MIN(unpadded, length);
     g_array_append_val(self->lengths, length);
+    g_array_append_val(self->true_lengths, true_length);
     g_ptr_array_add(self->skipped, g_strdup(item->utterance->skipped));
     if (!gets_row)
         return TRUE;
@@ -57,6 +61,35 @@ gboolean spf_batch_add(SpeechfeatBatch *self, SpfItem *item, gboolean gets_row, 
     self->shape[0]++;
     self->shape[1] = MAX(self->shape[1], length);
     return TRUE;
+}
+
+guint spf_batch_longest(const SpeechfeatBatch *self)
+{
+    const gint64 *lengths = (const gint64 *)self->lengths->data;
+    guint longest = 0;
+    for (guint i = 1; i < self->lengths->len; i++)
+        if (lengths[i] > lengths[longest])
+            longest = i;
+    return longest;
+}
+
+void spf_batch_cut(SpeechfeatBatch *self, guint index, gint64 length)
+{
+    gint64 *true_length = &g_array_index(self->true_lengths, gint64, index);
+    *true_length = MIN(*true_length, length);
+    g_array_index(self->lengths, gint64, index) = length;
+    self->shape[1] = g_array_index(self->lengths, gint64, spf_batch_longest(self));
+}
+
+void spf_batch_drop(SpeechfeatBatch *self, guint index, char *reason)
+{
+    guint row = 0;
+    for (guint i = 0; i < index; i++)
+        row += g_array_index(self->lengths, gint64, i) > 0;
+    g_ptr_array_remove_index(self->members, row);
+    self->shape[0]--;
+    self->skipped->pdata[index] = reason;
+    spf_batch_cut(self, index, 0);
 }
 
 gsize spf_batch_size(const SpeechfeatBatch *self)
@@ -87,6 +120,16 @@ const gint64 *speechfeat_batch_get_lengths(const SpeechfeatBatch *self, gint64 *
     if (count)
         *count = self->lengths->len;
     return (const gint64 *)self->lengths->data;
+}
+
+const gint64 *speechfeat_batch_get_true_lengths(const SpeechfeatBatch *self)
+{
+    return (const gint64 *)self->true_lengths->data;
+}
+
+double speechfeat_batch_get_frame_rate(const SpeechfeatBatch *self)
+{
+    return self->format.rate_d ? (double)self->format.rate_n / self->format.rate_d : 0;
 }
 
 const char *speechfeat_batch_get_skipped(const SpeechfeatBatch *self, gint64 index)
@@ -127,6 +170,7 @@ void speechfeat_batch_free(SpeechfeatBatch *self)
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     gst_clear_buffer(&self->buffer);
     g_array_unref(self->lengths);
+    g_array_unref(self->true_lengths);
     g_ptr_array_unref(self->skipped);
     g_clear_pointer(&self->warnings, g_ptr_array_unref);
     g_clear_pointer(&self->members, g_ptr_array_unref);

@@ -11,7 +11,7 @@ struct SpeechfeatBatch {
     int device; /* the card that holds it, or -1 */
 
     /* For each utterance that was added. */
-    GArray *lengths;
+    GArray *lengths, *true_lengths;
     GPtrArray *skipped;
     GPtrArray *warnings; /* or NULL */
 
@@ -25,6 +25,13 @@ SpeechfeatBatch *spf_batch_new(void);
 /* Notes an utterance's length, or its reason. With `gets_row`, it also takes the item's buffer, of
  * floats, and fails if that does not suit those before it. */
 gboolean spf_batch_add(SpeechfeatBatch *batch, SpfItem *item, gboolean gets_row, GError **error);
+
+/* For a batch in which just the utterances with a length have a row, before it is packed. The
+ * index of the longest; making that one shorter; and taking its row away, for a reason that it
+ * takes. */
+guint spf_batch_longest(const SpeechfeatBatch *batch);
+void spf_batch_cut(SpeechfeatBatch *batch, guint index, gint64 length);
+void spf_batch_drop(SpeechfeatBatch *batch, guint index, char *reason);
 
 gsize spf_batch_size(const SpeechfeatBatch *batch);
 /* Copies the rows into `buffer`, which the caller has set with `data`. `device` holds it, or is

@@ -120,6 +120,13 @@ gsize speechfeat_catalogue_copy_texts(const SpeechfeatCatalogue *self, const cha
     return needed;
 }
 
+void speechfeat_catalogue_mark_field(const SpeechfeatCatalogue *self, const char *name,
+                                     guint8 *marks)
+{
+    for (gint64 i = 0; i < speechfeat_catalogue_get_count(self); i++)
+        marks[i] = speechfeat_catalogue_get_field(self, i, name) != NULL;
+}
+
 void speechfeat_catalogue_copy_durations(const SpeechfeatCatalogue *self, double *seconds)
 {
     const SpfCatalogue *catalogue = spf_corpus_of(self)->catalogue;

@@ -11,6 +11,7 @@ typedef struct {
     Run *run;
     SpfLine *line;
     SpfRunner *runner;
+    guint position; /* in the schedule, of the next utterance */
 } Section;
 
 struct Run {
@@ -38,7 +39,7 @@ static gboolean skip(const Run *run, SpfUtterance *utterance, GError *fault, GEr
 /* Takes a whole utterance, or a skipped one, into a section. */
 static gboolean enter(gpointer data, SpfPiece *piece, GError **error)
 {
-    const Section *section = data;
+    Section *section = data;
     const SpfEpoch *epoch = section->run->epoch;
     if (!section->line) {
         g_auto(SpfItem) item = {.utterance = spf_utterance_ref(piece->utterance),
@@ -48,6 +49,8 @@ static gboolean enter(gpointer data, SpfPiece *piece, GError **error)
     }
 
     SpfLineInput input = {.utterance = piece->utterance, .format = &piece->format};
+    if (epoch->variants)
+        input.variant = epoch->variants[section->position++];
     if (!spf_runner_recall(section->runner, &input, error))
         return FALSE;
     g_auto(SpfPrepared) prepared;
@@ -109,7 +112,7 @@ static gboolean cut_line(Run *run, GError **error)
 {
     const SpfLine *line = run->epoch->line->steps;
     guint first = 0;
-    while (first < line->count && !gathers(&line->steps[first]) &&
+    while (!run->epoch->variants && first < line->count && !gathers(&line->steps[first]) &&
            !line->steps[first].backends.on_gpu)
         first++;
     run->head = first ? spf_line_slice(line, 0, first) : NULL;

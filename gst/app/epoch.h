@@ -2,7 +2,8 @@
  *
  * The worker that reads an utterance takes it on through the line while it is in cache, as far as
  * the first step that gathers or runs on a card. Runners do the rest. A line that needs a pipeline
- * goes through a bridge instead. */
+ * goes through a bridge instead. Runners do all of a line that expands, because only they know an
+ * utterance's place in the schedule, and so its variant. */
 #pragma once
 
 #include "gst/app/bridge.h"
@@ -12,6 +13,7 @@ typedef struct {
     const SpeechfeatLine *line;
     SpfCorpus *corpus;
     const GArray *schedule;
+    const guint *variants; /* for each place in the schedule; NULL unless the line expands */
     gint64 epoch;
     gboolean to_device; /* outputs may stay on a card */
     SpfCancel *cancel;

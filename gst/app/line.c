@@ -38,7 +38,13 @@ static gboolean has_default_properties(GObject *element)
     return TRUE;
 }
 
-static void note_foreign(SpeechfeatLine *self, gpointer element)
+static void clear_filter(gpointer filter)
+{
+    gst_caps_unref(((SpfCapsFilter *)filter)->caps);
+}
+
+/* `place` is the number of our elements before it. */
+static void note_foreign(SpeechfeatLine *self, gpointer element, guint place)
 {
     const char *kind = spf_element_kind(element);
     const gboolean passes_on = g_str_equal(kind, "queue") || g_str_equal(kind, "identity");
@@ -48,8 +54,13 @@ static void note_foreign(SpeechfeatLine *self, gpointer element)
     }
     spf_info(SPF_LOG_APP, "%s is another project's, so the line runs in a pipeline", kind);
     self->needs_pipeline = TRUE;
-    if (!self->foreign && !passes_on && !g_str_equal(kind, "capsfilter"))
+    if (g_str_equal(kind, "capsfilter")) {
+        SpfCapsFilter filter = {.place = place};
+        g_object_get(element, "caps", &filter.caps, NULL);
+        g_array_append_val(self->filters, filter);
+    } else if (!self->foreign && !passes_on) {
         self->foreign = g_intern_string(kind);
+    }
 }
 
 static gboolean check_is_any_option(const char *name, GError **error)
@@ -121,15 +132,39 @@ static gboolean add_step(SpeechfeatLine *self, const Draft *draft, GError **erro
     if (traits->stats_location)
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "write-stats needs one pass over a whole corpus; use gst-launch-1.0");
-    if (traits->variants > 1)
-        return spf_throw(
-            error, SPF_ERROR_SETTINGS,
-            "expand is for writing a larger corpus; leave it out, and each epoch draws "
-            "from the factors");
     if (traits->dependence && !self->dependence) {
         self->dependence = g_strjoin(" ", settings->set->name, traits->dependence, NULL);
         self->remedy = traits->remedy;
     }
+    return TRUE;
+}
+
+/* The line names a variant even of an utterance that is skipped, and needs no format for that. */
+static char *find_prefix(const SpfLine *line, guint variant)
+{
+    g_autoptr(SpfUtterance) utterance = spf_utterance_new("", NULL);
+    utterance->skipped = g_strdup("");
+    const SpfLineInput input = {
+        .utterance = utterance, .format = &(SpfFormat){0}, .variant = variant};
+    g_auto(SpfPrepared) prepared;
+    spf_line_prepare(line, input, &prepared, NULL);
+    return g_strdup(prepared.utterance->key);
+}
+
+static gboolean list_variants(SpeechfeatLine *self, GError **error)
+{
+    guint variants = 1, expanders = 0;
+    for (guint i = 0; i < self->steps->count; i++) {
+        const SpfStep *step = &self->steps->steps[i];
+        variants = MAX(variants, step->traits.variants);
+        expanders += step->traits.expands;
+    }
+    if (variants > 1 && (expanders > 1 || self->needs_pipeline))
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "a line with expand=true can have no second one, and no element of "
+                         "another project");
+    for (guint i = 0; i < variants; i++)
+        g_ptr_array_add(self->prefixes, find_prefix(self->steps, i));
     return TRUE;
 }
 
@@ -145,7 +180,7 @@ static gboolean build(SpeechfeatLine *self, const char *const *options, GError *
         Draft draft = {.operation = spf_filter_get_operation(element),
                        .name = GST_OBJECT_NAME(element)};
         if (!draft.operation) {
-            note_foreign(self, element);
+            note_foreign(self, element, drafts->len);
             continue;
         }
         draft.values = spf_properties_get_values(element);
@@ -162,7 +197,8 @@ static gboolean build(SpeechfeatLine *self, const char *const *options, GError *
             return spf_rethrow(error, "%s: ", draft->operation->options.name);
     }
     g_autoptr(GArray) provenance = spf_provenance_new();
-    return spf_line_place(self->steps, &(SpfPlacement){0}, provenance, NULL, error);
+    return spf_line_place(self->steps, &(SpfPlacement){0}, provenance, NULL, error) &&
+           list_variants(self, error);
 }
 
 SpeechfeatLine *speechfeat_line_new(const char *description, const char *const *options,
@@ -176,6 +212,9 @@ SpeechfeatLine *speechfeat_line_new(const char *description, const char *const *
     g_autoptr(SpeechfeatLine) self = g_atomic_rc_box_new0(SpeechfeatLine);
     self->steps = spf_line_new();
     self->description = g_strdup(description);
+    self->prefixes = g_ptr_array_new_with_free_func(g_free);
+    self->filters = g_array_new(FALSE, FALSE, sizeof(SpfCapsFilter));
+    g_array_set_clear_func(self->filters, clear_filter);
     GError *cause = NULL;
     return build(self, options, &cause) ? g_steal_pointer(&self) : spf_return_error(error, cause);
 }
@@ -191,6 +230,8 @@ static void clear_line(gpointer data)
     spf_line_unref(self->steps);
     g_free(self->description);
     g_free(self->dependence);
+    g_ptr_array_unref(self->prefixes);
+    g_array_unref(self->filters);
 }
 
 void speechfeat_line_free(SpeechfeatLine *self)
@@ -232,6 +273,70 @@ const char *speechfeat_line_get_dependence(const SpeechfeatLine *self)
 const char *speechfeat_line_get_remedy(const SpeechfeatLine *self)
 {
     return self->remedy;
+}
+
+int speechfeat_line_get_variants(const SpeechfeatLine *self)
+{
+    return (int)self->prefixes->len;
+}
+
+const char *speechfeat_line_get_prefix(const SpeechfeatLine *self, int variant)
+{
+    g_return_val_if_fail((guint)variant < self->prefixes->len, NULL);
+    return self->prefixes->pdata[variant];
+}
+
+float speechfeat_line_get_silence(const SpeechfeatLine *self)
+{
+    for (guint i = self->steps->count; i-- > 0;)
+        if (!isnan(self->steps->steps[i].traits.silence))
+            return (float)self->steps->steps[i].traits.silence;
+    return 0;
+}
+
+double speechfeat_line_get_frame_rate(const SpeechfeatLine *self)
+{
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    const SpfFormat any_audio = spf_audio_format(SPF_F32, 1, 16000);
+    SpfFormat output;
+    if (self->foreign || !spf_line_output_format(self->steps, &any_audio, &output, NULL) ||
+        !output.dim)
+        return 0;
+    return (double)output.rate_n / output.rate_d;
+}
+
+gboolean spf_app_line_expands(const SpeechfeatLine *self)
+{
+    return self->prefixes->len > 1 || *speechfeat_line_get_prefix(self, 0);
+}
+
+gboolean spf_app_line_check_single(const SpeechfeatLine *self, GError **error)
+{
+    if (self->prefixes->len > 1)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "expand is for making a corpus larger; leave it out, and each call draws "
+                         "from the factors");
+    return TRUE;
+}
+
+gboolean spf_app_line_check_caps(const SpeechfeatLine *self, const SpfFormat *input, GError **error)
+{
+    for (guint i = 0; i < self->filters->len; i++) {
+        const SpfCapsFilter *filter = &g_array_index(self->filters, SpfCapsFilter, i);
+        g_autoptr(SpfLine) before = spf_line_slice(self->steps, 0, filter->place);
+        SpfFormat format;
+        if (!spf_line_output_format(before, input, &format, error))
+            return FALSE;
+        g_autoptr(GstCaps) caps = spf_format_to_caps(&format, FALSE);
+        if (gst_caps_can_intersect(caps, filter->caps))
+            continue;
+        g_autofree char *wanted = gst_caps_to_string(filter->caps);
+        g_autofree char *given = gst_caps_to_string(caps);
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "the line asks for '%s' but has '%s' there, and caps convert nothing",
+                         wanted, given);
+    }
+    return TRUE;
 }
 
 gboolean spf_app_line_check_independent(const SpeechfeatLine *self, GError **error)

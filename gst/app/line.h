@@ -12,9 +12,23 @@ struct SpeechfeatLine {
     const char *foreign;     /* the first of those that may change the data; interned */
     char *dependence;        /* "cmvn mode=speaker" */
     const char *remedy;
+    GPtrArray *prefixes; /* for each variant, what goes before its key; [""] without expand */
+    GArray *filters;     /* an SpfCapsFilter for each capsfilter */
 };
+
+typedef struct {
+    guint place; /* the number of steps before it */
+    GstCaps *caps;
+} SpfCapsFilter;
 
 SpeechfeatLine *spf_app_line_ref(SpeechfeatLine *line);
 
+/* Whether it has expand=true, which renames utterances and may multiply them. */
+gboolean spf_app_line_expands(const SpeechfeatLine *line);
+/* Fails if it gives several outputs for one input. */
+gboolean spf_app_line_check_single(const SpeechfeatLine *line, GError **error);
+/* Fails if a capsfilter of the line would not let this input through. */
+gboolean spf_app_line_check_caps(const SpeechfeatLine *line, const SpfFormat *input,
+                                 GError **error);
 /* Fails, with the remedy, if an utterance's output depends on others. */
 gboolean spf_app_line_check_independent(const SpeechfeatLine *line, GError **error);

@@ -14,7 +14,9 @@
 
 typedef struct {
     SpfSettings head;
-    gint64 epoch, max_frames, max_device_memory;
+    gint64 epoch, max_frames, max_length, max_device_memory;
+    double max_cut;
+    gboolean skip_overlong;
     int prefetch, device;
 } Settings;
 
@@ -22,6 +24,9 @@ typedef struct {
 static const SpfOption option_table[] = {
     {SPF_INT64("epoch", epoch, 0)},
     {SPF_INT64("max-frames", max_frames, 0)},
+    {SPF_INT64("max-length", max_length, 0)},
+    {SPF_DOUBLE("max-cut", max_cut, 0, 0, 1e9)},
+    {SPF_BOOL("skip-overlong", skip_overlong, FALSE)},
     {SPF_INT("prefetch", prefetch, 2, 1, G_MAXINT)},
     {SPF_INT("device", device, -1, -1, G_MAXINT)},
     {SPF_INT64("max-device-memory", max_device_memory, SPF_CUDA_DEFAULT_MEMORY)},
@@ -33,6 +38,7 @@ struct SpeechfeatLoader {
     SpeechfeatLine *line;
     SpfCorpus *corpus;
     GArray *schedule;
+    guint *variants; /* as in SpfEpoch */
     gint64 *sizes, batch_count;
     float pad_value;
     SpfBackend *device; /* or NULL */
@@ -45,6 +51,7 @@ struct SpeechfeatLoader {
     gint64 batch;    /* its number */
     guint position;  /* of the next utterance, in the schedule */
     gssize reserved; /* of recycled memory */
+    gboolean told_cut;
     GError *failure;
 
     GMutex lock;
@@ -103,9 +110,71 @@ static gboolean allocate_on_device(SpeechfeatLoader *self, SpeechfeatBatch *batc
                      self->device->name, size);
 }
 
+static void take_warning(gpointer loader, const char *warning)
+{
+    SpeechfeatLoader *self = loader;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    spf_collect_warning(&self->warnings, warning);
+}
+
+static const char *key_at(const SpeechfeatLoader *self, guint position)
+{
+    const guint number = g_array_index(self->schedule, guint, position);
+    return spf_catalogue_entry(self->corpus->catalogue, number)->key;
+}
+
+/* The most rows that each utterance of a batch may have. */
+static gint64 room_in(const SpeechfeatBatch *batch, const Settings *settings)
+{
+    const gint64 room = settings->max_length ? settings->max_length : G_MAXINT64;
+    return settings->max_frames ? MIN(room, settings->max_frames / batch->shape[0]) : room;
+}
+
+static void tell_cut(SpeechfeatLoader *self, const char *key, gint64 excess)
+{
+    if (self->told_cut)
+        return;
+    self->told_cut = TRUE;
+    g_autofree char *warning =
+        g_strdup_printf("utterance %s is a little longer than was planned, and loses its last "
+                        "%" G_GINT64_FORMAT " frames to fit its batch; so may others",
+                        key, excess);
+    take_warning(self, warning);
+}
+
+/* A batch was planned from lengths that may be wrong. This keeps it within its limits. */
+static gboolean fit_batch(SpeechfeatLoader *self, SpeechfeatBatch *batch, GError **error)
+{
+    const Settings *settings = self->settings;
+    while (batch->shape[0] > 0 && batch->shape[1] > room_in(batch, settings)) {
+        const guint index = spf_batch_longest(batch);
+        const char *key = key_at(self, self->position - batch->lengths->len + index);
+        const gint64 length = batch->shape[1], room = room_in(batch, settings);
+        const double most = settings->max_cut * speechfeat_batch_get_frame_rate(batch);
+        if ((double)(length - room) <= most && length - room < room) {
+            tell_cut(self, key, length - room);
+            spf_batch_cut(batch, index, room);
+        } else if (settings->skip_overlong) {
+            spf_batch_drop(batch, index,
+                           g_strdup_printf("it has %" G_GINT64_FORMAT " frames, and its batch has "
+                                           "room for %" G_GINT64_FORMAT "; the duration that "
+                                           "it was planned with is wrong",
+                                           length, room));
+        } else {
+            return spf_throw(error, SPF_ERROR_FORMAT,
+                             "the batch with utterance %s exceeds %s, because the corpus has "
+                             "changed since its lengths were read",
+                             key, room == settings->max_length ? "max_length" : "max_frames");
+        }
+    }
+    return TRUE;
+}
+
 static gboolean queue_batch(SpeechfeatLoader *self, GError **error)
 {
     g_autoptr(SpeechfeatBatch) batch = g_steal_pointer(&self->filling);
+    if (!fit_batch(self, batch, error))
+        return FALSE;
     if (spf_batch_size(batch) > 0 &&
         (!wait_for_room(self, self->settings->prefetch - 1) ||
          !(self->device ? allocate_on_device : allocate_on_host)(self, batch, error) ||
@@ -125,16 +194,21 @@ static gboolean queue_batch(SpeechfeatLoader *self, GError **error)
 
 static const char *next_key(const SpeechfeatLoader *self)
 {
-    if (self->position == self->schedule->len)
-        return NULL;
-    const guint number = g_array_index(self->schedule, guint, self->position);
-    return spf_catalogue_entry(self->corpus->catalogue, number)->key;
+    return self->position < self->schedule->len ? key_at(self, self->position) : NULL;
+}
+
+static gboolean is_next(const SpeechfeatLoader *self, const char *key)
+{
+    if (!key || !next_key(self))
+        return FALSE;
+    return self->variants ? g_str_has_suffix(key, next_key(self))
+                          : g_str_equal(key, next_key(self));
 }
 
 static gboolean add_item(SpeechfeatLoader *self, SpfItem *item, GError **error)
 {
     const SpfUtterance *utterance = item->utterance;
-    if (!next_key(self) || g_strcmp0(utterance->key, next_key(self)) != 0)
+    if (!is_next(self, utterance->key))
         return spf_throw(error, SPF_ERROR_FAILED,
                          "utterance %s came out of turn; an element of the line drops, adds or "
                          "renames utterances",
@@ -143,16 +217,11 @@ static gboolean add_item(SpeechfeatLoader *self, SpfItem *item, GError **error)
     if (!self->filling)
         self->filling = spf_batch_new();
 
-    const gint64 size = self->sizes[self->batch], *shape = self->filling->shape;
+    const gint64 size = self->sizes[self->batch];
     const gboolean gets_row = size > 0 && !utterance->skipped && utterance->length > 0;
     if ((gets_row && !spf_item_convert_to_floats(item, error)) ||
         !spf_batch_add(self->filling, item, gets_row, error))
         return FALSE;
-    if (self->settings->max_frames && shape[0] * shape[1] > self->settings->max_frames)
-        return spf_throw(error, SPF_ERROR_FORMAT,
-                         "the batch with utterance %s exceeds max_frames, because the corpus has "
-                         "changed since its lengths were read",
-                         utterance->key);
     /* The last batch waits for the end of the run, which may still show that it is wrong. */
     if (self->filling->lengths->len < ABS(size) || !next_key(self))
         return TRUE;
@@ -163,13 +232,6 @@ static gboolean take_item(gpointer loader, SpfItem *item)
 {
     SpeechfeatLoader *self = loader;
     return !self->failure && add_item(self, item, &self->failure);
-}
-
-static void take_warning(gpointer loader, const char *warning)
-{
-    SpeechfeatLoader *self = loader;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-    spf_collect_warning(&self->warnings, warning);
 }
 
 static void stop(gpointer loader)
@@ -188,6 +250,7 @@ static gpointer run(gpointer loader)
     const SpfEpoch epoch = {.line = self->line,
                             .corpus = self->corpus,
                             .schedule = self->schedule,
+                            .variants = self->variants,
                             .epoch = self->settings->epoch,
                             .to_device = self->device != NULL,
                             .cancel = &self->cancel,
@@ -232,8 +295,36 @@ static gboolean open_device(SpeechfeatLoader *self, GError **error)
     return TRUE;
 }
 
-static gboolean start(SpeechfeatLoader *self, const char *const *keys, const char *const *options,
-                      GError **error)
+static gboolean schedule_keys(SpeechfeatLoader *self, const char *const *keys, GError **error)
+{
+    if (!spf_app_line_check_single(self->line, error))
+        return FALSE;
+    self->schedule = spf_schedule_keys(self->corpus->catalogue, keys, error);
+    if (self->schedule && spf_app_line_expands(self->line))
+        self->variants = g_new0(guint, self->schedule->len + 1);
+    return self->schedule != NULL;
+}
+
+static gboolean schedule_numbers(SpeechfeatLoader *self, const gint64 *numbers, gint64 count,
+                                 GError **error)
+{
+    const gint64 variants = speechfeat_line_get_variants(self->line);
+    self->schedule = g_array_sized_new(FALSE, FALSE, sizeof(guint), (guint)count);
+    if (spf_app_line_expands(self->line))
+        self->variants = g_new(guint, count + 1);
+    for (gint64 i = 0; i < count; i++) {
+        if (numbers[i] < 0 || numbers[i] / variants >= self->corpus->catalogue->entries->len)
+            return spf_throw(error, SPF_ERROR_SETTINGS,
+                             "there is no utterance number %" G_GINT64_FORMAT, numbers[i]);
+        const guint entry = (guint)(numbers[i] / variants);
+        g_array_append_val(self->schedule, entry);
+        if (self->variants)
+            self->variants[i] = (guint)(numbers[i] % variants);
+    }
+    return TRUE;
+}
+
+static gboolean start(SpeechfeatLoader *self, const char *const *options, GError **error)
 {
     static const SpfOptionSet set = {
         .name = "a loader", .size = sizeof(Settings), .tables = {option_table}};
@@ -243,9 +334,7 @@ static gboolean start(SpeechfeatLoader *self, const char *const *keys, const cha
     self->settings = spf_settings_new(&set, NULL, values, error);
     if (!self->settings)
         return FALSE;
-    self->schedule = spf_schedule_keys(self->corpus->catalogue, keys, error);
-    if (!self->schedule || !check_sizes(self, error) ||
-        (self->settings->device >= 0 && !open_device(self, error)))
+    if (!check_sizes(self, error) || (self->settings->device >= 0 && !open_device(self, error)))
         return FALSE;
 
     spf_info(SPF_LOG_APP, "loading %u utterances in %" G_GINT64_FORMAT " batches",
@@ -254,13 +343,10 @@ static gboolean start(SpeechfeatLoader *self, const char *const *keys, const cha
     return self->thread != NULL;
 }
 
-SpeechfeatLoader *speechfeat_loader_new(SpeechfeatLine *line, SpeechfeatCatalogue *catalogue,
-                                        const char *const *keys, const gint64 *sizes, gint64 count,
-                                        float pad_value, const char *const *options, GError **error)
+static SpeechfeatLoader *make_loader(SpeechfeatLine *line, SpeechfeatCatalogue *catalogue,
+                                     const gint64 *sizes, gint64 count, float pad_value)
 {
-    g_return_val_if_fail(line && catalogue && keys && (count == 0 || (count > 0 && sizes)), NULL);
-    g_auto(SpfForkGuard) guard = spf_fork_guard();
-    g_autoptr(SpeechfeatLoader) self = g_new0(SpeechfeatLoader, 1);
+    SpeechfeatLoader *self = g_new0(SpeechfeatLoader, 1);
     self->line = spf_app_line_ref(line);
     self->corpus = spf_corpus_ref(spf_corpus_of(catalogue));
     self->sizes = g_memdup2(sizes, count * sizeof(gint64));
@@ -270,9 +356,35 @@ SpeechfeatLoader *speechfeat_loader_new(SpeechfeatLine *line, SpeechfeatCatalogu
     spf_cancel_init(&self->cancel);
     g_mutex_init(&self->lock);
     g_cond_init(&self->changed);
+    return self;
+}
 
+SpeechfeatLoader *speechfeat_loader_new(SpeechfeatLine *line, SpeechfeatCatalogue *catalogue,
+                                        const char *const *keys, const gint64 *sizes, gint64 count,
+                                        float pad_value, const char *const *options, GError **error)
+{
+    g_return_val_if_fail(line && catalogue && keys && (count == 0 || (count > 0 && sizes)), NULL);
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    g_autoptr(SpeechfeatLoader) self = make_loader(line, catalogue, sizes, count, pad_value);
     GError *cause = NULL;
-    if (!start(self, keys, options, &cause))
+    if (!schedule_keys(self, keys, &cause) || !start(self, options, &cause))
+        return spf_return_error(error, cause);
+    return g_steal_pointer(&self);
+}
+
+SpeechfeatLoader *speechfeat_loader_new_numbered(SpeechfeatLine *line,
+                                                 SpeechfeatCatalogue *catalogue,
+                                                 const gint64 *numbers, gint64 number_count,
+                                                 const gint64 *sizes, gint64 count, float pad_value,
+                                                 const char *const *options, GError **error)
+{
+    g_return_val_if_fail(line && catalogue && (count == 0 || (count > 0 && sizes)), NULL);
+    g_return_val_if_fail(number_count == 0 || (number_count > 0 && numbers), NULL);
+    g_return_val_if_fail(number_count < G_MAXUINT, NULL);
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    g_autoptr(SpeechfeatLoader) self = make_loader(line, catalogue, sizes, count, pad_value);
+    GError *cause = NULL;
+    if (!schedule_numbers(self, numbers, number_count, &cause) || !start(self, options, &cause))
         return spf_return_error(error, cause);
     return g_steal_pointer(&self);
 }
@@ -324,6 +436,7 @@ void speechfeat_loader_free(SpeechfeatLoader *self)
     g_mutex_clear(&self->lock);
     spf_cancel_clear(&self->cancel);
     g_free(self->sizes);
+    g_free(self->variants);
     g_clear_pointer(&self->schedule, g_array_unref);
     g_clear_pointer(&self->settings, spf_settings_unref);
     spf_corpus_unref(self->corpus);

@@ -16,7 +16,8 @@ static void fill(float *values, gint64 count, float value)
 
 static gint64 rows_of(const SpfPadding *padding, GstBuffer *buffer)
 {
-    return buffer ? (gint64)(gst_buffer_get_size(buffer) / sizeof(float)) / padding->dim : 0;
+    const gsize size = buffer ? gst_buffer_get_size(buffer) : 0;
+    return MIN((gint64)(size / sizeof(float)) / padding->dim, padding->rows);
 }
 
 static gboolean pad_on_host(const SpfPadding *padding, const GPtrArray *buffers, GError **error)

@@ -11,5 +11,5 @@ typedef struct {
     SpfBackend *device; /* that holds the data, or NULL for the host */
 } SpfPadding;
 
-/* `buffers` has a GstBuffer, or NULL, for each place. */
+/* `buffers` has a GstBuffer, or NULL, for each place. One that is longer is cut. */
 gboolean spf_pad(const SpfPadding *padding, const GPtrArray *buffers, GError **error);

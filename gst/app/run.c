@@ -110,10 +110,15 @@ static gboolean conclude(Task *task, GPtrArray **warnings, GError **error)
     return spf_item_convert_to_floats(item, error);
 }
 
+static gboolean check_line(const SpeechfeatLine *line, GError **error)
+{
+    return spf_app_line_check_single(line, error) && spf_app_line_check_independent(line, error);
+}
+
 static SpeechfeatBlock *run_one(Task *task, GError **error)
 {
     g_autoptr(GPtrArray) warnings = NULL;
-    if (!spf_app_line_check_independent(task->line, error))
+    if (!check_line(task->line, error))
         return NULL;
     run_task(&task->job);
     if (!conclude(task, &warnings, error))
@@ -159,7 +164,7 @@ static gboolean run_tasks(const SpeechfeatLine *line, GArray *tasks, GError **er
 static gboolean fill_batch(SpeechfeatBatch *batch, const SpeechfeatLine *line, GArray *tasks,
                            float pad_value, GError **error)
 {
-    if (!spf_app_line_check_independent(line, error) || !run_tasks(line, tasks, error))
+    if (!check_line(line, error) || !run_tasks(line, tasks, error))
         return FALSE;
     for (guint i = 0; i < tasks->len; i++) {
         Task *task = &g_array_index(tasks, Task, i);

@@ -101,6 +101,15 @@ SPEECHFEAT_API const char *speechfeat_line_get_foreign(const SpeechfeatLine *lin
  * that; or NULL. Only a loader runs such a line. */
 SPEECHFEAT_API const char *speechfeat_line_get_dependence(const SpeechfeatLine *line);
 SPEECHFEAT_API const char *speechfeat_line_get_remedy(const SpeechfeatLine *line);
+/* How many utterances expand=true makes of each, or 1; and what goes before the key and the speaker
+ * of each, which may be "". Only a survey and a numbered loader take a line with several. */
+SPEECHFEAT_API int speechfeat_line_get_variants(const SpeechfeatLine *line);
+SPEECHFEAT_API const char *speechfeat_line_get_prefix(const SpeechfeatLine *line, int variant);
+/* A value to pad its output with: what a filter bank gives for digital silence, and 0 for audio,
+ * cepstra and normalised features. */
+SPEECHFEAT_API float speechfeat_line_get_silence(const SpeechfeatLine *line);
+/* The rows a second that it gives, or 0 if that depends on its input. */
+SPEECHFEAT_API double speechfeat_line_get_frame_rate(const SpeechfeatLine *line);
 
 /*
  * A catalogue lists the utterances of a corpus, as entries from 0 on. Any number of threads may use
@@ -147,6 +156,15 @@ SPEECHFEAT_API const char *speechfeat_catalogue_get_warning(const SpeechfeatCata
 SPEECHFEAT_API void speechfeat_catalogue_shuffle(const SpeechfeatCatalogue *catalogue, gint64 seed,
                                                  gint64 epoch, gint64 *entries);
 
+/* Fills in a byte for each entry: 1 if it has this field, else 0. */
+SPEECHFEAT_API void speechfeat_catalogue_mark_field(const SpeechfeatCatalogue *catalogue,
+                                                    const char *name, guint8 *marks);
+/* The same entries, without a copy, and with other options for reading them, such as on-error or
+ * max-duration. */
+SPEECHFEAT_API SpeechfeatCatalogue *speechfeat_catalogue_new_view(SpeechfeatCatalogue *catalogue,
+                                                                  const char *const *options,
+                                                                  GError **error);
+
 /*
  * An input says where one utterance is. Nothing is read or checked until it is run. It does not
  * copy your memory, which must stay as it is while a call uses the input, and is never written to.
@@ -187,6 +205,46 @@ SPEECHFEAT_API SpeechfeatBlock *speechfeat_line_run(SpeechfeatLine *line,
                                                     const SpeechfeatInput *input, GError **error);
 
 /*
+ * A builder makes a catalogue of your own records, or of entries of other catalogues. It copies
+ * what it is given. One thread may use it at a time, and after an error it can only be freed.
+ */
+typedef struct SpeechfeatBuilder SpeechfeatBuilder;
+
+/* `name` is for messages. The options are a catalogue's, without those that are about lists. */
+SPEECHFEAT_API SpeechfeatBuilder *speechfeat_builder_new(const char *name, SpeechfeatMedia media,
+                                                         const char *const *options,
+                                                         GError **error);
+/* Each adds a record of audio: a file, or `size` bytes of one unless that is -1; the bytes of a
+ * file; or samples. `fields` is a list like that of options, such as "text=good day". Among them,
+ * "speaker" names the speaker, "duration" is believed for planning, and "start" and "end" choose a
+ * segment. A bad or repeated key is an error, and any other fault follows on-error. */
+SPEECHFEAT_API gboolean speechfeat_builder_add_file(SpeechfeatBuilder *builder, const char *key,
+                                                    const char *path, gint64 offset, gint64 size,
+                                                    const char *const *fields, GError **error);
+SPEECHFEAT_API gboolean speechfeat_builder_add_encoded(SpeechfeatBuilder *builder, const char *key,
+                                                       const void *bytes, gsize size,
+                                                       const char *const *fields, GError **error);
+SPEECHFEAT_API gboolean speechfeat_builder_add_samples(SpeechfeatBuilder *builder, const char *key,
+                                                       const void *samples, gint64 frames,
+                                                       SpeechfeatSampleFormat format, int channels,
+                                                       int rate, const char *const *fields,
+                                                       GError **error);
+/* Adds a record that you have found to be bad, so that it follows on-error too. */
+SPEECHFEAT_API gboolean speechfeat_builder_add_fault(SpeechfeatBuilder *builder, const char *key,
+                                                     const char *reason, GError **error);
+/* Adds `count` entries of a catalogue, or without `entries` its first ones. The prefixes, which may
+ * be "", go before their keys and their speakers. */
+SPEECHFEAT_API gboolean speechfeat_builder_add_entries(SpeechfeatBuilder *builder,
+                                                       SpeechfeatCatalogue *catalogue,
+                                                       const gint64 *entries, gint64 count,
+                                                       const char *key_prefix,
+                                                       const char *speaker_prefix, GError **error);
+/* The catalogue, which is yours. The builder takes nothing more. */
+SPEECHFEAT_API SpeechfeatCatalogue *speechfeat_builder_finish(SpeechfeatBuilder *builder,
+                                                              GError **error);
+SPEECHFEAT_API void speechfeat_builder_free(SpeechfeatBuilder *builder);
+
+/*
  * A stream takes one utterance through a line in pieces. Any cutting gives the same rows. One
  * thread may use it at a time. If its line waits for the end, a forked child must make its own.
  */
@@ -221,7 +279,10 @@ SPEECHFEAT_API const float *speechfeat_batch_get_data(const SpeechfeatBatch *bat
 SPEECHFEAT_API const gint64 *speechfeat_batch_get_lengths(const SpeechfeatBatch *batch,
                                                           gint64 *count);
 SPEECHFEAT_API const char *speechfeat_batch_get_skipped(const SpeechfeatBatch *batch, gint64 index);
+/* The same lengths without the rows that a front end's pad-duration has added. */
+SPEECHFEAT_API const gint64 *speechfeat_batch_get_true_lengths(const SpeechfeatBatch *batch);
 /* As for a block. */
+SPEECHFEAT_API double speechfeat_batch_get_frame_rate(const SpeechfeatBatch *batch);
 SPEECHFEAT_API const char *speechfeat_batch_get_warning(const SpeechfeatBatch *batch, int index);
 SPEECHFEAT_API gboolean speechfeat_batch_copy_to_host(const SpeechfeatBatch *batch, float *values,
                                                       GError **error);
@@ -255,6 +316,11 @@ SPEECHFEAT_API gint64 speechfeat_survey_get_stated_count(const SpeechfeatSurvey 
 /* Fills in the rows that each entry will have, or 0 where it will be skipped. */
 SPEECHFEAT_API gboolean speechfeat_survey_predict(SpeechfeatSurvey *survey, SpeechfeatLine *line,
                                                   gint64 epoch, gint64 *lengths, GError **error);
+/* The same for one of the variants of a line that has several. */
+SPEECHFEAT_API gboolean speechfeat_survey_predict_variant(SpeechfeatSurvey *survey,
+                                                          SpeechfeatLine *line, gint64 epoch,
+                                                          int variant, gint64 *lengths,
+                                                          GError **error);
 /* Why the reading or the last prediction has skipped an entry, or NULL. */
 SPEECHFEAT_API const char *speechfeat_survey_get_skipped(const SpeechfeatSurvey *survey,
                                                          gint64 entry);
@@ -271,13 +337,22 @@ typedef struct SpeechfeatLoader SpeechfeatLoader;
 
 /* `keys` ends with NULL. Each of the `count` sizes takes that many of them into a batch. A size of
  * -N computes N, and gives a batch with only their lengths. The options are epoch; prefetch, the
- * batches that wait ready (2); max-frames, beyond which a padded batch is an error; device, the
- * number of a card to hold the batches; and max-device-memory. */
+ * batches that wait ready (2); device, the number of a card to hold the batches;
+ * max-device-memory; max-frames, the most rows of a padded batch; and max-length, the most of an
+ * utterance. An utterance that breaks one of those two limits loses its end if that takes at most
+ * max-cut seconds (0). Otherwise it is an error, or with skip-overlong=true it is skipped. */
 SPEECHFEAT_API SpeechfeatLoader *speechfeat_loader_new(SpeechfeatLine *line,
                                                        SpeechfeatCatalogue *catalogue,
                                                        const char *const *keys, const gint64 *sizes,
                                                        gint64 count, float pad_value,
                                                        const char *const *options, GError **error);
+/* The same with numbers in the place of keys: an entry times the line's variants, plus a variant.
+ */
+SPEECHFEAT_API SpeechfeatLoader *
+speechfeat_loader_new_numbered(SpeechfeatLine *line, SpeechfeatCatalogue *catalogue,
+                               const gint64 *numbers, gint64 number_count, const gint64 *sizes,
+                               gint64 count, float pad_value, const char *const *options,
+                               GError **error);
 /* Waits for the next batch, for at most `timeout` microseconds unless that is -1. NULL when the
  * time is up, after `count` batches, or with `error` set. */
 SPEECHFEAT_API SpeechfeatBatch *speechfeat_loader_next(SpeechfeatLoader *loader, gint64 timeout,
@@ -327,6 +402,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatInput, speechfeat_input_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatStream, speechfeat_stream_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatBatch, speechfeat_batch_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatCatalogue, speechfeat_catalogue_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatBuilder, speechfeat_builder_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatSurvey, speechfeat_survey_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatLoader, speechfeat_loader_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatArchive, speechfeat_archive_free)

@@ -11,7 +11,7 @@ struct SpeechfeatStream {
     SpfFormat input;
     SpfPrepared prepared;
     gint64 produced;
-    gboolean ended;
+    gboolean has_data, ended;
     guint generation;
 
     SpfWarnings teller;
@@ -28,7 +28,7 @@ static gboolean open_stream(SpeechfeatStream *self, const SpeechfeatInput *like,
             error, SPF_ERROR_SETTINGS,
             "%s is not one of speechfeat's computing elements, so it cannot take pieces",
             line->foreign);
-    if (!spf_input_describe(like, &item, error))
+    if (!spf_app_line_check_single(line, error) || !spf_input_describe(like, &item, error))
         return FALSE;
     self->input = item.format;
     const SpfLineInput input = {.utterance = item.utterance, .format = &item.format, .live = live};
@@ -103,6 +103,9 @@ static SpeechfeatBlock *push(SpeechfeatStream *self, const void *data, gint64 co
                     "this stream holds rows of the process that forked this one; make a new one");
         return NULL;
     }
+    if (count > 0 && !self->has_data && !spf_app_line_check_caps(self->line, &self->input, error))
+        return NULL;
+    self->has_data |= count > 0;
     GstBuffer *input = spf_buffer_borrow(data, count * spf_format_unit_size(&self->input));
     g_auto(SpfItem) output = {.format = prepared->format};
     if (!feed_buffer(prepared->pass, input, ends, &output.buffer, error) ||

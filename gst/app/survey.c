@@ -308,6 +308,7 @@ typedef struct {
     const SpeechfeatSurvey *survey;
     const SpfLine *line;
     gint64 epoch;
+    guint variant;
     SpfFormat assumed; /* where a list states a duration, but no rate or no channels */
     gint64 *lengths;   /* -1 for an entry with a fault */
 } Prediction;
@@ -333,7 +334,8 @@ static gint64 predict(const Prediction *work, guint number, GError **fault)
     }
 
     g_auto(SpfPrepared) prepared;
-    const SpfLineInput input = {.utterance = &utterance, .format = &format, .length_only = TRUE};
+    const SpfLineInput input = {
+        .utterance = &utterance, .format = &format, .variant = work->variant, .length_only = TRUE};
     return spf_line_prepare(work->line, input, &prepared, fault) ? prepared.utterance->length : -1;
 }
 
@@ -398,10 +400,12 @@ static gboolean explain(SpeechfeatSurvey *self, const Prediction *work, guint nu
     return !fault || skip(self, self->left_out, number, fault);
 }
 
-gboolean speechfeat_survey_predict(SpeechfeatSurvey *self, SpeechfeatLine *line, gint64 epoch,
-                                   gint64 *lengths, GError **error)
+gboolean speechfeat_survey_predict_variant(SpeechfeatSurvey *self, SpeechfeatLine *line,
+                                           gint64 epoch, int variant, gint64 *lengths,
+                                           GError **error)
 {
     g_return_val_if_fail(self && self->is_read && line && lengths, FALSE);
+    g_return_val_if_fail(variant >= 0 && variant < speechfeat_line_get_variants(line), FALSE);
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     if (line->foreign) {
         self->error =
@@ -413,6 +417,7 @@ gboolean speechfeat_survey_predict(SpeechfeatSurvey *self, SpeechfeatLine *line,
     Prediction work = {.survey = self,
                        .line = line->steps,
                        .epoch = epoch,
+                       .variant = variant,
                        .assumed = assume_format(self, line->steps),
                        .lengths = lengths};
     if (!run_all(self, count_of(self), predict_quietly, &work))
@@ -421,6 +426,15 @@ gboolean speechfeat_survey_predict(SpeechfeatSurvey *self, SpeechfeatLine *line,
         if (lengths[i] < 0 && !explain(self, &work, i))
             return fail(self, error);
     return TRUE;
+}
+
+gboolean speechfeat_survey_predict(SpeechfeatSurvey *self, SpeechfeatLine *line, gint64 epoch,
+                                   gint64 *lengths, GError **error)
+{
+    g_return_val_if_fail(self && line, FALSE);
+    if (!spf_app_line_check_single(line, &self->error))
+        return fail(self, error);
+    return speechfeat_survey_predict_variant(self, line, epoch, 0, lengths, error);
 }
 
 const char *speechfeat_survey_get_skipped(const SpeechfeatSurvey *self, gint64 entry)

@@ -160,12 +160,21 @@ static gboolean read_catalogue(SpfCorpus *self, const SpfCancel *cancel, GError 
     return TRUE;
 }
 
+SpfCorpus *spf_corpus_new(SpfMedia media)
+{
+    SpfCorpus *self = g_atomic_rc_box_new0(SpfCorpus);
+    self->media = media;
+    self->stash = spf_stash_new();
+    self->sources = g_ptr_array_new_with_free_func((GDestroyNotify)spf_corpus_unref);
+    self->memory = g_ptr_array_new_with_free_func(g_free);
+    return self;
+}
+
 SpfCorpus *spf_corpus_open(SpfCorpusSettings *settings, const SpfCancel *cancel, GError **error)
 {
-    g_autoptr(SpfCorpus) self = g_atomic_rc_box_new0(SpfCorpus);
+    g_autoptr(SpfCorpus) self =
+        spf_corpus_new(settings->head.set == &spf_audio_corpus_options ? SPF_AUDIO : SPF_FEATURES);
     self->settings = spf_settings_ref(settings);
-    self->media = settings->head.set == &spf_audio_corpus_options ? SPF_AUDIO : SPF_FEATURES;
-    self->stash = spf_stash_new();
     return read_catalogue(self, cancel, error) ? g_steal_pointer(&self) : NULL;
 }
 
@@ -178,9 +187,13 @@ static void clear_corpus(gpointer data)
 {
     SpfCorpus *self = data;
     spf_stash_free(self->stash);
-    spf_archive_clear(&self->archive);
-    g_clear_pointer(&self->catalogue, spf_catalogue_free);
-    spf_settings_unref(self->settings);
+    if (!self->is_view) {
+        spf_archive_clear(&self->archive);
+        g_clear_pointer(&self->catalogue, spf_catalogue_free);
+    }
+    g_clear_pointer(&self->settings, spf_settings_unref);
+    g_ptr_array_unref(self->sources);
+    g_ptr_array_unref(self->memory);
 }
 
 void spf_corpus_unref(SpfCorpus *self)

@@ -41,8 +41,15 @@ typedef struct {
     SpfCatalogue *catalogue;
     SpfArchive archive; /* for features */
     SpfStash *stash;    /* for audio */
+
+    /* For one that no list describes. */
+    GPtrArray *sources; /* the corpora that its entries point into */
+    GPtrArray *memory;  /* that holds its blobs */
+    gboolean is_view;   /* its catalogue and its archive belong to its source */
 } SpfCorpus;
 
+/* One whose settings and catalogue the caller sets. */
+SpfCorpus *spf_corpus_new(SpfMedia media);
 /* `cancel` ends a wait for a pipe, now or later, and may be NULL. */
 SpfCorpus *spf_corpus_open(SpfCorpusSettings *settings, const SpfCancel *cancel, GError **error);
 SpfCorpus *spf_corpus_ref(SpfCorpus *corpus);

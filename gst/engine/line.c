@@ -45,7 +45,7 @@ gboolean spf_line_append(SpfLine *self, const SpfOperation *operation, gpointer 
     const SpfOption *seed = spf_option_find(&operation->options, "seed");
     SpfStep step = {.operation = operation,
                     .settings = settings,
-                    .traits = {.variants = 1},
+                    .traits = {.variants = 1, .silence = NAN},
                     .seed = seed ? G_STRUCT_MEMBER(gint64, settings, seed->offset) : 0,
                     .log = spf_debug_category(operation->options.name)};
     if (operation->get_traits)
@@ -152,6 +152,14 @@ static guint64 seed_for(const SpfStep *step, const SpfUtterance *utterance)
     return spf_random_mix(seed, step->ordinal);
 }
 
+gint64 spf_true_length(const SpfUtterance *utterance)
+{
+    gint64 length = -1;
+    if (utterance->attributes)
+        gst_structure_get_int64(utterance->attributes, "true-length", &length);
+    return length;
+}
+
 static gboolean prepare_step(const SpfStep *step, const SpfLineInput *input, SpfPrepared *prepared,
                              GError **error)
 {
@@ -180,6 +188,9 @@ static gboolean prepare_step(const SpfStep *step, const SpfLineInput *input, Spf
 
     const gboolean gives_features = prepared->format.dim > 0;
     spf_utterance_set_length(utterance, &prepared->format, spf_pass_length(prepared->pass));
+    if (spf_pass_true_length(prepared->pass) >= 0)
+        gst_structure_set(spf_utterance_edit_attributes(utterance), "true-length", G_TYPE_INT64,
+                          spf_pass_true_length(prepared->pass), NULL);
     if (length >= 0 && !format.dim)
         utterance->duration =
             spf_format_seconds(&format, gives_features ? length : utterance->length);
@@ -204,9 +215,11 @@ gboolean spf_line_prepare(const SpfLine *self, SpfLineInput input, SpfPrepared *
 {
     SpfUtterance *utterance = spf_utterance_copy(input.utterance);
     *prepared = (SpfPrepared){.utterance = utterance, .format = *input.format, .time_scale = 1};
-    if (!utterance->skipped)
+    if (!utterance->skipped) {
         prepared->pass = spf_pass_new(
             input.format, spf_utterance_length_in(utterance, input.format), utterance->key);
+        spf_pass_set_true_length(prepared->pass, spf_true_length(utterance));
+    }
 
     for (guint i = 0; i < self->count; i++) {
         name_variant(&self->steps[i], utterance, input.variant);

@@ -50,7 +50,9 @@ typedef enum {
 
 /* How an operation with given settings differs from one that maps each utterance on its own. */
 typedef struct {
-    guint variants; /* utterances that each one becomes; 1 unless changed */
+    gboolean expands; /* it names its outputs apart, even if there is one variant */
+    guint variants;   /* utterances that each one becomes; 1 unless changed */
+    double silence;   /* the value that pads its output best; NAN, the default, keeps its input's */
 
     /* If its output depends on other utterances: the setting that causes it, and what to do. */
     const char *dependence, *remedy;

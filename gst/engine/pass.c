@@ -27,7 +27,7 @@ struct SpfPass {
 
     /* What the next stage to be added will get. */
     SpfFormat format; /* its rate is not kept up */
-    gint64 length;
+    gint64 length, true_length;
     guint operation;
     const SpfBackends *backends;
     guint64 seed;
@@ -42,7 +42,8 @@ struct SpfPass {
 SpfPass *spf_pass_new(const SpfFormat *input, gint64 length, const char *name)
 {
     SpfPass *self = g_new(SpfPass, 1);
-    *self = (SpfPass){.name = g_strdup(name), .format = *input, .length = length};
+    *self =
+        (SpfPass){.name = g_strdup(name), .format = *input, .length = length, .true_length = -1};
     return self;
 }
 
@@ -96,6 +97,8 @@ void spf_pass_add(SpfPass *self, SpfSharedPlan *shared)
     stage->in_place = plan->kernel == SPF_KERNEL_AFFINE;
     if (self->length >= 0)
         self->length = plan->geometry->length(plan, self->length);
+    if (self->true_length >= 0)
+        self->true_length = plan->geometry->length(plan, self->true_length);
 
     switch (plan->output_kind) {
     case SPF_OUTPUT_AUDIO:
@@ -116,6 +119,11 @@ gboolean spf_pass_take(SpfPass *self, SpfPlan *plan, const SpfKernelError *cause
     if (shared)
         spf_pass_add(self, shared);
     return shared != NULL;
+}
+
+void spf_pass_set_true_length(SpfPass *self, gint64 length)
+{
+    self->true_length = length;
 }
 
 void spf_pass_set_side_input(SpfPass *self, GBytes *side)
@@ -145,6 +153,11 @@ void spf_pass_warn(SpfPass *self, char *warning)
 gint64 spf_pass_length(const SpfPass *self)
 {
     return self->length;
+}
+
+gint64 spf_pass_true_length(const SpfPass *self)
+{
+    return self->true_length;
 }
 
 gboolean spf_pass_waits_for_end(const SpfPass *self)

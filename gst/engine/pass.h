@@ -40,6 +40,8 @@ void spf_pass_set_channel(SpfPass *pass, int channel);
 void spf_pass_add(SpfPass *pass, SpfSharedPlan *plan);
 /* The same for a new plan, which may be NULL, as for spf_plan_share(). */
 gboolean spf_pass_take(SpfPass *pass, SpfPlan *plan, const SpfKernelError *cause, GError **error);
+/* Says that the output so far is padding from this unit on. Later stages keep track of it. */
+void spf_pass_set_true_length(SpfPass *pass, gint64 length);
 /* Gives the last stage its side input, of floats. */
 void spf_pass_set_side_input(SpfPass *pass, GBytes *side);
 /* Adds a stage that waits for the utterance's end. `settings` must outlive the pass. */
@@ -51,6 +53,8 @@ void spf_pass_warn(SpfPass *pass, char *warning);
 /* Of the stages so far: the output's length, or -1; and whether any waits for the end. */
 gint64 spf_pass_length(const SpfPass *pass);
 gboolean spf_pass_waits_for_end(const SpfPass *pass);
+/* The output's length without its padding, or -1 if nothing has padded it. */
+gint64 spf_pass_true_length(const SpfPass *pass);
 /* How many inputs an output waits for, beyond its own position. */
 gint64 spf_pass_delay(const SpfPass *pass);
 

@@ -290,6 +290,8 @@ static void get_traits(gconstpointer data, SpfTraits *traits)
         [SPEAKER] = SPF_GROUP_SPEAKER, [UTTERANCE] = SPF_GROUP_UTTERANCE, [GLOBAL] = SPF_GROUP_ALL};
     const Settings *settings = data;
     traits->max_memory = settings->max_memory;
+    if (settings->cmvn.norm_means)
+        traits->silence = 0;
     if (uses_history(settings)) {
         traits->gathering = SPF_GATHER_HISTORY;
         traits->grouping = SPF_GROUP_SPEAKER;

@@ -55,6 +55,17 @@ static const SpfOption options[] = {
     {0},
 };
 
+static void get_traits(gconstpointer data, SpfTraits *traits)
+{
+    const SpfFrontEndSettings *settings = data;
+    const SpfSpectralOptions *spectral = &settings->spectral;
+    double least = 0;
+    if (spectral->use_log_fbank)
+        least = spectral->log10 ? log10(spectral->log_floor) : log(spectral->log_floor);
+    if (!settings->subtract_mean)
+        traits->silence = (least + settings->output_offset) * settings->output_scale;
+}
+
 const SpfOperation spf_fbank_operation = {
     .options = SPF_FRONT_END_OPTIONS("fbank", options, presets),
     .title = "Mel filter bank",
@@ -63,5 +74,6 @@ const SpfOperation spf_fbank_operation = {
     .output = SPF_FEATURES,
     .output_format = spf_front_end_output_format,
     .prepare = spf_front_end_prepare,
+    .get_traits = get_traits,
     .preferred_rate = spf_front_end_rate,
 };

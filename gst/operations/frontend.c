@@ -110,6 +110,29 @@ static gboolean read_warps(SpfFrontEndSettings *settings, GError **error)
     return TRUE;
 }
 
+/* Kaldi truncates in single precision, so 300 * 1000 / 22050 ms at 22050 Hz is 299 samples. */
+static char *warn_of_truncation(const char *name, double milliseconds, double rate, int samples)
+{
+    const double wanted = milliseconds * rate / 1000;
+    if (wanted - samples < 0.999)
+        return NULL;
+    return g_strdup_printf(
+        "%s=%.9g ms is truncated to %d samples, as in Kaldi; for %d, set %s=%.7g", name,
+        milliseconds, samples, samples + 1, name, (samples + 1.5) * 1000 / rate);
+}
+
+static char *check_framing(const SpfFrontEndSettings *settings)
+{
+    const SpfSpectralOptions *options = &settings->spectral;
+    const SpfSpectralPlan *plan = (const SpfSpectralPlan *)spf_plan_of(settings->plan);
+    const double rate = options->sample_frequency;
+    char *warning =
+        warn_of_truncation("frame-shift", options->frame_shift, rate, plan->frame_shift);
+    if (warning)
+        return warning;
+    return warn_of_truncation("frame-length", options->frame_length, rate, plan->frame_length);
+}
+
 gboolean spf_front_end_finish(gpointer data, GError **error)
 {
     SpfFrontEndSettings *settings = data;
@@ -130,6 +153,7 @@ gboolean spf_front_end_finish(gpointer data, GError **error)
     settings->plan = spf_plan_share(spf_spectral_plan(spectral, &cause), &cause, error);
     if (!settings->plan)
         return FALSE;
+    settings->warning = check_framing(settings);
     return settings->vtln_map ? read_warps(settings, error) : TRUE;
 }
 
@@ -137,6 +161,7 @@ void spf_front_end_clear(gpointer data)
 {
     SpfFrontEndSettings *settings = data;
     g_clear_pointer(&settings->plan, g_bytes_unref);
+    g_clear_pointer(&settings->warning, g_free);
     g_clear_pointer(&settings->warps, g_hash_table_unref);
     g_clear_pointer(&settings->resamplers, spf_plan_cache_free);
     g_clear_pointer(&settings->warped_plans, spf_plan_cache_free);
@@ -211,6 +236,35 @@ static gboolean add_spectral(SpfRequest *request, GError **error)
     return TRUE;
 }
 
+/* By how much the augmenters before it have sped an utterance up. */
+static double drawn_factor(const SpfUtterance *utterance)
+{
+    double tempo = 1, speed = 1;
+    if (utterance->attributes) {
+        gst_structure_get_double(utterance->attributes, "tempo", &tempo);
+        gst_structure_get_double(utterance->attributes, "speed", &speed);
+    }
+    return tempo * speed;
+}
+
+/* `samples` are those that the spectral stage gets, or -1. */
+static void note_padding(SpfRequest *request, gint64 samples)
+{
+    const SpfFrontEndSettings *settings = request->settings;
+    const SpfSpectralPlan *plan = (const SpfSpectralPlan *)spf_plan_of(settings->plan);
+    if (!plan->pad_length || samples < 0)
+        return;
+    if (samples < plan->pad_length)
+        spf_pass_set_true_length(request->pass,
+                                 MAX(spf_spectral_unpadded_length(plan, samples), 1));
+    else if ((double)samples * drawn_factor(request->utterance) < (double)plan->pad_length)
+        spf_pass_warn(request->pass,
+                      g_strdup_printf("augmentation has made an utterance longer than "
+                                      "pad-duration=%g, and it is not cut; leave out longer ones "
+                                      "with a lower max-duration, or with a loader's max_length",
+                                      settings->spectral.pad_duration));
+}
+
 static SpfPlan *derive_range(SpfWholeInput *input, SpfKernelError *error)
 {
     const SpfFrontEndSettings *settings = input->settings;
@@ -254,8 +308,14 @@ gboolean spf_front_end_prepare(SpfRequest *request, GError **error)
                          spf_format_seconds(request->input, length));
     spf_pass_set_channel(request->pass,
                          settings->downmix ? SPF_DOWNMIX : MAX(settings->channel, 0));
-    if (!add_resampler(request, error) || !add_spectral(request, error))
+    if (!add_resampler(request, error))
         return FALSE;
+    const gint64 samples = spf_pass_length(request->pass);
+    if (!add_spectral(request, error))
+        return FALSE;
+    note_padding(request, samples);
+    if (settings->warning)
+        spf_pass_warn(request->pass, g_strdup(settings->warning));
 
     if (settings->dynamic_range > 0) {
         if (!add_whole_stage(request, derive_range, "dynamic-range, as in the whisper preset,",

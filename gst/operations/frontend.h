@@ -17,6 +17,7 @@ typedef struct {
     gint64 seed;
 
     SpfSharedPlan *plan;
+    char *warning; /* about the settings, or NULL */
     GHashTable *warps;
     SpfPlanCache *resamplers, *warped_plans;
 } SpfFrontEndSettings;

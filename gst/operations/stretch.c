@@ -74,6 +74,7 @@ void spf_stretch_clear(gpointer data)
 void spf_stretch_get_traits(gconstpointer data, SpfTraits *traits)
 {
     const SpfStretchSettings *settings = data;
+    traits->expands = settings->expand;
     if (settings->expand)
         traits->variants = settings->factors->len;
 }
