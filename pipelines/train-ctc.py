@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
 """Trains a small character CTC model with PyTorch, on features that are augmented on the fly.
 
-Without a data directory it learns the ten recordings of pocketsphinx-testdata by heart.
+Without a corpus it learns the ten recordings of pocketsphinx-testdata by heart.
 """
 
 import argparse
 import re
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -41,38 +40,34 @@ class Model(torch.nn.Module):
         return self.last(self.norm(hidden)).log_softmax(-1)
 
 
-def write_demo_data(directory: Path) -> Path:
-    with (directory / "wav.scp").open("w") as scp, (directory / "text").open("w") as text:
-        for path in sorted(SPEECH.glob("*/*transcription")):
-            for words, key in re.findall(r"<s>(.*)</s> \((.*)\)", path.read_text()):
-                print(key, path.with_name(f"{key}.wav"), file=scp)
-                print(key, words, file=text)
-    return directory
+def demo_corpus() -> speechfeat.Corpus:
+    return speechfeat.Corpus(
+        {"key": key, "audio": path.with_name(f"{key}.wav"), "text": words.strip()}
+        for path in sorted(SPEECH.glob("*/*transcription"))
+        for words, key in re.findall(r"<s>(.*)</s> \((.*)\)", path.read_text())
+    )
 
 
 def train(
-    data: Path, line: str, epochs: int, backend: Literal["cpu", "cuda"] = "cpu"
+    corpus: speechfeat.Corpus, line: str, epochs: int, backend: Literal["cpu", "cuda"] = "cpu"
 ) -> Iterator[tuple[float, speechfeat.LoaderStats]]:
     """Yields each epoch's loss for a character, and the loader's statistics."""
-    loader = speechfeat.Loader(data, line, max_frames=1200, order="shuffle", backend=backend)
+    loader = speechfeat.torch.Loader(corpus, line, max_frames=1200, shuffle=True, backend=backend)
     torch.manual_seed(0)
     torch.set_num_threads(1)  # threads that wait for each other only slow so small a model
     model = Model().to(backend)
     optimizer = torch.optim.Adam(model.parameters(), 2e-3)
 
-    for epoch in range(epochs):
-        loader.set_epoch(epoch)
+    for _ in range(epochs):
         total = 0.0
         for batch in loader:
-            if batch.texts is None:
-                raise SystemExit(f"{data} has no file called text")
             labels = [
-                [ALPHABET.index(c) for c in t.lower() if c in ALPHABET[1:]] for t in batch.texts
+                [ALPHABET.index(c) for c in t.lower() if c in ALPHABET[1:]] for t in batch["texts"]
             ]
             loss = torch.nn.functional.ctc_loss(
-                model(torch.from_dlpack(batch.features)).transpose(0, 1),
+                model(batch["features"]).transpose(0, 1),
                 torch.tensor([label for some in labels for label in some], device=backend),
-                torch.from_numpy(batch.lengths),
+                batch["lengths"],
                 torch.tensor([len(some) for some in labels]),
                 zero_infinity=True,
             )
@@ -86,24 +81,23 @@ def train(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path, help="a Kaldi data directory with text")
+    parser.add_argument("data", nargs="?", help="a corpus with transcripts, in any format")
     parser.add_argument("--epochs", type=int, default=60)
     parser.add_argument("--no-augment", action="store_true")
     parser.add_argument("--backend", choices=["cpu", "cuda"], default="cpu")
     arguments = parser.parse_args()
     if not arguments.data and not SPEECH.is_dir():
-        parser.error("give a data directory, or install pocketsphinx-testdata")
+        parser.error("give a corpus, or install pocketsphinx-testdata")
 
     line = PLAIN if arguments.no_augment else AUGMENTED
-    with tempfile.TemporaryDirectory() as scratch:
-        data = arguments.data or write_demo_data(Path(scratch))
-        for epoch, (loss, stats) in enumerate(
-            train(data, line, arguments.epochs, arguments.backend)
-        ):
-            print(
-                f"epoch {epoch}: loss {loss:.3f}, padding {stats.padding_share:.0%}, "
-                f"waited {stats.wait_seconds * 1000:.1f} ms"
-            )
+    corpus = speechfeat.Corpus(arguments.data) if arguments.data else demo_corpus()
+    if "text" not in corpus.fields:
+        parser.error(f"{arguments.data} has no transcripts")
+    for epoch, (loss, stats) in enumerate(train(corpus, line, arguments.epochs, arguments.backend)):
+        print(
+            f"epoch {epoch}: loss {loss:.3f}, padding {stats.padding_share:.0%}, "
+            f"waited {stats.wait_seconds * 1000:.1f} ms"
+        )
 
 
 if __name__ == "__main__":

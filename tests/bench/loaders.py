@@ -1,7 +1,8 @@
-"""The loaders that training.py measures against: two workers each, which last between epochs."""
+"""The loaders that training.py measures against. Their workers last between epochs."""
 
 import random
 import subprocess
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -40,7 +41,35 @@ def sox_loader(batches: list[list[str]]) -> DataLoader:
     return DataLoader(SoxBatches(batches), batch_size=None, **WORKERS)
 
 
-def lhotse_loader(paths: dict[str, str], batch_seconds: float) -> DataLoader:
+class FbankBatches(Dataset):
+    """Padded features of files, from a function that makes them for a list of paths."""
+
+    def __init__(self, batches: list[list[str]], extract: Callable[[list[str]], object]) -> None:
+        self.batches, self.extract = batches, extract
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __getitem__(self, number: int) -> object:
+        return self.extract(self.batches[number])
+
+
+def torchaudio_batch(paths: list[str]) -> tuple[torch.Tensor, torch.Tensor]:
+    import soundfile
+    from torchaudio.compliance import kaldi
+
+    clips = [torch.from_numpy(soundfile.read(path, dtype="float32")[0])[None] for path in paths]
+    matrices = [kaldi.fbank(c, num_mel_bins=80, snip_edges=False, high_freq=-400) for c in clips]
+    lengths = torch.tensor([len(matrix) for matrix in matrices])
+    return torch.nn.utils.rnn.pad_sequence(matrices, batch_first=True), lengths
+
+
+def in_one_worker(batches: list[list[str]], extract: Callable[[list[str]], object]) -> DataLoader:
+    options = WORKERS | {"num_workers": 1}
+    return DataLoader(FbankBatches(batches, extract), batch_size=None, **options)
+
+
+def lhotse_loader(paths: dict[str, str], batch_seconds: float, workers: bool = True) -> DataLoader:
     """On-the-fly features with speed perturbation and masks, without time warping."""
     import lhotse
     from lhotse import dataset
@@ -63,4 +92,4 @@ def lhotse_loader(paths: dict[str, str], batch_seconds: float) -> DataLoader:
         shuffle=True,
         num_buckets=min(max(len(cuts) // 30, 2), 30),
     )
-    return DataLoader(batches, batch_size=None, sampler=sampler, **WORKERS)
+    return DataLoader(batches, batch_size=None, sampler=sampler, **(WORKERS if workers else {}))

@@ -2,11 +2,13 @@
 
 import importlib
 import importlib.util
+import json
 import os
 import runpy
 import statistics
 import subprocess
 import sys
+import tarfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -25,6 +27,15 @@ CALLS = 2000  # on one second, likewise
 EPOCHS = 12  # of the training example, likewise
 MAX_FRAMES = 20000
 LINE = "tempo-augment ! fbank num-mel-bins=80 dither=0 ! cmvn mode=utterance ! spec-augment"
+FLAC_LINE = "speed-augment ! fbank preset=icefall ! spec-augment"
+SHARD_SIZE = 50
+MANIFEST_LINES = 1_000_000  # for a corpus of an hour
+# VmHWM, unlike getrusage(), does not count the memory of the process that started this one.
+FIRST_BATCH = """
+import re, sys, speechfeat
+next(iter(speechfeat.Loader(sys.argv[1], sys.argv[2], order="shuffle")))
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], flush=True)
+"""
 
 
 def scaled(bench: Bench, number: int) -> int:
@@ -195,12 +206,97 @@ def batches(bench: Bench) -> None:
     against_fastest(bench, "augmented batches", ours, peers, "15 times", bench.seconds)
 
 
+def make_flac(bench: Bench) -> dict[str, str]:
+    """The corpus as FLAC files in `flac`, and the same in the tars of `shards`."""
+    files, shards = bench.work / "flac", bench.work / "shards"
+    files.mkdir(), shards.mkdir()
+    waves = sorted((bench.corpus / "audio").iterdir())
+    for first in range(0, len(waves), SHARD_SIZE):
+        some = waves[first : first + SHARD_SIZE]
+        command = ["flac", "--silent", f"--output-prefix={files}/", *(wave.name for wave in some)]
+        subprocess.run(command, cwd=bench.corpus / "audio", check=True)
+        with tarfile.open(shards / f"{first // SHARD_SIZE:06}.tar", "w") as shard:
+            for wave in some:
+                shard.add(files / f"{wave.stem}.flac", f"{wave.stem}.flac")
+    return {wave.stem: f"{files / wave.stem}.flac" for wave in waves}
+
+
+def from_flac(bench: Bench, paths: dict[str, str]) -> None:
+    """Speed, fbank and masks. Neither side has worker processes."""
+    import speechfeat
+
+    def epochs(location: Path | str) -> Job:
+        loader = speechfeat.Loader(location, FLAC_LINE, max_frames=MAX_FRAMES, order="shuffle")
+        return epochs_of(loader, loader.set_epoch)
+
+    name, files = "speed, fbank and masks from FLAC on one core", epochs(bench.work / "flac")
+    if installed("lhotse"):
+        from loaders import lhotse_loader
+
+        theirs = lhotse_loader(paths, MAX_FRAMES / 100, workers=False)
+        peer = epochs_of(theirs, theirs.sampler.set_epoch)
+        bench.compare(name, files, peer, "25 times", chart="lhotse")
+    last = (len(paths) - 1) // SHARD_SIZE
+    shards = epochs(f"{bench.work}/shards/{{000000..{last:06}}}.tar")
+    bench.compare("the same from tar shards, against single files", shards, files, "1 times")
+
+
+def in_a_worker(bench: Bench, paths: dict[str, str]) -> None:
+    """Both sides read FLAC, compute icefall's features, and send the batch to the parent."""
+    if not installed("soundfile", "torchaudio"):
+        return
+    import speechfeat
+    from loaders import in_one_worker, torchaudio_batch
+
+    planner = speechfeat.Loader(bench.work / "flac", max_frames=MAX_FRAMES, order="shuffle")
+    lists = [[paths[key] for key in batch.keys] for batch in planner]
+    ours = in_one_worker(lists, speechfeat.Pipeline("fbank preset=icefall", threads=1).batch)
+    bench.compare(
+        "Pipeline.batch in a forked DataLoader worker",
+        epochs_of(ours, lambda _: None),
+        epochs_of(in_one_worker(lists, torchaudio_batch), lambda _: None),
+        "8 times",
+        chart="soundfile and torchaudio",
+    )
+
+
+def first_batch(bench: Bench) -> None:
+    """A new process plans a NeMo manifest, whose lines name the corpus through links."""
+    waves = sorted((bench.corpus / "audio").iterdir())
+    seconds = [(wave.stat().st_size - 44) / 2 / RATE for wave in waves]
+    lines, manifest = round(MANIFEST_LINES * bench.hours), bench.work / "manifest.json"
+    (bench.work / "links").mkdir()
+    with manifest.open("w") as file:
+        for number in range(lines):
+            copy, index = divmod(number, len(waves))
+            folder = bench.work / "links" / f"{copy:06}"
+            if index == 0:
+                folder.symlink_to(bench.corpus / "audio")
+            record = {
+                "audio_filepath": f"{folder}/{waves[index].name}",
+                "duration": seconds[index],
+                "text": "some words " * round(1.3 * seconds[index]),
+            }
+            print(json.dumps(record), file=file)
+
+    command = [sys.executable, "-c", FIRST_BATCH, manifest, FLAC_LINE]
+    env = bench.env | {"PYTHONPATH": ROOT / "gst" / "python", "SPEECHFEAT_BUILD": bench.build}
+    times, sizes = [], []
+    for _ in range(bench.rounds + 1):
+        start = time.perf_counter()
+        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as child:
+            sizes.append(int(child.stdout.readline()) * 1024 / 1e6)
+            times.append(time.perf_counter() - start)
+    figure = f"{statistics.median(times[1:]):.1f} s and {max(sizes):,.0f} MB"
+    target = f"{5 * lines / MANIFEST_LINES:g} s and {400 * lines / MANIFEST_LINES:,.0f} MB"
+    bench.report(f"a manifest of {lines:,} lines, to the first shuffled batch", figure, target)
+
+
 def example(bench: Bench) -> None:
     if not installed("torch"):
         return
     script = runpy.run_path(str(ROOT / "pipelines" / "train-ctc.py"))
-    (bench.work / "demo").mkdir()
-    data, epochs = script["write_demo_data"](bench.work / "demo"), scaled(bench, EPOCHS)
+    data, epochs = script["demo_corpus"](), scaled(bench, EPOCHS)
     bench.compare(
         "the training example, with augmentation against without",
         timed(lambda: list(script["train"](data, script["AUGMENTED"], epochs))),
@@ -216,6 +312,7 @@ def run(bench: Bench) -> None:
     sys.path.insert(0, str(ROOT / "gst" / "python"))
     os.environ["SPEECHFEAT_BUILD"] = str(bench.build)
     os.environ["GST_REGISTRY"] = bench.env["GST_REGISTRY"]
+    os.environ["SPEECHFEAT_CACHE"] = bench.env["SPEECHFEAT_CACHE"] = str(bench.work / "cache")
     clips = cut_clips(scaled(bench, CLIPS))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the peers' deprecations
@@ -223,6 +320,11 @@ def run(bench: Bench) -> None:
             overhead(bench, clips[0])
             fbank(bench, clips)
             whisper(bench, clips)
+            if bench.has("flac"):
+                paths = make_flac(bench)
+                from_flac(bench, paths)
+                in_a_worker(bench, paths)
         with on_cores(2):
+            first_batch(bench)
             batches(bench)
             example(bench)

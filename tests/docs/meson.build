@@ -1,8 +1,10 @@
 describe = executable('describe', 'describe.c', include_directories: root, dependencies: application_dep)
+typeoptions = executable('typeoptions', 'typeoptions.c', include_directories: root,
+  dependencies: application_dep)
 
 test('docs', python,
   args: pytest_args + files('test_docs.py'),
-  depends: [plugin, speechfeat_info, describe],
+  depends: [plugin, speechfeat_info, describe, typeoptions],
   env: test_env, suite: 'docs', timeout: 300)
 
 test('layout', python, args: pytest_args + files('test_layout.py'), env: test_env, suite: 'docs')

@@ -64,3 +64,8 @@ def test_links(page):
 def test_the_element_page_is_current():
     made = subprocess.check_output(BUILD / "tests/docs/describe", env=environment(), text=True)
     assert made == (ROOT / "docs" / "elements.md").read_text()
+
+
+def test_the_types_of_pythons_options_are_current():
+    made = subprocess.check_output(BUILD / "tests/docs/typeoptions", env=environment(), text=True)
+    assert made == (ROOT / "gst/python/speechfeat/_options.py").read_text()

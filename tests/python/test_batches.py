@@ -1,6 +1,7 @@
 """What a Loader's batches hold, and in which order."""
 
 import gc
+import pickle
 import shutil
 from itertools import pairwise
 from pathlib import Path
@@ -105,6 +106,9 @@ def test_transcripts(data):
         speechfeat.Error, match=f"no transcript for utterance {keys[-2]}, nor for 1"
     ):
         Loader(data, text="other")
+    Path("other").write_text("unused words\n")
+    with pytest.raises(speechfeat.Error, match=r"other has no transcript.*nor for any other"):
+        Loader(data, text="other")
     Path("other").write_text("".join(lines * 2), encoding="utf-8")
     with pytest.raises(speechfeat.Error, match=f"other:12: duplicate key {keys[0]}"):
         Loader(data, text="other")
@@ -175,6 +179,102 @@ def test_other_projects_elements(corpus, front):
     batches = list(Loader(corpus, line, max_frames=700, order="shortest"))
     assert_same(by_key(unpack(batches)), features(f"corpussrc location={corpus} ! {line}"))
     assert max(batch.features[..., 0].size for batch in batches) <= 700
+
+
+def test_a_batch_is_five_and_has_more(corpus):
+    [batch] = Loader(corpus, fields=["text"])
+    _, lengths, keys, texts, step = batch
+    assert (len(batch), step, batch.frame_rate) == (5, 0, 100)
+    assert batch.speakers == [key[:2] for key in keys] and batch.fields == {"text": texts}
+    assert np.array_equal(batch.true_lengths, lengths)
+    for copy in (pickle.loads(pickle.dumps(batch)), batch._replace(step=3)):
+        assert copy.speakers == batch.speakers
+    with pytest.raises(AttributeError, match=r"lost its speakers.*speechfeat\.torch\.Loader"):
+        speechfeat.Batch(*batch).speakers  # noqa: B018
+
+
+@pytest.mark.parametrize("line", ["speed-augment ! volume-augment", ""])
+def test_a_line_that_ends_in_audio(corpus, line):
+    front = speechfeat.Pipeline(line or "volume-augment probability=0")
+    loader = Loader(speechfeat.Corpus(corpus), line, max_seconds=10, order="shuffle", pad_value=7)
+    batches = list(loader)
+    assert all(b.features.ndim == 2 and b.frame_rate == 16000 for b in batches)
+    assert 140000 < max(batch.features.size for batch in batches) <= 160000
+    got = by_key(unpack(batches, 7))
+    assert len(got) == 60
+    assert_same(got, {key: front(f"{key}.wav", key=key) for key in got})
+
+
+def test_stereo_audio():
+    samples = read_wav(SPEECH[0])[:8000, None] // np.array([1, 2], np.int16)
+    make_data("data", [("a", "s", write_wav("a.wav", samples, 8000))])
+    [batch] = Loader("data", "volume-augment probability=0")
+    assert batch.frame_rate == 8000
+    np.testing.assert_array_equal(batch.features[0] * 32768, samples)
+
+
+@pytest.mark.parametrize(
+    ("line", "frames"), [("fbank", 900), ("fbank frame-shift=20 ! splice stride=3", 150)]
+)
+def test_max_seconds_counts_the_lines_frames(corpus, line, frames):
+    expected = [batch.keys for batch in Loader(corpus, line, max_frames=frames)]
+    for limits in ({"max_seconds": 9}, {"max_seconds": 99, "max_frames": frames}):
+        assert [batch.keys for batch in Loader(corpus, line, **limits)] == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "order"),
+    [
+        ("volume-augment ! speed-augment expand=true ! fbank ! spec-augment", "shuffle"),
+        ("tempo-augment expand=true factors=0.9 ! fbank", "longest"),
+        ("speed-augment expand=true ! fbank ! cmvn mode=speaker", "list"),
+    ],
+)
+def test_expand(corpus, line, order):
+    batches = list(Loader(corpus, line, max_frames=2000, order=order))
+    assert_same(by_key(unpack(batches)), by_key(features(f"corpussrc location={corpus} ! {line}")))
+    for batch in batches:
+        assert batch.features[..., 0].size <= 2000
+        assert batch.speakers == [key[:-4] for key in batch.keys]
+        assert batch.texts == [f"said {key[-6:]}" for key in batch.keys]
+
+
+@pytest.mark.parametrize("rest", ["", "! splice stride=2", "! identity silent=false ! deltas"])
+def test_true_lengths_where_a_preset_pads(data, rest):
+    [padded] = Loader(data, f"fbank preset=whisper pad-duration=10 {rest}")
+    [plain] = Loader(data, f"fbank preset=whisper {rest}")
+    assert len(set(padded.lengths)) == 1 and padded.lengths[0] > plain.lengths.max()
+    assert padded.true_lengths.tolist() == plain.lengths.tolist()
+
+    front = speechfeat.Pipeline(f"fbank preset=whisper pad-duration=10 {rest}")
+    assert front.batch(SPEECH, true_lengths=True)[1].tolist() == plain.lengths.tolist()
+
+
+def test_a_clip_that_is_slowed_beyond_the_padding(corpus):
+    line = "tempo-augment factor=0.8 ! fbank preset=whisper pad-duration=3"
+    with pytest.warns(speechfeat.DataWarning, match="longer than pad-duration=3.*max_length"):
+        lengths = {key: len(rows) for key, rows in unpack(Loader(corpus, line)).items()}
+    loader = Loader(corpus, line, max_length=300)
+    with pytest.warns(speechfeat.DataWarning, match="left out.*exceed max_length"):
+        assert {batch.features.shape[1] for batch in loader} == {300}
+    assert set(loader.skipped) == {key for key, length in lengths.items() if length > 300}
+
+
+@pytest.mark.parametrize(
+    "line", ["fbank preset=icefall ! spec-augment probability=0", "fbank preset=whisper"]
+)
+def test_padding_with_silence(data, line):
+    silence = speechfeat.Pipeline(line)(np.zeros(1600, np.int16), 16000)
+    [batch] = Loader(data, line, pad_value="silence")
+    assert batch.features[batch.lengths.argmin(), -1] == pytest.approx(silence[0])
+    [batch] = Loader(data, f"{line} ! cmvn mode=utterance", pad_value="silence")
+    assert not batch.features[batch.lengths.argmin(), -1].any()
+
+
+def test_a_pipeline_as_the_line(data):
+    front = speechfeat.Pipeline(AUGMENT, seed=4, properties={"fbank": {"frame_shift": 20}})
+    got = unpack(Loader(data, front, seed=9))
+    assert_same(got, {key: front(path, key=key) for key, path in zip(got, SPEECH, strict=True)})
 
 
 def test_arrays_outlive_everything(corpus):

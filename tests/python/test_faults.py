@@ -20,9 +20,8 @@ from support import SPEECH, make_data, write_ark, write_wav
         ("fbank ! arkwriter location=a.ark", {}, Error, "without a source, a sink"),
         ("corpussrc ! fbank", {}, Error, "without a source, a sink"),
         ("fbank mfcc", {}, Error, "one row"),
-        ("tempo-augment", {}, Error, "must end in features"),
-        ("audioresample ! tempo-augment", {}, Error, "must end in features"),
-        ("speed-augment expand=true ! fbank", {}, Error, "expand is for"),
+        ("speed-augment expand=true ! audioresample ! fbank", {}, Error, "another project"),
+        ("speed-augment expand=true ! speed-augment expand=true", {}, Error, "no second one"),
         ("fbank ! cmvn write-stats=a", {}, Error, "write-stats"),
         ("fbank ! cmvn skip-dims=40", {}, Error, "skip-dims names column 40"),
         ("fbank channel=1", {}, Error, "utterance cards-.*no channel 1"),
@@ -36,6 +35,18 @@ from support import SPEECH, make_data, write_ark, write_wav
         ("fbank", {"max_frames": 1e4}, TypeError, "max_frames must be a whole number"),
         ("fbank", {"rank": 2, "world_size": 2}, ValueError, "rank must be at most 1"),
         ("fbank", {"order": "random"}, ValueError, "order must be"),
+        ("fbank", {"max_seconds": 0}, ValueError, "max_seconds must be above 0"),
+        ("fbank", {"durations": "guess"}, ValueError, "durations must be stated or exact"),
+        ("fbank", {"fields": ["age"]}, Error, "no utterance of data has a field 'age'.*speaker"),
+        ("fbank", {"fields": "age"}, TypeError, "must be a list"),
+        ("fbank", {"max_utterances": 11, "drop_last": True}, Error, "drop_last leaves nothing"),
+        ("fbank", {"batch_sampler": iter([[0]])}, TypeError, "lasts one epoch"),
+        ("fbank", {"batch_sampler": [0, 1]}, TypeError, "lists of indices"),
+        ("fbank", {"batch_sampler": [[0], []]}, ValueError, "no empty one"),
+        ("fbank", {"batch_sampler": [[0, 10]]}, IndexError, "gives 10, but the corpus has 10"),
+        ("fbank", {"batch_sampler": [[0]], "order": "shuffle"}, ValueError, "excludes order"),
+        ("fbank", {"batch_sampler": [range(9)], "max_frames": 800}, Error, "batch 0 of batch_sa"),
+        ("fbank ! cmvn", {"batch_sampler": [[0]]}, Error, "cannot follow a batch_sampler"),
         ("fbank", {"shard": "1/2"}, TypeError, "rank"),
         ("fbank", {"batch_size": 8}, TypeError, "max_utterances"),
         ("fbank", {"properties": {"dither": 0}}, TypeError, "properties must be by element"),
@@ -95,6 +106,17 @@ def test_a_file_that_grows_cannot_break_the_cap(corpus):
     write_wav("s0-001.wav", np.ones(160000))
     with pytest.raises(Error, match=r"s0-001 exceeds max_frames.*has changed"):
         list(loader)
+
+
+def test_a_missing_transcript_follows_on_error(corpus):
+    lines = (corpus / "text").read_text().splitlines(keepends=True)
+    (corpus / "text").write_text("".join(lines[1:]))
+    loader = Loader(corpus, on_error="skip")
+    with pytest.warns(speechfeat.DataWarning, match="1 left out"):
+        assert len(unpack(loader)) == 59
+    assert loader.skipped == {"s2-059": "it has no transcript"}
+    [batch] = Loader(corpus, text=False)
+    assert (len(batch.keys), batch.texts) == (60, None)
 
 
 def test_stored_features_of_two_widths():

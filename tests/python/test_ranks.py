@@ -72,6 +72,7 @@ def test_a_position_is_restored_on_any_rank(corpus, line, order):
     assert_same(unpack(rest), unpack(expected[4:]))
 
     finished = restored.state_dict()
+    restored.set_epoch(3)
     assert_same(unpack(restored), unpack(expected))
     restored.load_state_dict(finished)
     assert list(restored) == []
@@ -80,12 +81,139 @@ def test_a_position_is_restored_on_any_rank(corpus, line, order):
     assert len(list(restored)) == len(restored)
 
 
-@pytest.mark.parametrize("change", [{"seed": 1}, {"max_frames": 800}, {"world_size": 2}])
+@pytest.mark.parametrize("change", [{"seed": 1}, {"seed": 1, "max_frames": 800}, {"order": "list"}])
 def test_a_position_in_other_batches_is_refused(corpus, change):
     options = {"max_frames": 700, "order": "shuffle"}
     state = Loader(corpus, **options).state_dict()
     with pytest.raises(speechfeat.Error, match="saved for other batches"):
         Loader(corpus, **options | change).load_state_dict(state)
+
+
+def test_a_position_without_its_history_needs_the_same_batches(corpus):
+    state = Loader(corpus, max_frames=700).state_dict()
+    state = {name: state[name] for name in ("epoch", "step", "plan")}
+    Loader(corpus, max_frames=700).load_state_dict(state)
+    with pytest.raises(speechfeat.Error, match=r"saved for other batches.*world_size"):
+        Loader(corpus, max_frames=700, world_size=2).load_state_dict(state)
+
+
+@pytest.mark.parametrize(
+    ("line", "order"),
+    [
+        (AUGMENT, "shuffle"),
+        ("fbank ! cmvn", "list"),
+        ("speed-augment expand=true ! fbank", "shuffle"),
+    ],
+)
+def test_the_rest_of_an_epoch_comes_once_after_any_change(corpus, line, order):
+    whole = Loader(corpus, line, order=order)
+    whole.set_epoch(3)
+    given, state, step = [], None, 0
+    for world_size, limit, steps in [
+        (2, {"max_frames": 700}, 2),
+        (3, {"max_frames": 700}, 1),
+        (3, {"max_frames": 700}, 1),
+        (1, {"max_utterances": 3}, 2),
+        (2, {"max_seconds": 9}, None),
+    ]:
+        loaders = ranks(world_size, corpus, line, order=order, **limit)
+        for loader in loaders:
+            loader.load_state_dict(state) if state else loader.set_epoch(3)
+        shares = [list(islice(loader, steps)) for loader in loaders]
+        end = step + steps if steps else len(loaders[0])
+        assert all([batch.step for batch in share] == list(range(step, end)) for share in shares)
+        given += [batch for share in shares for batch in share]
+        state, step = json.loads(json.dumps(loaders[-1].state_dict())), end
+    assert_same(by_key(unpack(given)), by_key(unpack(whole)))
+
+    for loader in loaders:
+        loader.set_epoch(4)
+    assert len(unpack(batch for loader in loaders for batch in loader)) == len(unpack(given))
+
+
+def test_a_change_at_the_end_of_an_epoch_leaves_nothing(corpus):
+    loader = Loader(corpus, max_frames=700)
+    steps = len(list(loader))
+    other = Loader(corpus, max_frames=900, world_size=2)
+    other.load_state_dict(loader.state_dict())
+    assert (len(other), list(other)) == (steps, [])
+
+
+def test_a_look_at_the_first_batch_keeps_the_position(corpus):
+    loader = Loader(corpus, max_frames=700)
+    expected = list(loader)
+    loader.load_state_dict(loader.state_dict(after=expected[2]))
+    assert next(iter(loader)).step == 3
+    assert [batch.keys for batch in loader] == [batch.keys for batch in expected[3:]]
+
+
+@pytest.mark.parametrize("order", ["list", "shuffle"])
+@pytest.mark.parametrize("limit", [{"max_utterances": 7}, {"max_frames": 900}])
+def test_drop_last(corpus, order, limit):
+    loaders = ranks(3, corpus, order=order, bucket=2, drop_last=True, **limit)
+    shares = [list(loader) for loader in loaders]
+    given = list(unpack(batch for share in shares for batch in share))
+    assert {len(share) for share in shares} == {len(loaders[0])}
+    assert sorted(given + loaders[0].dropped) == list(unpack(Loader(corpus)))
+    if "max_utterances" in limit:
+        assert [len(batch.keys) for share in shares for batch in share] == [7] * 6
+    else:
+        assert len(loaders[0].dropped) < 3 * max(len(batch.keys) for batch in shares[0])
+    if order == "shuffle" and "max_utterances" in limit:
+        loaders[0].set_epoch(1)
+        assert set(loaders[0].dropped) & set(given)
+
+
+def test_statistics_do_not_depend_on_drop_last(corpus):
+    whole = unpack(Loader(corpus, "fbank ! cmvn"))
+    got = unpack(Loader(corpus, "fbank ! cmvn", max_utterances=7, drop_last=True))
+    assert_same(got, dict(list(whole.items())[:56]))
+
+
+class Pairs:
+    def set_epoch(self, epoch):
+        self.first = epoch
+
+    def __iter__(self):
+        return ([index + 30, index] for index in range(self.first, self.first + 6))
+
+
+def test_a_batch_sampler(corpus):
+    keys = speechfeat.Corpus(corpus).keys
+    loader = Loader(corpus, AUGMENT, batch_sampler=Pairs())
+    whole = Loader(corpus, AUGMENT)
+    for each in (loader, whole):
+        each.set_epoch(2)
+    batches, expected = list(loader), unpack(whole)
+    assert [batch.keys for batch in batches] == [[keys[i + 30], keys[i]] for i in range(2, 8)]
+    assert_same(got := unpack(batches), {key: expected[key] for key in got})
+
+    loaders = ranks(2, corpus, AUGMENT, batch_sampler=Pairs())
+    for each in loaders:
+        each.load_state_dict(loader.state_dict(after=batches[1]))
+    shares = [[batch.keys for batch in each] for each in loaders]
+    assert shares == [[batch.keys for batch in batches[first::2]] for first in (2, 3)]
+
+
+def test_a_repeated_epoch_gets_a_warning(corpus, recwarn):
+    loader = Loader(corpus, max_frames=2000, order="shuffle")
+    first = list(unpack(loader))
+    loader.sampler.set_epoch(1)
+    assert list(unpack(loader)) != first
+    loader.set_epoch(1)
+    list(loader)
+    assert not recwarn
+    with pytest.warns(speechfeat.UsageWarning, match="repeats epoch 1") as caught:
+        list(loader)
+    assert caught[0].filename == __file__
+
+
+def test_ranks_that_all_get_everything_get_a_warning(data, monkeypatch, recwarn):
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert len(unpack(Loader(data, world_size=1))) == 10 and not recwarn
+    with pytest.warns(speechfeat.UsageWarning, match="each of the 2 processes"):
+        assert len(unpack(Loader(data))) == 10
 
 
 def test_a_loader_can_be_pickled(corpus):

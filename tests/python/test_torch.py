@@ -1,12 +1,15 @@
 """The loader in PyTorch."""
 
 import gc
+import inspect
 import re
 import subprocess
 import sys
+from itertools import islice
 
 import numpy as np
 import pytest
+import speechfeat
 from loading import AUGMENT, Tensor, require_models, unpack
 from speechfeat import Loader, Pipeline
 from support import ROOT, SPEECH, assert_same, read_wav, write_ark
@@ -14,7 +17,8 @@ from support import ROOT, SPEECH, assert_same, read_wav, write_ark
 require_models()
 
 import torch  # noqa: E402
-from torch.utils.data import DataLoader  # noqa: E402
+from torch.utils.data import BatchSampler, DataLoader, DistributedSampler  # noqa: E402
+from torchdata.stateful_dataloader import StatefulDataLoader  # noqa: E402
 
 
 def to_numpy(batch):
@@ -47,6 +51,169 @@ def test_data_loader(corpus, workers):
     batches = [to_numpy(batch) for batch in wrapper]
     assert_same(unpack(batches), unpack(expected[1:]))
     assert [batch.texts for batch in batches] == [batch.texts for batch in expected[1:]]
+
+
+def keys_of(batches):
+    return [batch["keys"] if isinstance(batch, dict) else batch.keys for batch in batches]
+
+
+def make_loader(corpus, kind=speechfeat.torch.Loader, epoch=None, **options):
+    loader = kind(corpus, AUGMENT, **{"max_frames": 1000, "order": "shuffle", **options})
+    if epoch is not None:
+        loader.set_epoch(epoch)
+    return loader
+
+
+FORKED = {"num_workers": 2, "multiprocessing_context": "fork"}
+WORKERS = [
+    {},
+    FORKED,
+    FORKED | {"persistent_workers": True},
+    {"num_workers": 2, "multiprocessing_context": "spawn", "persistent_workers": True},
+]
+
+
+def test_batches_are_dicts_of_tensors(corpus):
+    line = "fbank preset=icefall pad-duration=1"
+    [batch] = speechfeat.torch.Loader(corpus, Pipeline(line), max_utterances=60)
+    [plain] = Loader(corpus, line, pad_value="silence")
+    assert list(batch) == ["features", "lengths", "keys", "texts", "speakers"]
+    assert torch.equal(batch["features"], torch.from_numpy(plain.features))
+    assert batch["features"][batch["lengths"].argmin(), -1].max() < -15
+    assert batch["lengths"].tolist() == plain.true_lengths.tolist() != plain.lengths.tolist()
+    assert [batch[name] for name in list(batch)[2:]] == [plain.keys, plain.texts, plain.speakers]
+
+    records = speechfeat.Corpus([{"audio": torch.zeros(1, 800), "sample_rate": 8000, "age": 3}])
+    [batch] = speechfeat.torch.Loader(records, "", fields=["age"])
+    assert (batch["features"].shape, batch["age"], batch["texts"]) == ((1, 800), ["3"], None)
+
+
+def test_it_takes_the_plain_loaders_keywords():
+    source = (ROOT / "gst/python/speechfeat/torch.py").read_text()
+    typed = set(re.findall(r"^        (\w+): ", source, re.MULTILINE)) - {"corpus", "shuffle"}
+    assert typed == set(inspect.signature(Loader).parameters) - {"location", "source_options"}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"bucket": 0}, {"order": "shortest"}, {"drop_last": True}, {"max_frames": 9000}]
+)
+def test_every_epoch_has_the_same_number_of_steps(corpus, options):
+    loader, epochs = make_loader(corpus, rank=1, world_size=2, **options), set()
+    steps = len(loader)
+    for epoch in range(25):
+        batches = keys_of(loader)
+        assert (len(batches), loader.epoch, loader.stats.repeats) == (steps, epoch, 0)
+        epochs.add(str(batches))
+    assert len(epochs) == 25
+
+
+def test_batches_of_a_given_size_are_not_split(corpus):
+    loader = speechfeat.torch.Loader(corpus, AUGMENT, shuffle=True, max_utterances=10)
+    assert [len(keys) for keys in keys_of(loader)] == [10] * 6
+
+
+@pytest.mark.parametrize("workers", WORKERS)
+def test_epochs_advance_in_a_data_loader(corpus, workers):
+    loader = make_loader(corpus)
+    wrapper = DataLoader(loader, batch_size=None, **workers)
+    for epoch in (0, 1, 2):
+        assert keys_of(wrapper) == keys_of(make_loader(corpus, epoch=epoch))
+        assert loader.epoch == epoch
+    for epoch in (2, 7):
+        loader.set_epoch(epoch)
+        assert keys_of(wrapper) == keys_of(make_loader(corpus, epoch=epoch))
+    assert keys_of(loader) == keys_of(make_loader(corpus, epoch=8))
+    assert keys_of(wrapper) == keys_of(make_loader(corpus, epoch=9))
+
+
+@pytest.mark.parametrize("workers", WORKERS[2:])
+def test_set_epoch_reaches_persistent_workers(corpus, workers):
+    loader = make_loader(corpus, Loader)
+    wrapper = DataLoader(loader, batch_size=None, **workers)
+    for epoch in (0, 1, 5):
+        loader.set_epoch(epoch)
+        assert keys_of(wrapper) == keys_of(make_loader(corpus, Loader, epoch))
+    with pytest.warns(speechfeat.UsageWarning, match="misses the batches"):
+        state = loader.state_dict()
+    loader.load_state_dict(state | {"step": 2})
+    with pytest.raises(speechfeat.Error, match="cannot reach persistent workers"):
+        list(wrapper)
+
+
+@pytest.mark.filterwarnings("error::speechfeat.UsageWarning")
+def test_workers_warn_of_a_repeated_epoch(corpus):
+    wrapper = DataLoader(make_loader(corpus, Loader), batch_size=None, **FORKED)
+    list(wrapper)
+    with pytest.raises(speechfeat.UsageWarning, match="repeats epoch 0"):
+        list(wrapper)
+
+
+def test_a_look_is_no_epoch_and_a_loop_that_is_left_is_one(corpus):
+    loader = make_loader(corpus)
+    first = keys_of(make_loader(corpus))
+    next(iter(loader))
+    assert keys_of(islice(loader, 3)) == first[:3]
+    state = loader.state_dict()
+    assert keys_of(loader) == keys_of(make_loader(corpus, epoch=1))
+    between = loader.state_dict()
+
+    loader.load_state_dict(state)
+    next(iter(loader))
+    assert keys_of(loader) == first[3:]
+    loader.load_state_dict(between)
+    assert loader.epoch == 2 and keys_of(loader) == keys_of(make_loader(corpus, epoch=2))
+
+
+def test_a_batch_sampler_must_say_whose_it_is(corpus, monkeypatch):
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    sampler = BatchSampler(DistributedSampler(range(60), 2, 1), 5, False)
+    with pytest.raises(speechfeat.Error, match="say whose batches"):
+        list(speechfeat.torch.Loader(corpus, batch_sampler=sampler))
+    loader = speechfeat.torch.Loader(corpus, batch_sampler=sampler, world_size=1)
+    keys, epochs = speechfeat.Corpus(corpus).keys, []
+    for _ in range(2):
+        epochs.append(keys_of(loader))
+        assert epochs[-1] == [[keys[index] for index in batch] for batch in sampler]
+    assert epochs[0] != epochs[1]
+
+
+@pytest.mark.parametrize("workers", WORKERS[:3])
+@pytest.mark.parametrize("kind", [Loader, speechfeat.torch.Loader], ids=["plain", "torch"])
+def test_stateful_data_loader(corpus, kind, workers):
+    def run(state=None, first_epoch=0):
+        """The keys, and for each place to stop at, the state, its epoch and the batches before."""
+        loader = make_loader(corpus, kind, max_frames=2000)
+        wrapper = StatefulDataLoader(loader, batch_size=None, **workers)
+        if state:
+            wrapper.load_state_dict(state)
+        keys, stops = [], []
+        for epoch in range(first_epoch, 3):
+            if kind is Loader:
+                loader.set_epoch(epoch)
+            for batch in wrapper:
+                keys += keys_of([batch])
+                stops.append((wrapper.state_dict(), epoch, len(keys)))
+            if kind is not Loader:
+                stops.append((wrapper.state_dict(), epoch + 1, len(keys)))
+        return keys, stops
+
+    keys, stops = run()
+    assert keys == [
+        k for e in range(3) for k in keys_of(make_loader(corpus, kind, e, max_frames=2000))
+    ]
+    first_of_last = next(n for n, (_, epoch, _) in enumerate(stops) if epoch == 2)
+    for state, epoch, done in [stops[0], *stops[first_of_last - 4 : first_of_last + 2]]:
+        assert run(state, epoch)[0] == keys[done:]
+
+
+def test_a_workers_position_is_refused_where_it_would_lose_batches(corpus):
+    wrapper = StatefulDataLoader(make_loader(corpus), batch_size=None, **FORKED)
+    next(iter(wrapper))
+    other = StatefulDataLoader(make_loader(corpus, max_frames=900), batch_size=None, **FORKED)
+    other.load_state_dict(wrapper.state_dict())
+    with pytest.raises(speechfeat.Error, match="cannot follow a change"):
+        list(other)
 
 
 def test_a_pipeline_gives_tensors_for_tensors():

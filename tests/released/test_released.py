@@ -58,7 +58,12 @@ def test_a_broken_run_is_resumed(kind):
     assert_same(got, read_ark("whole/f.ark"), ROUNDING)
 
 
-def test_a_loaders_position(monkeypatch):
+@pytest.mark.parametrize("states_durations", [False, True])
+def test_a_loaders_position(monkeypatch, states_durations):
+    if states_durations:
+        # That release never read these, and believing them would give other batches.
+        keys = Path("data/utt2spk").read_text().split()[::2]
+        Path("data/utt2dur").write_text("".join(f"{key} 0.2\n" for key in keys))
     monkeypatch.setattr(sys, "path", [str(ROOT / "gst" / "python"), *sys.path])
     monkeypatch.setenv("SPEECHFEAT_BUILD", str(BUILD))
     import speechfeat

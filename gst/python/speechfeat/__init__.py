@@ -8,16 +8,34 @@
 Options are the properties of the GStreamer elements, with _ for -.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ._arrays import DeviceArray
+from ._batch import Batch, LoaderStats
+from ._corpus import Corpus
 from ._extract import Extractor, fbank, mfcc, tempo
-from ._loader import Batch, Loader, LoaderState, LoaderStats
+from ._loader import Loader
 from ._native import VERSION as __version__
-from ._native import DataWarning, Error
+from ._native import DataWarning, Error, UsageWarning
 from ._pipeline import Pipeline, load
+from ._position import LoaderState
 from ._tables import read_ark
+
+if TYPE_CHECKING:
+    from . import torch as torch
+else:
+
+    def __getattr__(name):
+        """speechfeat.torch, and with it torch, is imported only when it is used."""
+        if name == "torch":
+            return importlib.import_module(".torch", __name__)
+        raise AttributeError(f"module 'speechfeat' has no attribute {name!r}")
+
 
 __all__ = [
     "Batch",
+    "Corpus",
     "DataWarning",
     "DeviceArray",
     "Error",
@@ -26,6 +44,7 @@ __all__ = [
     "LoaderState",
     "LoaderStats",
     "Pipeline",
+    "UsageWarning",
     "__version__",
     "fbank",
     "load",

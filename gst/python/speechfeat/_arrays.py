@@ -55,6 +55,9 @@ class NativeBatch:
         self.shape: tuple[int, ...] = tuple(shape)
         lengths = api.batch_get_lengths(batch, count)
         self.lengths: Integers = np.array(lengths[: count.value], np.int64)
+        true_lengths = api.batch_get_true_lengths(batch)
+        self.true_lengths: Integers = np.array(true_lengths[: count.value], np.int64)
+        self.frame_rate: float = api.batch_get_frame_rate(batch)
         self.warnings = _native.warnings_of(api.batch_get_warning, batch)
 
     def reason(self, index: int) -> str | None:

@@ -1,105 +1,218 @@
-"""A corpus's keys and lengths, which are known before any audio is read."""
+"""A corpus as an object, which can be looked at, filtered and mixed."""
 
+import math
 import os
-import warnings
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from . import _native
+from . import _parquet, _records
 from ._arrays import Integers
-from ._line import Line, StrPath, Value, to_options
-from ._native import Handle, Media, api
+from ._catalogue import Catalogue, Options, Part, join, open_list
+from ._line import StrPath, Value, whole_number
+from ._mixture import Mixture, Window, apportion
+from ._native import Error, Media, api, decode, encode
+from ._records import Columns, Record
+from ._survey import read_durations
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._options import SourceOptions
+
+_CHUNK = 4096  # records that are made at one time
 
 
-class Catalogue:
-    """The lists of a corpus. They are read once in each process."""
-
-    def __init__(self, location: StrPath, audio: bool, options: Mapping[str, Value]) -> None:
-        self._location = os.fspath(location)
-        if not audio and Path(location).is_dir():
-            speakers = Path(location, "utt2spk")
-            self._location = os.fspath(Path(location, "feats.scp"))
-            options = {"utt2spk": speakers if speakers.exists() else None, **options}
-        self._media = Media.AUDIO if audio else Media.FEATURES
-        self._options = to_options(options)
-        self._handle: Handle | None = None
-
-    def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_handle": None}
-
-    def open(self) -> Handle:
-        if self._handle is None:
-            location, options = _native.encode(self._location), _native.texts(self._options)
-            pointer = api.catalogue_open(location, self._media, options)
-            self._handle = Handle(pointer, api.catalogue_free)
-            for message in _native.warnings_of(api.catalogue_get_warning, self._handle):
-                warnings.warn(message, _native.DataWarning, stacklevel=4)
-        return self._handle
+def _agree_on_options(catalogues: list[Catalogue]) -> Options:
+    """Each corpus has been allowed its own commands, and all else must be the same."""
+    options: dict[str, Value] = {}
+    for catalogue in catalogues:
+        options |= {name: value for name, value in catalogue.options.items() if value}
+    for name in options.keys() - {"allow_commands", "threads"}:
+        if any(catalogue.options.get(name) != options[name] for catalogue in catalogues):
+            raise ValueError(f"the corpora differ in {name}; give it to all, or to the loader")
+    return options
 
 
-class Survey:
-    """Reads every header once. `keys` are those that can be read, in list order.
+class Corpus:
+    """The utterances of a list, a manifest, a folder, tars or Parquet files, or of records.
 
-    Every array that it takes or gives counts in those.
+    `source` is a path, or dicts such as {"key": "u1", "audio": path, "text": "good day"}, whose
+    audio may also be the bytes of a file, or an array beside a "sample_rate". `columns` gives the
+    names that records or Parquet files use instead, such as {"text": "words"}. With `features`, the
+    path is that of stored features. Other keywords are options of corpussrc.
     """
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue.open()
-        self._handle = Handle(api.survey_new(self._catalogue), api.survey_free)
-        self._count: int = api.catalogue_get_count(self._catalogue)
-        seconds = np.empty(self._count, np.float64)
-        self._run(api.survey_read, seconds.ctypes)
+    def __init__(
+        self,
+        source: StrPath | Iterable[Record],
+        *,
+        text: StrPath | None = None,
+        columns: Columns | None = None,
+        features: bool = False,
+        on_error: Literal["fail", "skip"] | None = None,
+        threads: int | None = None,
+        **options: "Unpack[SourceOptions]",
+    ) -> None:
+        given: dict[str, Any] = {"on_error": on_error, "threads": threads, **options}
+        self._mixture: Mixture | None = None
+        self._catalogue, self._format = open_source(source, text, columns, features, given)
 
-        self._entries = np.flatnonzero(seconds)
-        self.durations = seconds[self._entries]
-        self.keys = [self._key(entry) for entry in self._entries.tolist()]
-        self.skipped = self._reasons(np.flatnonzero(seconds == 0))
+    def _derive(self, catalogue: Catalogue, form: str, mixture: Mixture | None = None) -> "Corpus":
+        corpus = object.__new__(Corpus)
+        corpus._catalogue, corpus._format, corpus._mixture = catalogue, form, mixture
+        return corpus
 
-    def _key(self, entry: int) -> str:
-        return _native.decode(api.catalogue_get_key(self._catalogue, entry))
+    def __repr__(self) -> str:
+        return f"<Corpus {self._catalogue.name!r}: {len(self)} utterances, read as {self.format}>"
 
-    def _reasons(self, entries: Integers) -> dict[str, str]:
-        return {
-            self._key(entry): _native.decode(api.survey_get_skipped(self._handle, entry))
-            for entry in entries.tolist()
+    def __len__(self) -> int:
+        return len(self._catalogue)
+
+    @property
+    def format(self) -> str:
+        """What it was read as, such as "lhotse", "parquet", "records" or "mix"."""
+        return self._format
+
+    @property
+    def fields(self) -> list[str]:
+        """The names of the fields that any utterance has, such as "text" and "speaker"."""
+        return self._catalogue.field_names()
+
+    @property
+    def keys(self) -> list[str]:
+        return self._catalogue.keys(np.arange(len(self)))
+
+    @cached_property
+    def durations(self) -> NDArray[np.float64]:
+        """Seconds: as stated, or else from the header. 0 for an utterance that cannot be read."""
+        limits = {"min_duration": 0, "max_duration": 0}
+        catalogue = self._catalogue.read_with({"on_error": "skip", **limits})
+        seconds = read_durations(catalogue, False)[1]
+        seconds.flags.writeable = False
+        return seconds
+
+    def _describe(self, entries: Integers) -> Iterator[dict[str, Any]]:
+        columns: dict[str, Sequence[object]] = {
+            "key": self._catalogue.keys(entries),
+            "duration": self.durations[entries].tolist(),
         }
+        for name in self.fields:
+            columns.setdefault(name, self._catalogue.field(name, entries))
+        return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
-    def _run(self, function: Callable[..., object], *arguments: object) -> None:
-        """Makes a long call on another thread, so that Ctrl-C ends it."""
-        with ThreadPoolExecutor(1, "speechfeat") as executor:
-            future = executor.submit(function, self._handle, *arguments)
-            try:
-                while wait([future], 0.05).not_done:
-                    pass
-            finally:
-                if not future.done():
-                    api.survey_cancel(self._handle)
-        future.result()
+    def __getitem__(self, which: int | str) -> dict[str, Any]:
+        """The `key`, `duration` and fields of the utterance with this index or key."""
+        if isinstance(which, str):
+            if (entry := api.catalogue_find(self._catalogue.open(), encode(which))) < 0:
+                raise KeyError(which)
+        else:
+            entry = range(len(self))[which]
+        return next(self._describe(np.array([entry])))
 
-    def texts(self, path: StrPath) -> list[str]:
-        """Each key's transcript. `path` is the file that the catalogue has them from."""
-        found = [
-            api.catalogue_get_field(self._catalogue, e, b"text") for e in self._entries.tolist()
-        ]
-        if missing := [key for key, text in zip(self.keys, found, strict=True) if text is None]:
-            others = f", nor for {len(missing) - 1} more" if len(missing) > 1 else ""
-            raise _native.Error(f"{path} has no transcript for utterance {missing[0]}{others}")
-        return [_native.decode(text) for text in found]
+    def __contains__(self, key: str) -> bool:
+        return bool(api.catalogue_find(self._catalogue.open(), encode(key)) >= 0)
 
-    def predict(self, line: Line, epoch: int) -> tuple[Integers, dict[str, str]]:
-        """The frames that each utterance will have, and the reasons where that is 0."""
-        lengths = np.empty(self._count, np.int64)
-        self._run(api.survey_predict, line.build(), epoch, lengths.ctypes)
-        lengths = lengths[self._entries]
-        return lengths, self._reasons(self._entries[lengths == 0])
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for first in range(0, len(self), _CHUNK):
+            yield from self._describe(np.arange(first, min(first + _CHUNK, len(self))))
 
-    def shuffle(self, seed: int, epoch: int) -> Integers:
-        entries = np.empty(self._count, np.int64)
-        api.catalogue_shuffle(self._catalogue, seed, epoch, entries.ctypes.data)
-        numbers = np.full(self._count, -1, np.int64)
-        numbers[self._entries] = np.arange(len(self._entries))
-        order: Integers = numbers[entries]
-        return order[order >= 0]
+    def filter(
+        self, keep: Callable[[dict[str, Any]], object] | Sequence[bool] | NDArray[np.bool_]
+    ) -> "Corpus":
+        """The utterances that a function of their record accepts, or that a mask marks."""
+        if self._mixture:
+            raise TypeError("filter the corpora first, and then mix them")
+        if callable(keep):
+            mask = np.fromiter((bool(keep(record)) for record in self), bool, len(self))
+        else:
+            mask = np.asarray(keep)
+        if mask.dtype != bool or mask.shape != (len(self),):
+            raise TypeError(f"filter takes a function, or {len(self)} booleans")
+        if not mask.any():
+            raise Error(f"the filter keeps none of the {len(self)} utterances")
+        source = self._catalogue
+        part = Part(source, np.flatnonzero(mask))
+        return self._derive(join(source.name, [part], source.options), self._format)
+
+    @staticmethod
+    def mix(
+        corpora: "Sequence[Corpus] | Mapping[str, Corpus]",
+        weights: Sequence[float] | None = None,
+        *,
+        size: int | None = None,
+    ) -> "Corpus":
+        """Corpora as one, whose epochs have `size` utterances: by default, as many as they all do.
+
+        `weights` are their shares of those. A corpus with more than its share takes turns over the
+        epochs, and one with less is repeated, with "rep2-" and so on before its keys. The names of
+        a dict go before keys and speakers, which keeps those of different corpora apart.
+        """
+        is_named = isinstance(corpora, Mapping)
+        members = list(corpora.values() if isinstance(corpora, Mapping) else corpora)
+        prefixes = [f"{name}-" if is_named else "" for name in corpora]
+        if not members or not all(isinstance(m, Corpus) and not m._mixture for m in members):
+            raise TypeError("mix takes one or more of Corpus, none of them a mix by weight itself")
+        weights = [len(member) for member in members] if weights is None else list(weights)
+        if len(weights) != len(members) or not all(0 < weight < math.inf for weight in weights):
+            raise ValueError(f"weights must be {len(members)} numbers above 0, not {weights}")
+        total = sum(map(len, members)) if size is None else whole_number("size", size, 1, 2**31 - 1)
+        counts = apportion(weights, total)
+        if 0 in counts:
+            raise ValueError(f"corpus {counts.index(0)} gets none of the {total} utterances")
+
+        parts, windows, ends, end = [], [], [], 0
+        for member, prefix, count in zip(members, prefixes, counts, strict=True):
+            for copy in range(math.ceil(count / len(member))):
+                repeat = f"rep{copy + 1}-" if copy else ""
+                parts.append(Part(member._catalogue, None, repeat + prefix, prefix))
+                end += len(member)
+            if count % len(member):
+                windows.append(Window(end - len(member), len(member), count % len(member)))
+            ends.append(end)
+        options = _agree_on_options([member._catalogue for member in members])
+        try:
+            catalogue = join("the mix", parts, options)
+        except Error as error:
+            if is_named or "duplicate key" not in str(error):
+                raise
+            raise Error(f'{error}; name the corpora, as in mix({{"a": a, "b": b}})') from None
+        return members[0]._derive(catalogue, "mix", Mixture(tuple(ends), tuple(windows)))
+
+
+def open_source(
+    source: StrPath | Iterable[Record],
+    text: StrPath | Literal[False] | None,
+    columns: Columns | None,
+    features: bool,
+    options: Options,
+) -> tuple[Catalogue, str]:
+    """The catalogue of whatever a Corpus takes, and its format."""
+    _records.check_columns(columns := dict(columns or {}))
+    if isinstance(source, bytes | Mapping | Corpus):
+        raise TypeError(f"expected a path or a list of records, not {type(source).__name__}")
+    wanted = options.get("format") or "auto"
+    if isinstance(source, str | os.PathLike):
+        name = os.fsdecode(source)
+        if features or not (
+            wanted == "parquet" or (wanted == "auto" and _parquet.is_parquet(name))
+        ):
+            if columns:
+                raise TypeError("columns is for records and Parquet files")
+            catalogue = open_list(
+                source, Media.FEATURES if features else Media.AUDIO, text, options
+            )
+            return catalogue, decode(api.catalogue_get_format(catalogue.open()) or b"features")
+        options = {**options, "format": None}
+        paths = [os.fspath(Path(path).absolute()) for path in _parquet.find_files(name)]
+        form, recipe = "parquet", partial(_parquet.list_parquet, name, paths, columns, options)
+    else:
+        name = form = "records"
+        recipe = partial(_records.list_records, list(source), columns, options)
+    if text or features:
+        raise TypeError(f"{'text' if text else 'features'} is for lists, not for {form}")
+    return Catalogue(recipe, name, Media.AUDIO, options).warn(), form

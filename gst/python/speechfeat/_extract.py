@@ -3,19 +3,45 @@
 import os
 import threading
 import warnings
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._arrays import Floats, take_block
+from ._hosts import stack_level
 from ._inputs import INTEGER_SCALE, MAX_CHANNELS, Input, as_audio, count_channels, has_integer_scale
 from ._line import Line, Properties, Value, as_hashable
 from ._native import Handle, Media, api
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._options import FbankOptions, FrontEndOptions, MfccOptions, TempoOptions
+
 _DEFAULTS = {"backend": "cpu"}
+_USUAL_RATE = 16000
+
+
+def _warn_of_usage(message: str) -> None:
+    warnings.warn(message, _native.UsageWarning, stack_level())
+
+
+def _check_options(sample_rate: int | None, options: Mapping[str, object]) -> int:
+    """Warns of keywords that mean something else in other libraries, and returns the rate."""
+    if options.get("device") not in (None, "cpu") and options.get("backend") in (None, "cpu"):
+        _warn_of_usage(f'device={options["device"]!r} is ignored; a GPU needs backend="cuda"')
+    if sample_rate is not None:
+        return sample_rate
+    if (wanted := options.get("sample_frequency")) not in (None, _USUAL_RATE):
+        _warn_of_usage(
+            f"the samples are taken to be {_USUAL_RATE} Hz, and resampled to "
+            f"sample_frequency={wanted}; give their own rate as sample_rate"
+        )
+    return _USUAL_RATE
 
 
 def _warn(messages: list[str], audio: NDArray[Any], stacklevel: int) -> bool:
@@ -62,11 +88,12 @@ def _stamp(path: Value) -> tuple[int, ...] | None:
 def _compute(
     element: str,
     audio: NDArray[Any],
-    sample_rate: int,
+    sample_rate: int | None,
     key: str | None,
     epoch: int,
-    options: dict[str, Any],
+    options: Mapping[str, Any],
 ) -> Floats:
+    sample_rate = _check_options(sample_rate, options)
     stamps = tuple(_stamp(options[name]) for name in ("config", "vtln_map") if name in options)
     hashable = {name: as_hashable(value) for name, value in options.items()}
     line = _started(element, stamps, **hashable)
@@ -78,27 +105,28 @@ def _compute(
 
 def fbank(
     samples: ArrayLike,
-    sample_rate: int = 16000,
+    sample_rate: int | None = None,
     *,
     key: str | None = None,
     epoch: int = 0,
-    **options: Value,
+    **options: "Unpack[FbankOptions]",
 ) -> Floats:
     """Log-mel features of one utterance, as [frames, dim]. Too short a one gives no frames.
 
-    `samples` is [time] or [time, channels], of int16, int32 or floats from -1 to 1. `options` are
-    those of the fbank element. With `key` and `epoch`, the dither is that of a corpus.
+    `samples` is [time] or [time, channels], of int16, int32 or floats from -1 to 1, at
+    `sample_rate` (16000). `options` are those of the fbank element. With `key` and `epoch`, the
+    dither is that of a corpus.
     """
     return _compute("fbank", as_audio(samples), sample_rate, key, epoch, options)
 
 
 def mfcc(
     samples: ArrayLike,
-    sample_rate: int = 16000,
+    sample_rate: int | None = None,
     *,
     key: str | None = None,
     epoch: int = 0,
-    **options: Value,
+    **options: "Unpack[MfccOptions]",
 ) -> Floats:
     """Mel cepstra of one utterance, as [frames, dim]. The arguments are like those of fbank()."""
     return _compute("mfcc", as_audio(samples), sample_rate, key, epoch, options)
@@ -106,11 +134,11 @@ def mfcc(
 
 def tempo(
     samples: ArrayLike,
-    sample_rate: int = 16000,
+    sample_rate: int | None = None,
     *,
     key: str | None = None,
     epoch: int = 0,
-    **options: Value,
+    **options: "Unpack[TempoOptions]",
 ) -> Floats:
     """The audio at another tempo and the same pitch, as floats from -1 to 1.
 
@@ -118,6 +146,11 @@ def tempo(
     the factor is drawn from `seed`, `key` and `epoch`.
     """
     audio = as_audio(samples)
+    if key is None and not epoch and options.get("factor") is None and "seed" not in options:
+        _warn_of_usage(
+            "without a key, tempo() draws the same factor at every call; pass key or factor, or "
+            'use Pipeline("tempo-augment"), which draws afresh'
+        )
     output = _compute("tempo-augment", audio, sample_rate, key, epoch, options)
     return output[:, 0] if audio.ndim == 1 else output
 
@@ -132,22 +165,32 @@ class Extractor:
     def __init__(
         self,
         line: str = "fbank",
-        sample_rate: int = 16000,
+        sample_rate: int | None = None,
         *,
         key: str | None = None,
         epoch: int = 0,
         properties: Properties | None = None,
-        **options: Value,
+        **options: "Unpack[FrontEndOptions]",
     ) -> None:
         if options and (properties or "!" in line):
             raise ValueError("give the options of several elements in the line or in properties")
-        own = {element: options for element in line.split()[:1] if options}
-        self._line = Line.of(line, properties or own, _DEFAULTS).build()
+        given: dict[str, Any] = {**options}
+        own = {element: given for element in line.split()[:1] if options}
+        rate = _check_options(sample_rate, options)
+        self.__setstate__((Line.of(line, properties or own, _DEFAULTS), rate, key, epoch))
+
+    def __getstate__(self) -> tuple[Line, int, str | None, int]:
+        if self._stream:
+            raise TypeError("an Extractor cannot be pickled within an utterance; call finish()")
+        return self._description, self._sample_rate, self._key, self._epoch
+
+    def __setstate__(self, state: tuple[Line, int, str | None, int]) -> None:
+        self._description, self._sample_rate, self._key, self._epoch = state
+        self._line = self._description.build()
         if foreign := api.line_get_foreign(self._line):
             raise _native.Error(f"{foreign.decode()} is not one of speechfeat's computing elements")
         if api.line_get_input(self._line) != Media.AUDIO:
             raise _native.Error("the line must begin with an element that takes audio")
-        self._sample_rate, self._key, self._epoch = sample_rate, key, epoch
         self._stream: _Stream | None = None
         self._locks: dict[int, threading.Lock] = {}
 

@@ -73,6 +73,10 @@ def count_channels(audio: NDArray[Any]) -> int:
     return 1 if audio.ndim == 1 else audio.shape[1]
 
 
+def sample_format_of(audio: NDArray[Any]) -> int:
+    return _FORMATS[audio.dtype]
+
+
 def has_integer_scale(audio: NDArray[Any]) -> bool:
     """Whether floats are far beyond full scale, as Kaldi's are. A few samples tell."""
     if audio.dtype != _FLOAT or not audio.size:

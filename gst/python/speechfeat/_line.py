@@ -5,7 +5,7 @@ import operator
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from . import _native
 StrPath = str | os.PathLike[str]
 Value = bool | int | float | StrPath | Sequence[float] | None
 Properties = Mapping[str, Mapping[str, Value]]
+PadValue = float | Literal["silence"]
 
 
 def as_hashable(value: Any) -> Any:
@@ -57,6 +58,10 @@ def whole_number(name: str, value: SupportsIndex, least: int, most: int = 2**63 
     return number
 
 
+def choose_padding(value: PadValue, line: _native.Handle) -> float:
+    return float(_native.api.line_get_silence(line) if value == "silence" else value)
+
+
 @dataclass(frozen=True)
 class Line:
     """All that it takes to build a row of elements. Values never pass through the description."""
@@ -72,6 +77,11 @@ class Line:
         for element, own in properties.items():
             options += to_options(own, f"{element}.")
         return cls(description, options)
+
+    def with_options(self, properties: Properties, defaults: Mapping[str, Value]) -> "Line":
+        """These beat those that it has."""
+        more = Line.of(self.description, properties, defaults)
+        return Line(self.description, self.options + more.options)
 
     def build(self) -> _native.Handle:
         pointer = _native.api.line_new(

@@ -1,331 +1,380 @@
-"""Padded batches of features for training."""
+"""Padded batches of features or audio for training."""
 
-import sys
 import time
-import warnings
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypedDict
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from . import _native, _plan
-from ._arrays import Integers
-from ._batcher import Batcher, Features, Job
-from ._corpus import Catalogue, Survey
-from ._line import Line, Properties, StrPath, Value, whole_number
-from ._native import Error, Media, api
-from ._plan import Plan
+from . import _hosts, _setup
+from ._batch import Batch, LoaderStats
+from ._batcher import Job
+from ._corpus import Corpus
+from ._cursor import Cursor, warn
+from ._fetching import fetch, stand_in
+from ._line import Line, PadValue, Properties, StrPath, Value, choose_padding, whole_number
+from ._native import Error, Media, UsageWarning, api, decode
+from ._pipeline import Pipeline
+from ._plan import NO_LIMIT, Batches, Layout
+from ._planner import BatchSampler, Order, Plan, Planner, list_batches
+from ._position import History, LoaderState, Position, read_history, write_history
+from ._survey import Survey
 
-Order = Literal["list", "shortest", "longest", "shuffle"]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-# Keywords that people try, and options of the source that the loader's plan takes the place of.
-_NOT_PASSED_ON = {
-    "batch_size": "use max_frames or max_utterances",
-    "epoch": "use set_epoch()",
-    "keys": "give it a list with only those utterances",
-    "num_workers": "use threads",
-    "preset": 'put it in the line, as in "fbank preset=icefall"',
-    "shard": "use rank and world_size",
-    "shuffle": 'use order="shuffle"',
-    "write_order": "batch.keys and batch.lengths show the order",
-}
+    from ._options import SourceOptions
 
 
-class Batch(NamedTuple):
-    features: Features  # float32 [B, T, D], where T is the greatest of the lengths
-    lengths: Integers  # [B], on the host
-    keys: list[str]
-    texts: list[str] | None
-    step: int  # its place among this rank's batches of the epoch
-
-
-class LoaderState(TypedDict):
-    epoch: int
-    step: int  # the next batch
-    plan: str  # a digest
-
-
-@dataclass
-class LoaderStats:
-    """Of the batches that the current or last loop has been given."""
-
-    batches: int = 0
-    utterances: int = 0
-    frames: int = 0  # without padding
-    padded_frames: int = 0  # the sum of B times T
-    padding_share: float = 0.0
-    length_spread: float = 0.0  # 1 - shortest / longest in a batch, on average
-    shortest: int = 0
-    longest: int = 0
-    repeats: int = 0  # utterances that were given again, to keep the ranks in step
-    wait_seconds: float = 0.0  # that the loop has waited for the loader
-
-    def _add(self, lengths: Integers) -> None:
-        shortest, longest = int(lengths.min()), int(lengths.max())
-        self.batches += 1
-        self.utterances += len(lengths)
-        self.frames += int(lengths.sum())
-        self.padded_frames += len(lengths) * longest
-        self.padding_share = 1 - self.frames / self.padded_frames
-        self.length_spread += (1 - shortest / longest - self.length_spread) / self.batches
-        self.shortest = min(self.shortest or shortest, shortest)
-        self.longest = max(self.longest, longest)
-
-
-def _torch_data() -> Any:
-    """torch.utils.data, if the program has imported it."""
-    return sys.modules.get("torch.utils.data")
+def _raise_in_loop(error: Exception) -> Generator[Batch, None, None]:
+    """A persistent worker passes an error on only from within a loop."""
+    yield from ()
+    raise error
 
 
 class Loader:
     """An iterable over one epoch of a corpus, as padded batches that native threads prefetch.
 
-    `location` is a Kaldi data directory, a wav.scp or a folder of audio, and `line` is the elements
-    that each utterance goes through. If they take features, it is an archive, an scp file or a
-    directory with feats.scp. `properties` sets options by element, such as
-    {"cmvn": {"stats": path}}. Other keywords, such as max_duration, are options of the source.
+    `location` is a Corpus, or a path that one takes, and `line` is the elements that each utterance
+    goes through. If they take features, the path is an archive, an scp file or a directory with
+    feats.scp. `properties` sets options by element, such as {"cmvn": {"stats": path}}. Other
+    keywords, such as max_duration, are options of the source.
 
-    No batch has more than `max_frames` frames, padding included. With order="shuffle", utterances
-    of like length are batched together from pools of `bucket` batches; 0 turns that off.
+    No batch has more than `max_frames` frames or `max_seconds`, padding included. With
+    order="shuffle", utterances of like length are batched together from pools of `bucket` batches;
+    0 turns that off.
     """
+
+    _is_for_trainers = False  # it finds its rank, advances its epochs and keeps their length
 
     def __init__(
         self,
-        location: StrPath,
-        line: str = "fbank",
+        location: StrPath | Corpus,
+        line: str | Pipeline = "fbank",
         *,
-        max_frames: int = 20000,
+        max_frames: int | None = None,
+        max_seconds: float | None = None,
         max_utterances: int | None = None,
+        max_length: int | None = None,
         order: Order = "list",
         bucket: int = 100,
+        drop_last: bool = False,
+        batch_sampler: BatchSampler | None = None,
         seed: int = 0,
-        rank: int = 0,
-        world_size: int = 1,
-        text: StrPath | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        text: StrPath | Literal[False] | None = None,
+        fields: Sequence[str] = (),
+        durations: Literal["stated", "exact"] = "stated",
         properties: Properties | None = None,
-        pad_value: float = 0.0,
-        on_error: Literal["fail", "skip"] = "fail",
+        pad_value: PadValue = 0.0,
+        on_error: Literal["fail", "skip"] | None = None,
         prefetch: int = 2,
         threads: int = 0,
         backend: Literal["cpu", "cuda"] = "cpu",
         device: int = 0,
         max_device_memory: int = 512 << 20,
-        **source_options: Value,
+        **source_options: "Unpack[SourceOptions]",
     ) -> None:
-        if order not in ("list", "shortest", "longest", "shuffle"):
-            raise ValueError(f"order must be list, shortest, longest or shuffle, not {order!r}")
-        if backend not in ("cpu", "cuda"):
-            raise ValueError(f"backend must be cpu or cuda, not {backend!r}")
-        if taken := _NOT_PASSED_ON.keys() & source_options.keys():
-            raise TypeError(f"a Loader has no {min(taken)}; {_NOT_PASSED_ON[min(taken)]}")
-        max_frames = whole_number("max_frames", max_frames, 1)
-        self._max_size = max_frames
-        if max_utterances is not None:
-            self._max_size = whole_number("max_utterances", max_utterances, 1)
-        self._order, self._skips_faults = order, on_error == "skip"
-        self._bucket = whole_number("bucket", bucket, 0)
-        self._seed = whole_number("seed", seed, 0)
-        self._world_size = whole_number("world_size", world_size, 1)
-        self._rank = whole_number("rank", rank, 0, world_size - 1)
+        _setup.check_choice("order", order, "list", "shortest", "longest", "shuffle")
+        _setup.check_choice("backend", backend, "cpu", "cuda")
+        _setup.check_choice("durations", durations, "stated", "exact")
+        _setup.check_source_options(source_options)
+        if backend == "cpu" and not hasattr(device, "__index__") and str(device) != "cpu":
+            warn(f'device={device!r} is ignored; a GPU needs backend="cuda", and its number')
+        max_frames = _setup.limit("max_frames", max_frames)
+        max_utterances = _setup.limit("max_utterances", max_utterances)
+        bucket, seed = whole_number("bucket", bucket, 0), whole_number("seed", seed, 0)
+        self._given_rank = _setup.check_rank(rank, world_size)
 
-        defaults: dict[str, Value] = {"backend": backend, "seed": seed, "threads": threads}
+        defaults: dict[str, Value] = {"backend": backend, "threads": threads}
         if backend == "cuda":
             defaults |= {"device": device, "max_device_memory": max_device_memory}
-        elements = Line.of(line, properties or {}, defaults)
-        audio = self._examine(elements)
-        # A link that leads nowhere is an error, not a corpus without transcripts.
-        own = Path(location, "text")
-        if text is None and (own.is_file() or (own.is_symlink() and not own.exists())):
-            text = own
-        reading: dict[str, Value] = {"on_error": on_error, "threads": threads, "text": text}
-        self._job = Job(
-            Catalogue(location, audio, reading | source_options),
-            elements,
-            max_frames,
-            whole_number("max_device_memory", max_device_memory, 0),
-            whole_number("device", device, 0, 2**31 - 1) if backend == "cuda" else -1,
-            whole_number("prefetch", prefetch, 1, 2**31 - 1),
-            float(pad_value),
+        if isinstance(line, Pipeline):
+            elements = line._line.with_options(properties or {}, defaults)
+        else:
+            elements = Line.of(line, properties or {}, defaults | {"seed": seed})
+        built = elements.build()
+        _setup.check_order(built, order, batch_sampler is not None)
+
+        options: dict[str, Any] = {
+            "on_error": on_error,
+            "threads": threads or None,
+            **source_options,
+        }
+        catalogue = _setup.open_catalogue(location, built, text, options)
+        mixture = location._mixture if isinstance(location, Corpus) else None
+        if batch_sampler is not None:
+            others = {"order": order != "list", "max_utterances": max_utterances, "a mix": mixture}
+            _setup.check_sampler(batch_sampler, built, others)
+        output = api.line_get_output(built) or catalogue.media
+        job = Job(
+            catalogue=catalogue,
+            line=elements,
+            prefixes=tuple(
+                decode(api.line_get_prefix(built, variant))
+                for variant in range(api.line_get_variants(built))
+            ),
+            is_predictable=api.line_get_foreign(built) is None,
+            needs_whole_list=api.line_get_dependence(built) is not None,
+            gives_audio=output == Media.AUDIO,
+            skips_faults=catalogue.skips_faults,
+            has_texts=text is not False and "text" in catalogue.field_names(),
+            fields=catalogue.check_fields(fields),
+            max_length=_setup.limit("max_length", max_length) or NO_LIMIT,
+            max_device_memory=whole_number("max_device_memory", max_device_memory, 0),
+            device=whole_number("device", device, 0, 2**31 - 1) if backend == "cuda" else -1,
+            prefetch=whole_number("prefetch", prefetch, 1, 2**31 - 1),
+            pad_value=choose_padding(pad_value, built),
         )
+        survey = Survey(job, durations == "exact")
 
-        self._survey: Survey | None = Survey(self._job.catalogue)
-        self._keys = self._survey.keys
-        self._texts = None if text is None else self._survey.texts(text)
-
-        self.stats = LoaderStats()
-        self._epoch = self._step = self._first_step = 0
+        counts_alone = batch_sampler is not None or (max_utterances and self._is_for_trainers)
+        max_frames = _setup.find_max_frames(job, survey, max_frames, max_seconds, not counts_alone)
+        self._planner = Planner(replace(job, max_frames=max_frames), survey, mixture, order, seed)
+        self._layout = Layout(
+            max_frames=max_frames,
+            max_size=max_utterances or max_frames,
+            bucket=bucket if order == "shuffle" else 0,
+            world_size=1,
+            drop_last=bool(drop_last),
+            steady=self._is_for_trainers and batch_sampler is None,
+        )
+        self._batch_sampler = batch_sampler
+        self._sampled: tuple[int, Batches] | None = None
+        self._cursor = Cursor(self._is_for_trainers, order == "shuffle")
         self._planned: Plan | None = None
+        self._parents_rank = (0, 1)
+        self._trainers_length: int | None = None
+        self.stats = LoaderStats()
+        self._sample(0)
         # This tells a DataLoader to iterate, without the package ever importing torch.
-        if torch_data := _torch_data():
+        if torch_data := _hosts.torch_data():
             torch_data.IterableDataset.register(Loader)
-
-    def _examine(self, line: Line) -> bool:
-        """Checks the line, notes what it asks of a run, and says whether it takes audio."""
-        built = line.build()
-        dependence = api.line_get_dependence(built)
-        self._needs_whole_list = dependence is not None
-        self._is_predictable = api.line_get_foreign(built) is None
-        if dependence and self._order != "list":
-            raise Error(
-                f"{dependence.decode()} depends on other utterances, so it cannot follow "
-                f'order="{self._order}"; use order="list", or {api.line_get_remedy(built).decode()}'
-            )
-        if api.line_get_output(built) == Media.AUDIO:
-            raise Error("the line must end in features: add fbank or mfcc")
-        return bool(api.line_get_input(built) == Media.AUDIO)
 
     def __getstate__(self) -> dict[str, object]:
         """A worker gets the plan, so that it need not read the headers again."""
-        self._plan()
-        return self.__dict__ | {"_survey": None}
+        self._plan(self._cursor.position)
+        return self.__dict__ | {"_parents_rank": self._rank()}
+
+    def _rank(self) -> tuple[int, int]:
+        """It is looked for at each use, because a trainer joins its processes late."""
+        if self._given_rank or not self._is_for_trainers:
+            return self._given_rank or (0, 1)
+        found = _hosts.find_rank()
+        if found[1] == 1 and _hosts.find_worker():
+            found = self._parents_rank
+        if found[1] > 1 and self._batch_sampler is not None:
+            raise Error(
+                "say whose batches batch_sampler gives: world_size=1 if they are this rank's own, "
+                "or rank and world_size if every rank gets the same and the loader shares them out"
+            )
+        return found
+
+    def _sample(self, epoch: int) -> Batches | None:
+        """The batch_sampler's batches, for which it is asked once in an epoch."""
+        if self._batch_sampler is None:
+            return None
+        if not self._sampled or self._sampled[0] != epoch:
+            if (worker := _hosts.find_worker()) and worker.total > 1:
+                raise Error(
+                    "each worker would ask its own copy of batch_sampler; call set_epoch() before "
+                    "each loop, and use no persistent workers"
+                )
+            # torch's BatchSampler leaves the epoch to the sampler inside it.
+            for sampler in (self._batch_sampler, getattr(self._batch_sampler, "sampler", None)):
+                if set_epoch := getattr(sampler, "set_epoch", None):
+                    set_epoch(epoch)
+            count = len(self._planner.job.catalogue)
+            self._sampled = epoch, list_batches(self._batch_sampler, count)
+        return self._sampled[1]
+
+    def _plan_for(self, epoch: int, history: History, layout: Layout) -> Plan:
+        plan = self._planned
+        if not plan or (plan.epoch, plan.history, plan.layout) != (epoch, history, layout):
+            plan = self._planned = None  # its memory is needed for the next
+            plan = self._planned = self._planner.plan(epoch, history, layout, self._sample(epoch))
+        return plan
+
+    def _plan(self, position: Position) -> Plan:
+        layout, history = replace(self._layout, world_size=self._rank()[1]), position.history
+        if history and history[-1][0] == layout:
+            history = history[:-1]
+        return self._plan_for(position.epoch, history, layout)
 
     @property
     def epoch(self) -> int:
-        return self._epoch
+        return self._cursor.position.epoch
 
     def set_epoch(self, epoch: int) -> None:
         """Changes the shuffle and every random draw. A position restored in that epoch stays."""
-        if whole_number("epoch", epoch, 0) != self._epoch:
-            self._epoch, self._step, self._first_step = int(epoch), 0, 0
+        self._cursor.set_epoch(whole_number("epoch", epoch, 0))
+        self._sample(self.epoch)
+
+    @property
+    def sampler(self) -> "Loader":
+        """Lightning calls set_epoch() only on this."""
+        return self
 
     @property
     def skipped(self) -> dict[str, str]:
         """The utterances that this epoch is known to leave out so far, with the reasons."""
-        return dict(self._plan().skipped)
+        return dict(self._plan(self._cursor.position).skipped)
+
+    @property
+    def dropped(self) -> list[str]:
+        """The utterances that drop_last takes from this epoch."""
+        numbers = self._plan(self._cursor.position).dropped.tolist()
+        return [self._planner.job.key(number) for number in numbers]
 
     def __len__(self) -> int:
         """The batches of this epoch, which are as many on every rank."""
-        return len(self._plan().batches) // self._world_size
+        steps = self._plan(self._cursor.position).steps
+        if self._trainers_length is None and _hosts.is_under_trainer():
+            self._trainers_length = steps
+        return steps
 
     def state_dict(self, after: Batch | None = None) -> LoaderState:
         """The position after a batch: by default, the last one that this object has given."""
-        step = self._step if after is None else int(after.step) + 1
-        return {"epoch": self._epoch, "step": step, "plan": self._plan().digest}
+        position = self._cursor.position
+        if after is None and self._cursor.workers_have_looped:
+            warn(
+                "this position misses the batches that a DataLoader's workers have given; use "
+                "torchdata's StatefulDataLoader, or no workers, or with a Batch, after=batch"
+            )
+        elif self._is_for_trainers and position.is_finished and not position.stride:
+            return {"epoch": position.epoch + 1, "step": 0, "plan": ""}
+        plan = self._plan(position)
+        step = position.step if after is None else int(after.step) + 1
+        state: LoaderState = {
+            "epoch": position.epoch,
+            "step": step,
+            "plan": self._planner.digest(plan),
+            "history": write_history((*plan.history, (plan.layout, step))),
+            "exact": not self._planner.survey.believes_lists,
+        }
+        if position.stride and after is None:
+            state["workers"] = position.stride
+        return state
+
+    def _find_plan(self, state: LoaderState, epoch: int, history: History) -> Plan:
+        """The plan that a position was saved in. The loader keeps the survey that gives it."""
+        layout = history[-1][0] if history else replace(self._layout, world_size=self._rank()[1])
+        planner, planned = self._planner, self._planned
+        # A position that does not say is from a release that read every header.
+        if planner.survey.believes_lists and state.get("exact", True):
+            self._planner, self._planned = planner.with_exact_survey(), None
+            if self._planner.digest(self._plan_for(epoch, history[:-1], layout)) != state["plan"]:
+                self._planner, self._planned = planner, planned
+        plan = self._plan_for(epoch, history[:-1], layout)
+        if self._planner.digest(plan) != state["plan"]:
+            sizes = "" if history else "max_frames, world_size, "
+            raise Error(
+                f"the position was saved for other batches: the corpus, the line, {sizes}the order "
+                "or the seed differs; use set_epoch() to begin an epoch anew"
+            )
+        return plan
 
     def load_state_dict(self, state: LoaderState) -> None:
-        """Sets the epoch, and makes the next loop go on from that position. Any rank's will do."""
-        self.set_epoch(state["epoch"])
-        if state["plan"] != self._plan().digest:
+        """Sets the epoch, and makes the next loop go on from that position. Any rank's will do.
+
+        If world_size or the size of the batches has changed, the rest of the epoch is cut anew.
+        """
+        epoch, history = whole_number("epoch", state["epoch"], 0), read_history(state)
+        if state["plan"] == "" and state["step"] == 0:
+            self._cursor.move_to(Position(epoch))
+            self._sample(epoch)
+            return
+        stride, worker = state.get("workers", 0), _hosts.find_worker()
+        if stride and not (worker and worker.total == stride):
+            raise Error(f"the position is that of one of {stride} workers, and needs as many")
+
+        before = self._cursor.position
+        plan = self._find_plan(state, epoch, history)
+        step = whole_number("step", state["step"], plan.first_step, plan.steps + stride)
+        if stride and plan.layout != replace(self._layout, world_size=self._rank()[1]):
             raise Error(
-                "the position was saved for other batches: the corpus, the line, max_frames, the "
-                "order, the seed or world_size differs; use set_epoch() to begin an epoch anew"
+                "the position of a DataLoader's worker cannot follow a change of world_size or of "
+                "the batches' size; use no workers, or set_epoch() to begin an epoch anew"
             )
-        self._step = self._first_step = whole_number("step", state["step"], 0, len(self))
+        if before.is_chosen and before.epoch > epoch and step >= plan.steps and not worker:
+            warn(
+                f"the position at the end of epoch {epoch} undoes set_epoch({before.epoch}), so "
+                "the next loop is empty"
+            )
+        history = (*plan.history, (plan.layout, step))
+        self._cursor.move_to(Position(epoch, step, step, history, stride))
 
-    def _lengths(self, survey: Survey) -> tuple[Integers, dict[str, str]]:
-        if self._is_predictable or not self._keys:
-            return survey.predict(self._job.line, self._epoch)
-        # What another project's element does to a length is only known by running it.
-        skipped: dict[str, str] = {}
-        job = replace(self._job, device=-1)
-        with closing(Batcher(job, self._epoch, self._keys, [-len(self._keys)], skipped)) as run:
-            return run.next()[1], skipped
-
-    def _arrange(self, survey: Survey, lengths: Integers) -> list[Integers]:
-        if self._order == "shuffle":
-            order = survey.shuffle(self._seed, self._epoch)
-        elif self._order == "list":
-            order = np.arange(len(lengths), dtype=np.int64)
-        else:
-            sign = 1 if self._order == "shortest" else -1
-            order = np.lexsort((sign * survey.durations, sign * lengths))
-        order = order[lengths[order] > 0]
-        limits = self._job.max_frames, self._max_size
-        if self._order == "shuffle" and self._bucket:
-            return _plan.pack_buckets(order, lengths, *limits, self._bucket)
-        return _plan.pack(order, lengths, *limits)
-
-    def _plan(self) -> Plan:
-        if self._planned and self._planned.epoch == self._epoch:
-            return self._planned
-        # A survey that is interrupted is spent, so it is only put back after success.
-        survey, self._survey = self._survey or Survey(self._job.catalogue), None
-        if survey.keys != self._keys:
-            raise Error("the corpus has changed since the loader was made")
-        lengths, skipped = self._lengths(survey)
-        self._survey = survey
-
-        for number in np.flatnonzero(lengths > self._job.max_frames):
-            key, reason = self._keys[number], f"its {lengths[number]} frames exceed max_frames"
-            if not self._skips_faults:
-                raise Error(
-                    f'utterance {key}: {reason}; raise that, or set max_duration or on_error="skip"'
-                )
-            skipped[key], lengths[number] = reason, 0
-        if skipped := survey.skipped | skipped:
-            example = "utterance {}: {}".format(*next(iter(skipped.items())))
-            if not lengths.any():
-                raise Error(f"every utterance is left out, such as {example}")
-            message = f"{len(skipped)} left out (see loader.skipped), such as {example}"
-            warnings.warn(message, _native.DataWarning, stacklevel=3)
-
-        batches, distinct = _plan.even_out(self._arrange(survey, lengths), self._world_size)
-        digest = _plan.digest(self._keys, batches, self._world_size)
-        self._planned = Plan(self._epoch, batches, distinct, skipped, digest)
-        return self._planned
-
-    def _start(self, plan: Plan, numbers: Sequence[int]) -> tuple[Batcher, Iterator[int]]:
-        """A run that gives these batches of the plan, and the numbers of all that it gives."""
-        wanted = set(numbers)
-        # The statistics must not depend on the rank or the position, so then all is computed.
-        run = range(plan.distinct) if self._needs_whole_list else numbers
-        keys = [self._keys[n] for number in run for n in plan.batches[number].tolist()]
-        sizes = [len(plan.batches[n]) if n in wanted else -len(plan.batches[n]) for n in run]
-        return Batcher(self._job, plan.epoch, keys, sizes, plan.skipped), iter(run)
-
-    def _fetch(self, plan: Plan, numbers: Sequence[int]) -> Generator[Batch | None, None, None]:
-        """These batches of the plan, with None for one whose utterances all fail."""
-        numbers = [min(number, plan.distinct - 1) for number in numbers]
-        with ExitStack() as runs:
-            batcher = None
-            for position, number in enumerate(numbers):
-                # A loop that a forked child goes on with needs threads of that child's own.
-                if batcher is None or batcher.is_forked():
-                    batcher, given = self._start(plan, numbers[position:])
-                    runs.callback(batcher.close)
-                while next(given) != number:
-                    batcher.next()
-                features, lengths = batcher.next()
-                yield self._label(features, plan.batches[number], lengths)
-
-    def _label(self, features: Features | None, batch: Integers, lengths: Integers) -> Batch | None:
-        if features is None:
-            return None
-        numbers = batch[lengths > 0].tolist()
-        texts = None if self._texts is None else [self._texts[number] for number in numbers]
-        return Batch(features, lengths[lengths > 0], [self._keys[n] for n in numbers], texts, 0)
-
-    def _stand_in(self, plan: Plan, number: int) -> Batch:
-        """Another batch for one that could not be read, because the other ranks expect a step."""
-        for distance in range(1, plan.distinct):
-            with closing(self._fetch(plan, [(number - distance) % plan.distinct])) as batches:
-                if batch := next(batches):
-                    return batch
-        raise Error("no utterance of the corpus can be read; loader.skipped has the reasons")
+    def _check_surroundings(self, plan: Plan) -> None:
+        """Refuses or warns where the framework around it would lose or repeat batches."""
+        is_shared_out = _hosts.is_shared_out()
+        if is_shared_out and plan.layout.world_size > 1:
+            raise Error(
+                "accelerate shares this loader's batches among the ranks, which the loader has "
+                "done already, so most would be lost; do not prepare() it, and return it from a "
+                "Trainer's get_train_dataloader() in place of passing it as train_dataset"
+            )
+        world_size = _hosts.find_rank()[1]
+        if world_size > 1 and not (self._given_rank or self._is_for_trainers or is_shared_out):
+            warn(
+                f"each of the {world_size} processes gets the same batches; set rank and "
+                "world_size (1 if that is meant), or use speechfeat.torch.Loader"
+            )
+        if self._trainers_length is not None and plan.steps > self._trainers_length:
+            remedy = "" if self._is_for_trainers else "; speechfeat.torch.Loader keeps its length"
+            warn(
+                f"epoch {plan.epoch} has {plan.steps} steps, but the trainer counts on "
+                f"{self._trainers_length} and may leave out the others{remedy}"
+            )
 
     def __iter__(self) -> Generator[Batch, None, None]:
-        start = time.perf_counter()
-        stats = self.stats = LoaderStats()
-        plan = self._plan()
-        steps = range(self._first_step, len(self))
-        self._step, self._first_step = self._first_step, 0
-        if worker := _torch_data() and _torch_data().get_worker_info():
-            steps = steps[worker.id :: worker.num_workers]
+        # A worker's position is asked for at once. Lightning sets the epoch only after this call.
+        worker = _hosts.find_worker()
+        try:
+            return self._loop(self._cursor.begin_worker_loop(worker) if worker else None)
+        except (Error, UsageWarning) as error:
+            return _raise_in_loop(error)
 
-        numbers = [step * self._world_size + self._rank for step in steps]
-        with closing(self._fetch(plan, numbers)) as batches:
-            for step, number, fetched in zip(steps, numbers, batches, strict=True):
-                if self._epoch == plan.epoch:
-                    self._step = step + 1
-                if fetched is None and self._world_size == 1:
+    def _loop_from(self, step: int) -> Generator[Batch, None, None]:
+        """For a trainer that keeps the position itself."""
+        position = Position(self.epoch, step, step)
+        self._cursor.move_to(position)
+        return self._loop(position)
+
+    def _loop(self, position: Position | None) -> Generator[Batch, None, None]:
+        start = time.perf_counter()
+        position = position or self._cursor.begin_loop()
+        plan = self._plan(position)
+        self._check_surroundings(plan)
+        stats = self.stats = LoaderStats()
+        stride = position.stride or 1
+        with closing(self._batches(plan, position.start, stride, stats)) as batches:
+            for step, batch in batches:
+                position.step = step + stride
+                if batch is None:
                     continue
-                batch = fetched or self._stand_in(plan, number)
                 stats._add(batch.lengths)
-                if fetched is None or number >= plan.distinct:
-                    stats.repeats += len(batch.keys)
                 stats.wait_seconds += time.perf_counter() - start
-                yield batch._replace(step=step)
+                yield batch
+                self._cursor.spend(position)
                 start = time.perf_counter()
+        self._cursor.finish_loop(position)
+
+    def _batches(
+        self, plan: Plan, first: int, stride: int, stats: LoaderStats
+    ) -> Generator[tuple[int, Batch | None], None, None]:
+        """This rank's steps from the first on, with None for one that has nothing to give."""
+        job, (rank, world_size) = self._planner.job, self._rank()
+        steps = range(first, plan.steps, stride)
+        indices = (np.arange(first, plan.steps, stride) - plan.first_step) * world_size + rank
+        with closing(fetch(job, plan, indices)) as batches:
+            for step, index, fetched in zip(steps, indices, batches, strict=True):
+                if fetched is None and world_size == 1 and not self._is_for_trainers:
+                    yield step, None
+                    continue
+                batch = fetched or stand_in(job, plan, int(index))
+                if fetched is None or index >= len(plan.batches):
+                    stats.repeats += len(batch.keys)
+                yield step, batch._replace(step=step)

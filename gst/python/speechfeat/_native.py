@@ -31,6 +31,12 @@ class DataWarning(UserWarning):
     __module__ = "speechfeat"
 
 
+class UsageWarning(UserWarning):
+    """The program works, but probably not as it is meant to: it may repeat or lose data."""
+
+    __module__ = "speechfeat"
+
+
 class Media(IntEnum):
     ANY = 0
     AUDIO = 1
@@ -64,20 +70,43 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "line_get_foreign": (TEXT, ADDRESS),
     "line_get_dependence": (TEXT, ADDRESS),
     "line_get_remedy": (TEXT, ADDRESS),
+    "line_get_variants": (c_int, ADDRESS),
+    "line_get_prefix": (TEXT, ADDRESS, c_int),
+    "line_get_silence": (c_float, ADDRESS),
+    "line_get_frame_rate": (ctypes.c_double, ADDRESS),
     "line_run": (ADDRESS, ADDRESS, ADDRESS, ERROR),
     "line_run_batch": (ADDRESS, ADDRESS, ADDRESS, c_int64, c_float, ERROR),
     "catalogue_open": (ADDRESS, TEXT, c_int, TEXTS, ERROR),
     "catalogue_free": (None, ADDRESS),
     "catalogue_get_count": (c_int64, ADDRESS),
     "catalogue_get_key": (TEXT, ADDRESS, c_int64),
-    "catalogue_get_field": (TEXT, ADDRESS, c_int64, TEXT),
     "catalogue_find": (c_int64, ADDRESS, TEXT),
     "catalogue_get_format": (TEXT, ADDRESS),
     "catalogue_get_field_name": (TEXT, ADDRESS, c_int),
     "catalogue_copy_texts": (c_size_t, ADDRESS, TEXT, ADDRESS, c_int64, TEXT, c_size_t),
-    "catalogue_copy_durations": (None, ADDRESS, ADDRESS),
     "catalogue_get_warning": (TEXT, ADDRESS, c_int),
     "catalogue_shuffle": (None, ADDRESS, c_int64, c_int64, ADDRESS),
+    "catalogue_mark_field": (None, ADDRESS, TEXT, ADDRESS),
+    "catalogue_new_view": (ADDRESS, ADDRESS, TEXTS, ERROR),
+    "builder_new": (ADDRESS, TEXT, c_int, TEXTS, ERROR),
+    "builder_add_file": (c_int, ADDRESS, TEXT, TEXT, c_int64, c_int64, TEXTS, ERROR),
+    "builder_add_encoded": (c_int, ADDRESS, TEXT, ADDRESS, c_size_t, TEXTS, ERROR),
+    "builder_add_samples": (
+        c_int,
+        ADDRESS,
+        TEXT,
+        ADDRESS,
+        c_int64,
+        c_int,
+        c_int,
+        c_int,
+        TEXTS,
+        ERROR,
+    ),
+    "builder_add_fault": (c_int, ADDRESS, TEXT, TEXT, ERROR),
+    "builder_add_entries": (c_int, ADDRESS, ADDRESS, ADDRESS, c_int64, TEXT, TEXT, ERROR),
+    "builder_finish": (ADDRESS, ADDRESS, ERROR),
+    "builder_free": (None, ADDRESS),
     "input_new_samples": (ADDRESS, ADDRESS, c_int64, c_int, c_int, c_int),
     "input_new_features": (ADDRESS, ADDRESS, c_int64, c_int),
     "input_new_file": (ADDRESS, TEXT),
@@ -89,6 +118,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "stream_free": (None, ADDRESS),
     "batch_get_data": (ADDRESS, ADDRESS, POINTER(c_int64)),
     "batch_get_lengths": (POINTER(c_int64), ADDRESS, POINTER(c_int64)),
+    "batch_get_true_lengths": (POINTER(c_int64), ADDRESS),
+    "batch_get_frame_rate": (ctypes.c_double, ADDRESS),
     "batch_get_skipped": (TEXT, ADDRESS, c_int64),
     "batch_get_warning": (TEXT, ADDRESS, c_int),
     "batch_copy_to_host": (c_int, ADDRESS, ADDRESS, ERROR),
@@ -100,11 +131,22 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "survey_get_progress": (c_int64, ADDRESS, POINTER(c_int64)),
     "survey_get_stated_count": (c_int64, ADDRESS),
     "survey_read": (c_int, ADDRESS, ADDRESS, ERROR),
-    "survey_predict": (c_int, ADDRESS, ADDRESS, c_int64, ADDRESS, ERROR),
+    "survey_predict_variant": (c_int, ADDRESS, ADDRESS, c_int64, c_int, ADDRESS, ERROR),
     "survey_get_skipped": (TEXT, ADDRESS, c_int64),
     "survey_cancel": (None, ADDRESS),
     "survey_free": (None, ADDRESS),
-    "loader_new": (ADDRESS, ADDRESS, ADDRESS, TEXTS, ADDRESS, c_int64, c_float, TEXTS, ERROR),
+    "loader_new_numbered": (
+        ADDRESS,
+        ADDRESS,
+        ADDRESS,
+        ADDRESS,
+        c_int64,
+        ADDRESS,
+        c_int64,
+        c_float,
+        TEXTS,
+        ERROR,
+    ),
     "loader_next": (ADDRESS, ADDRESS, c_int64, ERROR),
     "loader_free": (None, ADDRESS),
     "archive_open": (ADDRESS, TEXT, c_int, c_int, ERROR),

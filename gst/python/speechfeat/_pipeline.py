@@ -21,7 +21,7 @@ from ._inputs import (
     tensor_to_array,
     torch_of,
 )
-from ._line import Line, Properties, StrPath, Value, whole_number
+from ._line import Line, PadValue, Properties, StrPath, Value, choose_padding, whole_number
 from ._native import Error, Media, api
 
 Encoded = StrPath | bytes | bytearray | memoryview
@@ -114,6 +114,11 @@ class Pipeline:
         if dependence := api.line_get_dependence(self._handle):
             remedy = api.line_get_remedy(self._handle)
             raise Error(f"{dependence.decode()} depends on other utterances; {remedy.decode()}")
+        if api.line_get_variants(self._handle) > 1:
+            raise Error(
+                "expand is for making a corpus larger, as a Loader can; leave it out, and each "
+                "call draws from the factors"
+            )
         self._takes_features = api.line_get_input(self._handle) == Media.FEATURES
         self._gives_features = api.line_get_output(self._handle) == Media.FEATURES
 
@@ -178,12 +183,14 @@ class Pipeline:
         keys: Sequence[str] | None = None,
         speakers: Sequence[str] | None = None,
         epoch: int = 0,
-        pad_value: float = 0.0,
+        pad_value: PadValue = 0.0,
+        true_lengths: bool = False,
     ) -> tuple[Any, Any]:
         """Padded features as [B, T, dim], and the frames of each item as int64 [B].
 
         `items` is a list of what a call takes, or a padded array or tensor [B, T] with its
-        `lengths`. Tensors give tensors. Audio comes back as [B, T], or [B, T, channels].
+        `lengths`. Tensors give tensors. Audio comes back as [B, T], or [B, T, channels]. With
+        `true_lengths`, the lengths leave out the frames that pad-duration adds.
         """
         torch = torch_of(items)
         rows = _split(tensor_to_array(items) if torch else items, lengths, self._takes_features)
@@ -199,16 +206,16 @@ class Pipeline:
             sources.append(source.name(key, speaker, _epoch_for(key, epoch)))
 
         pointers = (ctypes.c_void_p * len(sources))(*(s._as_parameter_ for s in sources))
-        batch = NativeBatch(
-            api.line_run_batch(self._handle, pointers, len(sources), float(pad_value))
-        )
+        padding = choose_padding(pad_value, self._handle)
+        batch = NativeBatch(api.line_run_batch(self._handle, pointers, len(sources), padding))
         _warn(batch.warnings + messages[:1])
         output = batch.host_array()
         if not self._gives_features and output.shape[2] == 1:
             output = output[:, :, 0]
+        counts = batch.true_lengths if true_lengths else batch.lengths
         if torch:
-            return torch.from_numpy(output), torch.from_numpy(batch.lengths)
-        return output, batch.lengths
+            return torch.from_numpy(output), torch.from_numpy(counts)
+        return output, counts
 
 
 @cache

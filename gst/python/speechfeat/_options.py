@@ -1,0 +1,334 @@
+# Made by: build/tests/docs/typeoptions > gst/python/speechfeat/_options.py
+# ruff: noqa: E501
+# fmt: off
+"""The elements' options as keywords, for editors and type checkers."""
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+from ._line import StrPath
+
+Text = StrPath | int | Sequence[float]  # a path, a word, or numbers that are joined
+
+
+class FbankOptions(TypedDict, total=False):
+    preset: Literal["kaldi", "icefall", "wenet", "funasr", "whisper"] | None
+    """Sets other properties to those of a model's front end."""
+    use_energy: bool | None
+    """Add a column with the log energy."""
+    use_power: bool | None
+    """Filter the power spectrum, not the magnitudes."""
+    use_log_fbank: bool | None
+    """Take the logarithm of the filters' outputs."""
+    log_floor: float | None
+    """Least filter output, before the logarithm."""
+    log10: bool | None
+    """Take that logarithm to base 10."""
+    dynamic_range: float | None
+    """Raise values to at most this far below the utterance's greatest; 0 for no limit."""
+    output_offset: float | None
+    """Added to every value, after dynamic-range."""
+    output_scale: float | None
+    """Multiplies every value, after output-offset."""
+    config: Text | None
+    """A Kaldi conf file. It beats preset, and properties beat it."""
+    sample_frequency: float | None
+    """The rate that features are computed at, in Hz."""
+    allow_downsample: bool | None
+    """Resample audio of a higher rate."""
+    allow_upsample: bool | None
+    """Resample audio of a lower rate."""
+    channel: int | None
+    """The channel to use, from 0; -1 means 0."""
+    downmix: bool | None
+    """Use the mean of all channels."""
+    min_duration: float | None
+    """Leave out utterances that are known to have fewer seconds."""
+    sample_scale: float | None
+    """The value of a full-scale sample: 32768 as in Kaldi, or 1."""
+    frame_length: float | None
+    """Frame length in milliseconds."""
+    frame_shift: float | None
+    """Frame shift in milliseconds."""
+    snip_edges: bool | None
+    """Only frames that fit in the audio; otherwise one for each shift, with mirrored ends."""
+    center: bool | None
+    """Centre frame t on sample t times the shift, with reflected ends; beats snip-edges."""
+    pad_duration: float | None
+    """Extend shorter audio with silence to this many seconds."""
+    dither: float | None
+    """Standard deviation of the added noise, in 16-bit steps; 0 for none."""
+    seed: int | None
+    """Seed of the dither."""
+    remove_dc_offset: bool | None
+    """Subtract each frame's mean."""
+    preemphasis_coefficient: float | None
+    """Share of the previous sample to subtract."""
+    window_type: Literal["povey", "hanning", "hamming", "sine", "blackman", "rectangular", "periodic-hann"] | None
+    """The window."""
+    blackman_coeff: float | None
+    """Constant of the Blackman window."""
+    round_to_power_of_two: bool | None
+    """Pad each frame to a power of two for the FFT."""
+    num_mel_bins: int | None
+    """Number of mel filters."""
+    mel_style: Literal["kaldi", "slaney"] | None
+    """The mel scale and the filters' height."""
+    low_freq: float | None
+    """Lower edge of the filters, in Hz."""
+    high_freq: float | None
+    """Upper edge of the filters, in Hz; 0 or less counts from the Nyquist frequency."""
+    vtln_warp: float | None
+    """Vocal tract length warp factor."""
+    vtln_map: Text | None
+    """File of warp factors, by utterance or else by speaker."""
+    vtln_low: float | None
+    """Lower knee of the warp, in Hz."""
+    vtln_high: float | None
+    """Upper knee of the warp, in Hz; below 0 counts from the Nyquist frequency."""
+    raw_energy: bool | None
+    """Take the energy before pre-emphasis and the window."""
+    energy_floor: float | None
+    """Least energy, before the logarithm."""
+    htk_compat: bool | None
+    """Put the energy or C0 last, as HTK does."""
+    subtract_mean: bool | None
+    """Subtract each column's mean over the utterance."""
+    backend: Literal["auto", "cpu", "cuda"] | None
+    """Where to compute."""
+    device: Text | None
+    """The GPU: a number, all, or auto for the one upstream or with most free memory."""
+    max_device_memory: int | None
+    """Bytes of each GPU's memory that the process may take; the largest setting holds."""
+    threads: int | None
+    """Utterances of a corpus to work on at once; 0 for the cores that this process may use."""
+
+
+class MfccOptions(TypedDict, total=False):
+    preset: Literal["kaldi", "hires"] | None
+    """Sets other properties to those of a model's front end."""
+    num_ceps: int | None
+    """Number of cepstra, with C0."""
+    cepstral_lifter: float | None
+    """Constant that scales the cepstra; 0 for none."""
+    use_energy: bool | None
+    """Put the log energy in the place of C0."""
+    config: Text | None
+    """A Kaldi conf file. It beats preset, and properties beat it."""
+    sample_frequency: float | None
+    """The rate that features are computed at, in Hz."""
+    allow_downsample: bool | None
+    """Resample audio of a higher rate."""
+    allow_upsample: bool | None
+    """Resample audio of a lower rate."""
+    channel: int | None
+    """The channel to use, from 0; -1 means 0."""
+    downmix: bool | None
+    """Use the mean of all channels."""
+    min_duration: float | None
+    """Leave out utterances that are known to have fewer seconds."""
+    sample_scale: float | None
+    """The value of a full-scale sample: 32768 as in Kaldi, or 1."""
+    frame_length: float | None
+    """Frame length in milliseconds."""
+    frame_shift: float | None
+    """Frame shift in milliseconds."""
+    snip_edges: bool | None
+    """Only frames that fit in the audio; otherwise one for each shift, with mirrored ends."""
+    center: bool | None
+    """Centre frame t on sample t times the shift, with reflected ends; beats snip-edges."""
+    pad_duration: float | None
+    """Extend shorter audio with silence to this many seconds."""
+    dither: float | None
+    """Standard deviation of the added noise, in 16-bit steps; 0 for none."""
+    seed: int | None
+    """Seed of the dither."""
+    remove_dc_offset: bool | None
+    """Subtract each frame's mean."""
+    preemphasis_coefficient: float | None
+    """Share of the previous sample to subtract."""
+    window_type: Literal["povey", "hanning", "hamming", "sine", "blackman", "rectangular", "periodic-hann"] | None
+    """The window."""
+    blackman_coeff: float | None
+    """Constant of the Blackman window."""
+    round_to_power_of_two: bool | None
+    """Pad each frame to a power of two for the FFT."""
+    num_mel_bins: int | None
+    """Number of mel filters."""
+    mel_style: Literal["kaldi", "slaney"] | None
+    """The mel scale and the filters' height."""
+    low_freq: float | None
+    """Lower edge of the filters, in Hz."""
+    high_freq: float | None
+    """Upper edge of the filters, in Hz; 0 or less counts from the Nyquist frequency."""
+    vtln_warp: float | None
+    """Vocal tract length warp factor."""
+    vtln_map: Text | None
+    """File of warp factors, by utterance or else by speaker."""
+    vtln_low: float | None
+    """Lower knee of the warp, in Hz."""
+    vtln_high: float | None
+    """Upper knee of the warp, in Hz; below 0 counts from the Nyquist frequency."""
+    raw_energy: bool | None
+    """Take the energy before pre-emphasis and the window."""
+    energy_floor: float | None
+    """Least energy, before the logarithm."""
+    htk_compat: bool | None
+    """Put the energy or C0 last, as HTK does."""
+    subtract_mean: bool | None
+    """Subtract each column's mean over the utterance."""
+    backend: Literal["auto", "cpu", "cuda"] | None
+    """Where to compute."""
+    device: Text | None
+    """The GPU: a number, all, or auto for the one upstream or with most free memory."""
+    max_device_memory: int | None
+    """Bytes of each GPU's memory that the process may take; the largest setting holds."""
+    threads: int | None
+    """Utterances of a corpus to work on at once; 0 for the cores that this process may use."""
+
+
+class FrontEndOptions(TypedDict, total=False):
+    preset: Literal["kaldi", "icefall", "wenet", "funasr", "whisper", "hires"] | None
+    """Sets other properties to those of a model's front end."""
+    use_energy: bool | None
+    """Add a column with the log energy."""
+    use_power: bool | None
+    """Filter the power spectrum, not the magnitudes."""
+    use_log_fbank: bool | None
+    """Take the logarithm of the filters' outputs."""
+    log_floor: float | None
+    """Least filter output, before the logarithm."""
+    log10: bool | None
+    """Take that logarithm to base 10."""
+    dynamic_range: float | None
+    """Raise values to at most this far below the utterance's greatest; 0 for no limit."""
+    output_offset: float | None
+    """Added to every value, after dynamic-range."""
+    output_scale: float | None
+    """Multiplies every value, after output-offset."""
+    config: Text | None
+    """A Kaldi conf file. It beats preset, and properties beat it."""
+    sample_frequency: float | None
+    """The rate that features are computed at, in Hz."""
+    allow_downsample: bool | None
+    """Resample audio of a higher rate."""
+    allow_upsample: bool | None
+    """Resample audio of a lower rate."""
+    channel: int | None
+    """The channel to use, from 0; -1 means 0."""
+    downmix: bool | None
+    """Use the mean of all channels."""
+    min_duration: float | None
+    """Leave out utterances that are known to have fewer seconds."""
+    sample_scale: float | None
+    """The value of a full-scale sample: 32768 as in Kaldi, or 1."""
+    frame_length: float | None
+    """Frame length in milliseconds."""
+    frame_shift: float | None
+    """Frame shift in milliseconds."""
+    snip_edges: bool | None
+    """Only frames that fit in the audio; otherwise one for each shift, with mirrored ends."""
+    center: bool | None
+    """Centre frame t on sample t times the shift, with reflected ends; beats snip-edges."""
+    pad_duration: float | None
+    """Extend shorter audio with silence to this many seconds."""
+    dither: float | None
+    """Standard deviation of the added noise, in 16-bit steps; 0 for none."""
+    seed: int | None
+    """Seed of the dither."""
+    remove_dc_offset: bool | None
+    """Subtract each frame's mean."""
+    preemphasis_coefficient: float | None
+    """Share of the previous sample to subtract."""
+    window_type: Literal["povey", "hanning", "hamming", "sine", "blackman", "rectangular", "periodic-hann"] | None
+    """The window."""
+    blackman_coeff: float | None
+    """Constant of the Blackman window."""
+    round_to_power_of_two: bool | None
+    """Pad each frame to a power of two for the FFT."""
+    num_mel_bins: int | None
+    """Number of mel filters."""
+    mel_style: Literal["kaldi", "slaney"] | None
+    """The mel scale and the filters' height."""
+    low_freq: float | None
+    """Lower edge of the filters, in Hz."""
+    high_freq: float | None
+    """Upper edge of the filters, in Hz; 0 or less counts from the Nyquist frequency."""
+    vtln_warp: float | None
+    """Vocal tract length warp factor."""
+    vtln_map: Text | None
+    """File of warp factors, by utterance or else by speaker."""
+    vtln_low: float | None
+    """Lower knee of the warp, in Hz."""
+    vtln_high: float | None
+    """Upper knee of the warp, in Hz; below 0 counts from the Nyquist frequency."""
+    raw_energy: bool | None
+    """Take the energy before pre-emphasis and the window."""
+    energy_floor: float | None
+    """Least energy, before the logarithm."""
+    htk_compat: bool | None
+    """Put the energy or C0 last, as HTK does."""
+    subtract_mean: bool | None
+    """Subtract each column's mean over the utterance."""
+    backend: Literal["auto", "cpu", "cuda"] | None
+    """Where to compute."""
+    device: Text | None
+    """The GPU: a number, all, or auto for the one upstream or with most free memory."""
+    max_device_memory: int | None
+    """Bytes of each GPU's memory that the process may take; the largest setting holds."""
+    threads: int | None
+    """Utterances of a corpus to work on at once; 0 for the cores that this process may use."""
+    num_ceps: int | None
+    """Number of cepstra, with C0."""
+    cepstral_lifter: float | None
+    """Constant that scales the cepstra; 0 for none."""
+
+
+class TempoOptions(TypedDict, total=False):
+    min_factor: float | None
+    """Least factor to draw."""
+    max_factor: float | None
+    """Greatest factor to draw."""
+    factors: Text | None
+    """Factors to draw from instead, such as 0.9,1.0,1.1."""
+    probability: float | None
+    """Share of utterances that get a drawn factor."""
+    profile: Literal["default", "speech", "music", "linear"] | None
+    """Lengths of the segments and of the search."""
+    factor: float | None
+    """If set, the one factor, which is always applied; above 1 is faster."""
+    expand: bool | None
+    """Send each utterance once for every one of the factors."""
+    seed: int | None
+    """Seed of the draws."""
+    backend: Literal["auto", "cpu", "cuda"] | None
+    """Where to compute."""
+    device: Text | None
+    """The GPU: a number, all, or auto for the one upstream or with most free memory."""
+    max_device_memory: int | None
+    """Bytes of each GPU's memory that the process may take; the largest setting holds."""
+    threads: int | None
+    """Utterances of a corpus to work on at once; 0 for the cores that this process may use."""
+
+
+class SourceOptions(TypedDict, total=False):
+    format: Literal["auto", "kaldi", "folder", "librispeech", "lhotse", "nemo", "wenet", "webdataset", "commonvoice", "audiofolder", "parquet"] | None
+    """What kind of corpus the location is."""
+    segments: Text | None
+    """File of 'utterance recording start end [channel]' lines."""
+    max_overshoot: float | None
+    """Seconds by which a segment may end after its recording."""
+    allow_truncated: bool | None
+    """Keep what can be read of a file that is cut short or damaged, with a warning."""
+    utt2spk: Text | None
+    """File of 'utterance speaker' lines."""
+    allow_commands: bool | None
+    """Run the list's 'command |' entries in the shell."""
+    min_duration: float | None
+    """Leave out utterances of fewer seconds."""
+    max_duration: float | None
+    """Leave out utterances of more seconds; 0 for no limit."""
+    frame_shift: float | None
+    """Milliseconds from one frame to the next, which archives do not record."""
+    kind: Text | None
+    """What the features are, for the caps: fbank, mfcc or any word."""

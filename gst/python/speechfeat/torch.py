@@ -1,0 +1,180 @@
+"""A loader for PyTorch and the trainers that are built on it. Importing this imports torch."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, Literal
+
+import torch
+
+from . import _loader
+from ._arrays import DeviceArray
+from ._batch import Batch, LoaderStats
+from ._corpus import Corpus
+from ._line import PadValue, Properties, StrPath
+from ._pipeline import Pipeline
+from ._planner import BatchSampler, Order
+from ._position import LoaderState
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._options import SourceOptions
+
+    class _Options(SourceOptions, total=False):
+        """The keywords that mean just what they do for speechfeat.Loader."""
+
+        max_frames: int | None
+        max_seconds: float | None
+        max_utterances: int | None
+        max_length: int | None
+        bucket: int
+        drop_last: bool
+        batch_sampler: BatchSampler | None
+        seed: int
+        rank: int | None
+        world_size: int | None
+        text: StrPath | Literal[False] | None
+        durations: Literal["stated", "exact"]
+        properties: Properties | None
+        on_error: Literal["fail", "skip"] | None
+        prefetch: int
+        threads: int
+        backend: Literal["cpu", "cuda"]
+        device: int
+        max_device_memory: int
+
+
+__all__ = ["Loader"]
+
+Tensors = dict[str, Any]
+
+_NAMES = ("features", "lengths", "keys", "texts", "speakers")
+
+
+class _TrainersLoader(_loader.Loader):
+    _is_for_trainers = True
+
+
+def _to_tensors(batch: Batch) -> Tensors:
+    on_device = isinstance(batch.features, DeviceArray)
+    features = (torch.from_dlpack if on_device else torch.from_numpy)(batch.features)
+    values = features, torch.from_numpy(batch.true_lengths), batch.keys, batch.texts, batch.speakers
+    return dict(zip(_NAMES, values, strict=True)) | batch.fields
+
+
+class _Steps:
+    """The epoch as a dataset whose items are its batches, and as the batch sampler of that.
+
+    Hugging Face's Trainer resumes by making a DataLoader from those two that skips some steps.
+    """
+
+    def __init__(self, loader: _loader.Loader) -> None:
+        self._loader = loader
+        self._batches: Generator[Batch, None, None] | None = None
+        self._next_step = -1
+
+    def set_epoch(self, epoch: int) -> None:
+        self._loader.set_epoch(epoch)
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        return ([step] for step in range(len(self)))
+
+    def __getitem__(self, step: int) -> Tensors:
+        if not 0 <= step < len(self):
+            raise IndexError(f"the epoch has no step {step}")
+        if self._batches is None or step != self._next_step:
+            self._batches = self._loader._loop_from(step)
+        self._next_step = step + 1
+        return _to_tensors(next(self._batches))
+
+
+class Loader(torch.utils.data.IterableDataset):  # type: ignore[misc, type-arg, unused-ignore]
+    """Batches as dicts of `features`, `lengths`, `keys`, `texts`, `speakers` and the `fields`.
+
+    It takes the keywords of speechfeat.Loader, and goes where a DataLoader would. It finds its
+    rank, every loop is the next epoch, and all epochs have the same number of steps. `lengths`
+    leave out what pad-duration adds.
+    """
+
+    def __init__(
+        self,
+        corpus: StrPath | Corpus,
+        line: str | Pipeline = "fbank",
+        *,
+        shuffle: bool = False,
+        order: Order | None = None,
+        fields: Sequence[str] = (),
+        pad_value: PadValue = "silence",
+        **options: "Unpack[_Options]",
+    ) -> None:
+        if shuffle and order not in (None, "shuffle"):
+            raise ValueError(f'shuffle=True excludes order="{order}"')
+        if taken := set(_NAMES).intersection(fields):
+            raise ValueError(f"every batch has {min(taken)}, so no field can have that name")
+        world_size = options.get("world_size")
+        if world_size != 1 and (options.get("rank") is None) != (world_size is None):
+            raise ValueError("give both rank and world_size, or neither")
+        order = order or ("shuffle" if shuffle else "list")
+        self._loader = _TrainersLoader(
+            corpus, line, order=order, fields=fields, pad_value=pad_value, **options
+        )
+
+    def __iter__(self) -> Generator[Tensors, None, None]:
+        return self._convert(iter(self._loader))
+
+    @staticmethod
+    def _convert(batches: Generator[Batch, None, None]) -> Generator[Tensors, None, None]:
+        with closing(batches):
+            yield from map(_to_tensors, batches)
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    @property
+    def epoch(self) -> int:
+        """That of the current or last loop, or the one that was set or restored."""
+        return self._loader.epoch
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the epoch of the next loop. A position restored in that epoch stays."""
+        self._loader.set_epoch(epoch)
+
+    def state_dict(self) -> LoaderState:
+        """The position after the last batch. After a whole loop, it begins the next epoch."""
+        return self._loader.state_dict()
+
+    def load_state_dict(self, state: LoaderState) -> None:
+        """Makes the next loop go on from a position, which any rank may have saved."""
+        self._loader.load_state_dict(state)
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        return self._loader.skipped
+
+    @property
+    def dropped(self) -> list[str]:
+        return self._loader.dropped
+
+    @property
+    def stats(self) -> LoaderStats:
+        return self._loader.stats
+
+    # The rest is what trainers look for on a DataLoader.
+
+    @property
+    def sampler(self) -> "Loader":
+        return self
+
+    @property
+    def dataset(self) -> _Steps:
+        return _Steps(self._loader)
+
+    batch_sampler = dataset
+    prefetch_factor = None
+
+    @staticmethod
+    def collate_fn(items: list[Tensors]) -> Tensors:
+        return items[0]
