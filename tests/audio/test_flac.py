@@ -114,3 +114,27 @@ def test_more_frames_than_the_header_states_are_all_read(speech, stated):
     data = shell("flac -s -c a.wav")
     changed = data[:22] + stated.to_bytes(4, "big") + data[26:]
     np.testing.assert_array_equal(speechfeat.load(changed)[0] * 32768, speech)
+
+
+def crc(data, polynomial, bits):
+    value = 0
+    for byte in data:
+        value ^= byte << bits - 8
+        for _ in range(8):
+            value = (value << 1 ^ (polynomial if value >> bits - 1 else 0)) % (1 << bits)
+    return value.to_bytes(bits // 8, "big")
+
+
+def test_blocks_of_varying_size_as_early_encoders_numbered_them():
+    """Their headers count samples, but lack the bit that says so."""
+    sizes = [1152, 576, 2304, 576, 1152] * 4
+    samples = np.resize(read_wav(SPEECH[0]), sum(sizes)).astype(np.int16)
+    facts = (16000 << 44 | 15 << 36 | len(samples)).to_bytes(8, "big")
+    data, first = b"fLaC\x80\0\0\x22\x02\x40\x09\0" + bytes(6) + facts + bytes(16), 0
+    for size in sizes:
+        frame = b"\xff\xf8\x75\x08" + chr(first).encode() + (size - 1).to_bytes(2, "big")
+        frame += crc(frame, 7, 8) + b"\2" + samples[first : first + size].astype(">i2").tobytes()
+        data, first = data + frame + crc(frame, 0x8005, 16), first + size
+    Path("old.flac").write_bytes(data)
+    shell("flac -s -t old.flac")
+    assert np.array_equal(speechfeat.load("old.flac")[0] * 32768, samples)

@@ -78,7 +78,10 @@ static void explain_emptiness(const SpfInput *file)
             return;
         }
     }
-    spf_job_fail(job, 0, "it holds no audio (%s)", file->demuxer->name);
+    if (spf_input_is(file, "flac"))
+        spf_job_fail(job, 0, "it holds no frame of FLAC that this FFmpeg can read");
+    else
+        spf_job_fail(job, 0, "it holds no audio (%s)", file->demuxer->name);
 }
 
 static void read_file(SpfLibavJob *job)

@@ -30,6 +30,7 @@ typedef struct {
     double own_time;             /* the same for our track */
     gint64 last_pts, last_step;  /* of our track; the step is 0 before there are two packets */
     gint64 last_start, last_end; /* the bytes of the latest packets that were stored together */
+    gint64 flac_samples;         /* in the packets so far */
     gboolean skipped_bytes;      /* since the last packet of our track */
 } Track;
 
@@ -92,8 +93,11 @@ static gboolean follows_on(Track *self, const AVPacket *packet)
     const gint64 step = packet->pts - self->last_pts, usual = self->last_step;
     gboolean jumps;
     if (self->is_flac) {
-        jumps = usual > 0 && step > usual;
+        /* Early encoders numbered blocks of varying size by their first sample without saying so,
+         * and the demuxer multiplies that number by the block's size. */
+        jumps = usual > 0 && step > usual && packet->pts != self->flac_samples * packet->duration;
         self->last_step = packet->duration;
+        self->flac_samples += packet->duration;
     } else {
         jumps = usual > 0 && step > usual * 3 / 2 + 1 && self->skipped_bytes;
         self->last_step = self->packets > 0 && step > 0 ? step : usual;
