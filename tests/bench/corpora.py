@@ -1,4 +1,4 @@
-"""Archives against Kaldi's copy-feats, lists of a million utterances, and tars."""
+"""Archives against Kaldi's copy-feats, and lists of a million utterances."""
 
 import gzip
 import json
@@ -7,7 +7,6 @@ import random
 import statistics
 import subprocess
 import sys
-import tarfile
 import time
 from pathlib import Path
 
@@ -23,7 +22,6 @@ line = "speed-augment ! fbank num-mel-bins=80 ! spec-augment"
 next(iter(speechfeat.Loader(sys.argv[1], line, max_frames=20000, order="shuffle")))
 print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0], flush=True)
 """
-TAR_UTTERANCES = 40
 
 
 def archives(bench: Bench) -> None:
@@ -107,13 +105,13 @@ def lists(bench: Bench) -> None:
 
 
 def write_manifests(bench: Bench, count: int) -> dict[str, Path]:
-    """With paths and transcripts as long as LibriSpeech's. All lines share a hundred recordings."""
+    """With paths and transcripts as long as LibriSpeech's. The files are links to a hundred."""
     folder = bench.work / "manifests" / "train-other-500"
     folder.mkdir(parents=True)
     draw, speech = random.Random(0), all_speech()
     lengths = [draw.randrange(2 * RATE, 20 * RATE) for _ in range(100)]
     for number, length in enumerate(lengths):
-        write_wav(folder / f"0000-000000-{number:04}.wav", speech[: 2 * length])
+        write_wav(folder / f"{number}.wav", speech[: 2 * length])
     words = [f"{draw.getrandbits(20):x}" for _ in range(5000)]
     texts = [" ".join(draw.choices(words, k=30)) for _ in range(5000)]
 
@@ -121,7 +119,9 @@ def write_manifests(bench: Bench, count: int) -> dict[str, Path]:
     with paths["NeMo"].open("w") as nemo, gzip.open(paths["lhotse"], "wt", 6) as cuts:
         for i in range(count):
             key, text, length = f"{i // SPEAKER_SIZE:05}-{i:07}", texts[i % 5000], lengths[i % 100]
-            path, seconds = f"{folder}/0000-000000-{i % 100:04}.wav", length / RATE
+            path, seconds = f"{folder}/{key[:3]}/{key}.wav", length / RATE
+            Path(path).parent.mkdir(exist_ok=True)
+            Path(path).hardlink_to(folder / f"{i % 100}.wav")
             print(
                 json.dumps({"audio_filepath": path, "duration": seconds, "text": text}), file=nemo
             )
@@ -161,31 +161,7 @@ def manifests(bench: Bench) -> None:
         path.unlink()
 
 
-def tars(bench: Bench) -> None:
-    """A shuffled epoch of FLAC. The first run, which is not timed, indexes the tars."""
-    if not bench.has("flac"):
-        return
-    files, shards = bench.work / "flac-files", bench.work / "flac-tars"
-    files.mkdir()
-    shards.mkdir()
-    waves = sorted((bench.corpus / "audio").glob("*.wav"))
-    for first in range(0, len(waves), TAR_UTTERANCES):
-        with tarfile.open(shards / f"{first:08}.tar", "w") as tar:
-            for wave in waves[first : first + TAR_UTTERANCES]:
-                flac = files / f"{wave.stem}.flac"
-                subprocess.run(["flac", "-s", "-o", flac, wave], check=True)
-                tar.add(flac, flac.name)
-    line = "order=shuffle ! speed-augment ! fbank num-mel-bins=80 ! spec-augment ! fakesink"
-    bench.compare(
-        "FLAC in tars, against single files",
-        bench.launch(f"corpussrc location={shards} {line}"),
-        bench.launch(f"corpussrc location={files} {line}"),
-        "no slower",
-    )
-
-
 def run(bench: Bench) -> None:
     archives(bench)
     lists(bench)
     manifests(bench)
-    tars(bench)

@@ -68,7 +68,7 @@ def flac(bench: Bench) -> None:
 def lengths(bench: Bench, name: str, folder: Path) -> None:
     """The run sorts the corpus, and ends at its first utterance."""
     survey = bench.shell(
-        f"XDG_CACHE_HOME=$PWD exec gst-launch-1.0 -q corpussrc location={folder} order=shortest "
+        f"SPEECHFEAT_CACHE=$PWD exec gst-launch-1.0 -q corpussrc location={folder} order=shortest "
         "write-order=order ! fakesink num-buffers=1"
     )
     decoding = bench.launch(f"corpussrc location={folder} ! fakesink")

@@ -2,7 +2,6 @@
 
 import importlib
 import importlib.util
-import json
 import os
 import runpy
 import statistics
@@ -29,13 +28,6 @@ MAX_FRAMES = 20000
 LINE = "tempo-augment ! fbank num-mel-bins=80 dither=0 ! cmvn mode=utterance ! spec-augment"
 FLAC_LINE = "speed-augment ! fbank preset=icefall ! spec-augment"
 SHARD_SIZE = 50
-MANIFEST_LINES = 1_000_000  # for a corpus of an hour
-# VmHWM, unlike getrusage(), does not count the memory of the process that started this one.
-FIRST_BATCH = """
-import re, sys, speechfeat
-next(iter(speechfeat.Loader(sys.argv[1], sys.argv[2], order="shuffle")))
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], flush=True)
-"""
 
 
 def scaled(bench: Bench, number: int) -> int:
@@ -207,8 +199,8 @@ def batches(bench: Bench) -> None:
 
 
 def make_flac(bench: Bench) -> dict[str, str]:
-    """The corpus as FLAC files in `flac`, and the same in the tars of `shards`."""
-    files, shards = bench.work / "flac", bench.work / "shards"
+    """The corpus as FLAC files in `files`, and the same in the tars of `shards`."""
+    files, shards = bench.work / "files", bench.work / "shards"
     files.mkdir(), shards.mkdir()
     waves = sorted((bench.corpus / "audio").iterdir())
     for first in range(0, len(waves), SHARD_SIZE):
@@ -229,7 +221,7 @@ def from_flac(bench: Bench, paths: dict[str, str]) -> None:
         loader = speechfeat.Loader(location, FLAC_LINE, max_frames=MAX_FRAMES, order="shuffle")
         return epochs_of(loader, loader.set_epoch)
 
-    name, files = "speed, fbank and masks from FLAC on one core", epochs(bench.work / "flac")
+    name, files = "speed, fbank and masks from FLAC on one core", epochs(bench.work / "files")
     if installed("lhotse"):
         from loaders import lhotse_loader
 
@@ -248,7 +240,7 @@ def in_a_worker(bench: Bench, paths: dict[str, str]) -> None:
     import speechfeat
     from loaders import in_one_worker, torchaudio_batch
 
-    planner = speechfeat.Loader(bench.work / "flac", max_frames=MAX_FRAMES, order="shuffle")
+    planner = speechfeat.Loader(bench.work / "files", max_frames=MAX_FRAMES, order="shuffle")
     lists = [[paths[key] for key in batch.keys] for batch in planner]
     ours = in_one_worker(lists, speechfeat.Pipeline("fbank preset=icefall", threads=1).batch)
     bench.compare(
@@ -258,38 +250,6 @@ def in_a_worker(bench: Bench, paths: dict[str, str]) -> None:
         "8 times",
         chart="soundfile and torchaudio",
     )
-
-
-def first_batch(bench: Bench) -> None:
-    """A new process plans a NeMo manifest, whose lines name the corpus through links."""
-    waves = sorted((bench.corpus / "audio").iterdir())
-    seconds = [(wave.stat().st_size - 44) / 2 / RATE for wave in waves]
-    lines, manifest = round(MANIFEST_LINES * bench.hours), bench.work / "manifest.json"
-    (bench.work / "links").mkdir()
-    with manifest.open("w") as file:
-        for number in range(lines):
-            copy, index = divmod(number, len(waves))
-            folder = bench.work / "links" / f"{copy:06}"
-            if index == 0:
-                folder.symlink_to(bench.corpus / "audio")
-            record = {
-                "audio_filepath": f"{folder}/{waves[index].name}",
-                "duration": seconds[index],
-                "text": "some words " * round(1.3 * seconds[index]),
-            }
-            print(json.dumps(record), file=file)
-
-    command = [sys.executable, "-c", FIRST_BATCH, manifest, FLAC_LINE]
-    env = bench.env | {"PYTHONPATH": ROOT / "gst" / "python", "SPEECHFEAT_BUILD": bench.build}
-    times, sizes = [], []
-    for _ in range(bench.rounds + 1):
-        start = time.perf_counter()
-        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as child:
-            sizes.append(int(child.stdout.readline()) * 1024 / 1e6)
-            times.append(time.perf_counter() - start)
-    figure = f"{statistics.median(times[1:]):.1f} s and {max(sizes):,.0f} MB"
-    target = f"{5 * lines / MANIFEST_LINES:g} s and {400 * lines / MANIFEST_LINES:,.0f} MB"
-    bench.report(f"a manifest of {lines:,} lines, to the first shuffled batch", figure, target)
 
 
 def example(bench: Bench) -> None:
@@ -325,6 +285,5 @@ def run(bench: Bench) -> None:
                 from_flac(bench, paths)
                 in_a_worker(bench, paths)
         with on_cores(2):
-            first_batch(bench)
             batches(bench)
             example(bench)
