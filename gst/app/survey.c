@@ -5,12 +5,10 @@
 #include "gst/app/line.h"
 #include "gst/engine/reading.h"
 #include "gst/engine/shapes.h"
-#include "gst/system/pool.h"
+#include "gst/system/parallel.h"
 
 #include <stdatomic.h>
 
-/* Entries in one job of the workers. */
-#define JOB_ENTRIES 512
 /* The format of an entry whose list states a duration. */
 #define STATED G_MAXUINT
 #define USUAL_RATE 16000
@@ -34,9 +32,7 @@ struct SpeechfeatSurvey {
     GHashTable *unreadable, *left_out;
     GError *error;
 
-    /* While it reads. */
-    SpfShapeCache *cache;
-    guint64 *identities; /* by entry */
+    SpfShapeCache *cache; /* while it reads, unless it is exact */
 };
 
 static guint count_of(const SpeechfeatSurvey *self)
@@ -118,46 +114,6 @@ static gboolean fail(SpeechfeatSurvey *self, GError **error)
     return FALSE;
 }
 
-typedef void (*EachFunc)(gpointer data, guint index);
-
-typedef struct {
-    SpfJob job;
-    EachFunc each;
-    gpointer data;
-    guint first, end;
-} RangeJob;
-
-static void run_range(SpfJob *head)
-{
-    const RangeJob *job = (RangeJob *)head;
-    for (guint i = job->first; i < job->end; i++)
-        job->each(job->data, i);
-}
-
-/* Calls `each` for every index below `count`, on the workers. FALSE if it is cancelled. */
-static gboolean run_all(SpeechfeatSurvey *self, guint count, EachFunc each, gpointer data)
-{
-    SpfQueue *queue = spf_queue_new(self->corpus->settings->threads, g_free);
-    for (guint next = 0;
-         !spf_is_cancelled(&self->cancel) && (next < count || !spf_queue_is_empty(queue));) {
-        if (next < count && !spf_queue_is_full(queue)) {
-            RangeJob *job = g_new(RangeJob, 1);
-            *job = (RangeJob){.job = {.run = run_range},
-                              .each = each,
-                              .data = data,
-                              .first = next,
-                              .end = MIN(next + JOB_ENTRIES, count)};
-            next = job->end;
-            spf_queue_push(queue, &job->job);
-        } else {
-            g_free(spf_queue_pop(queue, TRUE));
-            spf_fork_yield();
-        }
-    }
-    spf_queue_free(queue);
-    return !spf_is_cancelled(&self->cancel);
-}
-
 static gboolean accept(SpeechfeatSurvey *self, guint number, Shape shape, double seconds)
 {
     GError *fault = NULL;
@@ -202,29 +158,16 @@ static gboolean believe_list(SpeechfeatSurvey *self, GArray *unknown)
     return TRUE;
 }
 
-typedef struct {
-    SpeechfeatSurvey *survey;
-    const GArray *numbers;
-} Identifying;
-
-static void identify(gpointer data, guint index)
-{
-    const Identifying *work = data;
-    const guint number = g_array_index(work->numbers, guint, index);
-    work->survey->identities[number] = spf_shape_identity(work->survey->corpus, number);
-}
-
 /* Takes what the cache has, and leaves the other entries in `unknown`. */
 static gboolean recall(SpeechfeatSurvey *self, GArray *unknown)
 {
-    if (!run_all(self, unknown->len, identify, &(Identifying){.survey = self, .numbers = unknown}))
-        return FALSE;
+    self->cache = spf_shape_cache_open(self->corpus, unknown, &self->cancel);
     guint left = 0;
     for (guint i = 0; i < unknown->len; i++) {
         const guint number = g_array_index(unknown, guint, i);
         SpfFormat format;
         gint64 length;
-        if (!spf_shape_cache_find(self->cache, self->identities[number], &format, &length))
+        if (!spf_shape_cache_find(self->cache, number, &format, &length))
             g_array_index(unknown, guint, left++) = number;
         else if (!note_shape(self, number, &format, length))
             return FALSE;
@@ -238,10 +181,8 @@ static gboolean take_probed(gpointer survey, guint number, SpfItem *item)
     SpeechfeatSurvey *self = survey;
     spf_fork_yield();
     self->probed++;
-    const gboolean has_shape = !item->error || item->error->code == SPF_ERROR_LEFT_OUT;
-    if (self->cache && has_shape && item->utterance->length >= 0)
-        spf_shape_cache_add(self->cache, self->identities[number], &item->format,
-                            item->utterance->length);
+    if (self->cache)
+        spf_shape_cache_add(self->cache, number, item);
     if (item->error)
         return skip(self, self->unreadable, number, g_steal_pointer(&item->error));
     return note_shape(self, number, &item->format, item->utterance->length);
@@ -264,12 +205,8 @@ static gboolean learn_shapes(SpeechfeatSurvey *self)
     g_autoptr(GArray) unknown = g_array_new(FALSE, FALSE, sizeof(guint));
     if (!believe_list(self, unknown))
         return FALSE;
-    if (unknown->len && !self->is_exact && self->corpus->media == SPF_AUDIO) {
-        self->cache = spf_shape_cache_load(self->corpus);
-        self->identities = g_new0(guint64, count_of(self));
-        if (!recall(self, unknown))
-            return FALSE;
-    }
+    if (!self->is_exact && !recall(self, unknown))
+        return FALSE;
     spf_info(SPF_LOG_APP, "the list states %" G_GINT64_FORMAT " durations; reading %u headers",
              self->stated_count, unknown->len);
     self->to_probe = unknown->len;
@@ -296,7 +233,6 @@ gboolean speechfeat_survey_read(SpeechfeatSurvey *self, double *seconds, GError 
     self->is_read = learn_shapes(self) && !spf_is_cancelled(&self->cancel);
     /* What was probed before a failure or an interruption is kept too. */
     g_clear_pointer(&self->cache, spf_shape_cache_close);
-    g_clear_pointer(&self->identities, g_free);
     if (!self->is_read)
         return fail(self, error);
     for (guint i = 0; seconds && i < count_of(self); i++)
@@ -420,7 +356,8 @@ gboolean speechfeat_survey_predict_variant(SpeechfeatSurvey *self, SpeechfeatLin
                        .variant = variant,
                        .assumed = assume_format(self, line->steps),
                        .lengths = lengths};
-    if (!run_all(self, count_of(self), predict_quietly, &work))
+    if (!spf_parallel_for(count_of(self), self->corpus->settings->threads, &self->cancel,
+                          predict_quietly, &work))
         return fail(self, error);
     for (guint i = 0; i < count_of(self); i++)
         if (lengths[i] < 0 && !explain(self, &work, i))

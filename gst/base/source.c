@@ -7,6 +7,7 @@
 #include "gst/base/sender.h"
 #include "gst/base/threads.h"
 #include "gst/engine/reading.h"
+#include "gst/engine/sorting.h"
 
 #define FIRST_PROGRESS_US G_USEC_PER_SEC
 #define PROGRESS_US (5 * G_USEC_PER_SEC)
@@ -87,13 +88,24 @@ static gboolean write_order(SpfSource *self, const double *ranks, GError **error
                               priv->corpus->settings->write_order, patience, error);
 }
 
+static void post_sort_progress(gpointer data, guint done, guint total)
+{
+    Run *run = data;
+    if (g_get_monotonic_time() < run->next_progress)
+        return;
+    spf_post_progress(run->sender.element, "durations", "read %u of %u durations", done, total);
+    run->next_progress = g_get_monotonic_time() + PROGRESS_US;
+}
+
 /* Sorts the schedule, and asks where in it to begin. */
 static GstFlowReturn find_start(SpfSource *self, Run *run)
 {
     SpfSourcePrivate *priv = private_of(self);
     g_autofree double *ranks = NULL;
     GError *error = NULL;
-    if (!spf_corpus_sort(priv->corpus, priv->schedule, &priv->cancel, &ranks))
+    run->next_progress = g_get_monotonic_time() + FIRST_PROGRESS_US;
+    if (!spf_corpus_sort(priv->corpus, priv->schedule, &priv->cancel, post_sort_progress, run,
+                         &ranks))
         return GST_FLOW_FLUSHING;
     if (priv->corpus->settings->write_order && !write_order(self, ranks, &error))
         return spf_post_error(self, error);

@@ -2,8 +2,8 @@
  *
  *   gst-launch-1.0 corpussrc location=data/train ! fbank ! arkwriter location=feats.ark
  *
- * It posts progress messages with the codes "format", "corpus" and "resume", and a warning for each
- * utterance that it skips. */
+ * It posts progress messages with the codes "format", "durations", "corpus" and "resume", and a
+ * warning for each utterance that it skips. */
 #include "gst/base/source.h"
 
 G_DECLARE_FINAL_TYPE(GstCorpusSrc, spf_corpus_src, SPF, CORPUS_SRC, SpfSource)

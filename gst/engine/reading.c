@@ -42,6 +42,7 @@ static void add_attribute(SpfUtterance *utterance, const char *name, const char 
                                         "rate-denominator",
                                         "last-of-speaker",
                                         "ends",
+                                        "true-length",
                                         "escaped",
                                         "tempo",
                                         "speed",
@@ -284,65 +285,4 @@ void spf_corpus_load(SpfCorpus *corpus, guint number, gint64 epoch, SpfItem *ite
     State state;
     init_state(&state, &reading);
     load(&state, number, item);
-}
-
-typedef struct {
-    double *ranks;
-    double sign;
-} Ranking;
-
-static gboolean note_rank(gpointer data, guint number, SpfItem *item)
-{
-    const Ranking *ranking = data;
-    ranking->ranks[number] = ranking->sign * (item->error ? 0 : item->utterance->duration);
-    return TRUE;
-}
-
-/* What the list states, or 0 if the header is to be read. Kaldi's lists state rounded durations,
- * and stored journals depend on the order of their files' true ones. */
-static double seconds_to_sort_by(const SpfCorpus *corpus, guint number)
-{
-    const SpfCatalogue *catalogue = corpus->catalogue;
-    const gboolean has_kaldi_lists =
-        !g_strcmp0(catalogue->format, "kaldi") || !g_strcmp0(catalogue->format, "folder");
-    if (has_kaldi_lists && !spf_audio_needs_shell(&spf_catalogue_entry(catalogue, number)->blob))
-        return 0;
-    return spf_catalogue_stated(catalogue, number).seconds;
-}
-
-gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfCancel *cancel, double **ranks)
-{
-    const SpfCorpusSettings *settings = corpus->settings;
-    *ranks = NULL;
-    if (settings->order == SPF_ORDER_LIST)
-        return TRUE;
-    if (settings->order == SPF_ORDER_SHUFFLE) {
-        *ranks = spf_schedule_shuffle(schedule, corpus->catalogue, settings->seed, settings->epoch);
-        return TRUE;
-    }
-
-    *ranks = g_new(double, corpus->catalogue->entries->len);
-    Ranking ranking = {.ranks = *ranks, .sign = settings->order == SPF_ORDER_LONGEST ? -1 : 1};
-    g_autoptr(GArray) unknown = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (guint i = 0; i < schedule->len; i++) {
-        const guint number = g_array_index(schedule, guint, i);
-        const double seconds = seconds_to_sort_by(corpus, number);
-        if (seconds == 0)
-            g_array_append_val(unknown, number);
-        else if (spf_corpus_check_duration(corpus, seconds, NULL))
-            (*ranks)[number] = ranking.sign * seconds;
-        else
-            (*ranks)[number] = 0;
-    }
-    spf_info(SPF_LOG_CORPUS, "reading %u headers, to sort by length", unknown->len);
-    const SpfReading reading = {.corpus = corpus,
-                                .schedule = unknown,
-                                .shapes_only = TRUE,
-                                .cancel = cancel,
-                                .take = note_rank,
-                                .data = &ranking};
-    if (!spf_reading_run(&reading, NULL))
-        return FALSE;
-    spf_schedule_sort(schedule, *ranks);
-    return TRUE;
 }

@@ -27,7 +27,3 @@ gboolean spf_reading_run(const SpfReading *reading, GError **error);
 void spf_corpus_load(SpfCorpus *corpus, guint number, gint64 epoch, SpfItem *item);
 /* An entry's utterance, as far as the catalogue knows it. */
 SpfUtterance *spf_corpus_describe(const SpfCorpus *corpus, guint number, gint64 epoch);
-
-/* Sorts a schedule as the corpus's settings say, which may take reading every header. `ranks` is
- * set to what it was sorted by, for each entry, or to NULL. FALSE if it was cancelled. */
-gboolean spf_corpus_sort(SpfCorpus *corpus, GArray *schedule, SpfCancel *cancel, double **ranks);

@@ -1,6 +1,7 @@
 #include "gst/engine/shapes.h"
 
 #include "gst/system/cache.h"
+#include "gst/system/parallel.h"
 #include "kernels/random.h"
 
 #define KIND "lengths-1"
@@ -15,8 +16,9 @@ typedef struct {
 } Record;
 
 struct SpfShapeCache {
-    const SpfCatalogue *catalogue;
-    GBytes *old; /* records, sorted by identity */
+    const SpfCorpus *corpus;
+    guint64 *identities; /* by entry */
+    GBytes *old;         /* records, sorted by identity */
     GArray *added;
 };
 
@@ -38,10 +40,11 @@ static guint64 mix_command(guint64 digest, const char *command)
     return names_a_file ? spf_random_mix_string(digest, folder) : 0;
 }
 
-guint64 spf_shape_identity(const SpfCorpus *corpus, guint number)
+/* Changes with anything that an entry's shape depends on. 0 for one that cannot be cached. */
+static guint64 identity_of(const SpfCorpus *corpus, guint number)
 {
     const SpfBlob *blob = &spf_catalogue_entry(corpus->catalogue, number)->blob;
-    if (corpus->media != SPF_AUDIO || blob->kind == SPF_BLOB_MEMORY)
+    if (blob->kind == SPF_BLOB_MEMORY)
         return 0;
     const double facts[] = {(double)blob->offset, (double)blob->size, blob->range,
                             corpus->settings->max_overshoot, corpus->settings->allow_truncated};
@@ -57,12 +60,30 @@ guint64 spf_shape_identity(const SpfCorpus *corpus, guint number)
     return spf_mix_file_status(digest, &status);
 }
 
-SpfShapeCache *spf_shape_cache_load(const SpfCorpus *corpus)
+typedef struct {
+    SpfShapeCache *cache;
+    const GArray *numbers;
+} Identifying;
+
+static void identify(gpointer data, guint index)
+{
+    const Identifying *work = data;
+    const guint number = g_array_index(work->numbers, guint, index);
+    work->cache->identities[number] = identity_of(work->cache->corpus, number);
+}
+
+SpfShapeCache *spf_shape_cache_open(const SpfCorpus *corpus, const GArray *numbers,
+                                    const SpfCancel *cancel)
 {
     SpfShapeCache *self = g_new(SpfShapeCache, 1);
-    *self = (SpfShapeCache){.catalogue = corpus->catalogue,
-                            .old = spf_cache_load(KIND, corpus->catalogue->path),
+    *self = (SpfShapeCache){.corpus = corpus,
+                            .identities = g_new0(guint64, corpus->catalogue->entries->len),
                             .added = g_array_new(FALSE, FALSE, sizeof(Record))};
+    if (numbers->len && corpus->media == SPF_AUDIO) {
+        self->old = spf_cache_load(KIND, corpus->catalogue->path);
+        spf_parallel_for(numbers->len, corpus->settings->threads, cancel, identify,
+                         &(Identifying){.cache = self, .numbers = numbers});
+    }
     return self;
 }
 
@@ -83,22 +104,23 @@ void spf_shape_cache_close(SpfShapeCache *self)
     if (self->added->len) {
         gsize count;
         const Record *old = old_records(self, &count);
-        if (count < self->catalogue->entries->len + (gsize)MAX_STALE_RECORDS)
+        if (count < self->corpus->catalogue->entries->len + (gsize)MAX_STALE_RECORDS)
             g_array_append_vals(self->added, old, (guint)count);
         g_array_sort(self->added, compare_records);
-        spf_cache_save(KIND, self->catalogue->path, self->added->data,
+        spf_cache_save(KIND, self->corpus->catalogue->path, self->added->data,
                        self->added->len * sizeof(Record));
     }
     g_clear_pointer(&self->old, g_bytes_unref);
     g_array_unref(self->added);
+    g_free(self->identities);
     g_free(self);
 }
 
-gboolean spf_shape_cache_find(const SpfShapeCache *self, guint64 identity, SpfFormat *format,
+gboolean spf_shape_cache_find(const SpfShapeCache *self, guint number, SpfFormat *format,
                               gint64 *length)
 {
     gsize count;
-    const Record *old = old_records(self, &count), wanted = {.identity = identity};
+    const Record *old = old_records(self, &count), wanted = {.identity = self->identities[number]};
     const Record *found =
         old ? bsearch(&wanted, old, count, sizeof(Record), compare_records) : NULL;
     if (!found)
@@ -108,14 +130,15 @@ gboolean spf_shape_cache_find(const SpfShapeCache *self, guint64 identity, SpfFo
     return TRUE;
 }
 
-void spf_shape_cache_add(SpfShapeCache *self, guint64 identity, const SpfFormat *format,
-                         gint64 length)
+void spf_shape_cache_add(SpfShapeCache *self, guint number, const SpfItem *item)
 {
-    const Record record = {.identity = identity,
-                           .length = length,
-                           .rate = format->rate_n,
-                           .channels = (gint16)format->pcm.channels,
-                           .sample_format = (gint16)format->pcm.format};
-    if (identity)
-        g_array_append_val(self->added, record);
+    const gboolean was_read = !item->error || item->error->code == SPF_ERROR_LEFT_OUT;
+    if (!self->identities[number] || !was_read || item->utterance->length < 0)
+        return;
+    const Record record = {.identity = self->identities[number],
+                           .length = item->utterance->length,
+                           .rate = item->format.rate_n,
+                           .channels = (gint16)item->format.pcm.channels,
+                           .sample_format = (gint16)item->format.pcm.format};
+    g_array_append_val(self->added, record);
 }

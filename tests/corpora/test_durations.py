@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -86,6 +87,25 @@ def test_probes_are_cached_until_a_file_changes(files):
     assert survey(files, "exact")["probed"] == 3
     Path("c.wav").unlink()
     assert "cannot open" in column(survey(files, "on-error=skip"), "skipped")["c"]
+
+
+def test_sorting_and_the_survey_share_the_cache(files):
+    def sort(order):
+        line = f"corpussrc location=data order={order} write-order=order ! fakesink"
+        printed = launch(line, env={"GST_DEBUG": "spf-corpus:4"})
+        keys = "".join(row[0] for row in Path("order").read_text().splitlines())
+        return keys, int(re.search(r"reading (\d+) headers", printed)[1])
+
+    assert [sort("shortest"), sort("longest")] == [("bca", 3), ("acb", 0)]
+    assert survey(files)["probed"] == 0
+    clip("b.wav", 16000)
+    assert sort("shortest") == ("cab", 1)
+
+
+def test_sorting_shows_its_progress(files):
+    make_data("data", [(key, "s", f"sleep 0.6; cat {key}.wav |") for key in SAMPLES])
+    line = "corpussrc location=data allow-commands=true threads=1 order=shortest ! fakesink"
+    assert re.search(r"read \d of 3 durations", launch(line))
 
 
 def test_many_processes_share_a_cache(files):
