@@ -9,7 +9,7 @@ glib_dep = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 plain_deps = [
   glib_dep,
   cc.find_library('csv', has_headers: 'csv.h'),
-  dependency('json-glib-1.0', include_type: 'system'),
+  dependency('gobject-2.0', include_type: 'system'),
   dependency('libarchive', include_type: 'system'),
   dependency('yajl', version: '>= 2', include_type: 'system'),
   dependency('zlib', include_type: 'system'),

@@ -3,8 +3,8 @@
 
 # Without dpkg-dev, Meson installs into lib64, where GStreamer does not look.
 build_packages=(gcc libc6-dev dpkg-dev meson ninja-build pkg-config libgstreamer1.0-dev
-  libgstreamer-plugins-base1.0-dev libjson-glib-dev libavformat-dev libopus-dev libarchive-dev
-  libcsv-dev libyajl-dev zlib1g-dev)
+  libgstreamer-plugins-base1.0-dev libavformat-dev libopus-dev libarchive-dev libcsv-dev
+  libyajl-dev zlib1g-dev)
 # The C++ compiler is for the CUDA stand-in of the tests, which Meson configures.
 # shellcheck disable=SC2034
 demo_packages=("${build_packages[@]}" g++ gstreamer1.0-tools gstreamer1.0-plugins-base

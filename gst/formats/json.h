@@ -1,5 +1,4 @@
-/* Writes JSON. json-glib cannot: it gives 1e-10 as "1e-10.0", leaves some control bytes bare, and
- * needs the whole document in memory. */
+/* Writes JSON in the layout of released manifests, with any bytes as valid text. */
 #pragma once
 
 #include <glib.h>

@@ -1,10 +1,10 @@
 #include "gst/formats/stats.h"
 
 #include "gst/formats/arkread.h"
+#include "gst/formats/jsonlines.h"
 #include "gst/formats/limits.h"
 #include "gst/formats/scp.h"
 
-#include <json-glib/json-glib.h>
 #include <math.h>
 
 typedef struct {
@@ -44,68 +44,41 @@ static gboolean add(Reader *reader, const char *key, const SpfMatrix *matrix, GE
            spf_throw(error, SPF_ERROR_FORMAT, "duplicate key %s", key);
 }
 
-static gboolean is_number(JsonNode *node)
+static gboolean read_number(const SpfNode *node, double *value)
 {
-    return node && JSON_NODE_HOLDS_VALUE(node) &&
-           (json_node_get_value_type(node) == G_TYPE_DOUBLE ||
-            json_node_get_value_type(node) == G_TYPE_INT64);
+    return node && node->type == SPF_NODE_TEXT && spf_parse_number(node->text, value);
 }
 
-static gboolean fill_from_json(JsonObject *object, SpfMatrix *matrix)
+static gboolean fill_from_json(const SpfNode *object, SpfMatrix *matrix)
 {
-    JsonNode *rows[] = {json_object_get_member(object, "mean_stat"),
-                        json_object_get_member(object, "var_stat")};
-    JsonNode *count = json_object_get_member(object, "frame_num");
-    if (!rows[0] || !rows[1] || !JSON_NODE_HOLDS_ARRAY(rows[0]) ||
-        !JSON_NODE_HOLDS_ARRAY(rows[1]) || !is_number(count))
-        return FALSE;
-    const guint dim = json_array_get_length(json_node_get_array(rows[0]));
-    if (dim > SPF_MAX_COLUMNS || dim != json_array_get_length(json_node_get_array(rows[1])))
+    const SpfNode *rows[] = {spf_node_find(object, "mean_stat"), spf_node_find(object, "var_stat")};
+    for (guint r = 0; r < 2; r++)
+        if (!rows[r] || rows[r]->type != SPF_NODE_ARRAY || rows[r]->span != rows[0]->span)
+            return FALSE;
+    const guint dim = rows[0]->span - 1;
+    if (dim > SPF_MAX_COLUMNS)
         return FALSE;
 
     double *values = g_new0(double, 2 * ((gsize)dim + 1));
     *matrix = (SpfMatrix){2, (int)dim + 1, values};
-    values[dim] = json_node_get_double(count);
     for (guint r = 0; r < 2; r++)
-        for (guint c = 0; c < dim; c++) {
-            JsonNode *value = json_array_get_element(json_node_get_array(rows[r]), c);
-            if (!is_number(value))
+        for (guint c = 0; c < dim; c++)
+            if (!read_number(rows[r] + 1 + c, &values[r * (dim + 1) + c]))
                 return FALSE;
-            values[r * (dim + 1) + c] = json_node_get_double(value);
-        }
-    return TRUE;
-}
-
-/* json-glib takes several objects in a row for the last of them. */
-static gboolean has_more_after_object(const char *text)
-{
-    gboolean quoted = FALSE;
-    for (int depth = 0; *text; text++) {
-        if (quoted && *text == '\\' && text[1])
-            text++;
-        else if (*text == '"')
-            quoted = !quoted;
-        else if (!quoted && !(depth += (*text == '{') - (*text == '}')))
-            return text[1 + strspn(text + 1, " \t\r\n")] != '\0';
-    }
-    return FALSE;
+    return read_number(spf_node_find(object, "frame_num"), &values[dim]);
 }
 
 static gboolean read_json(Reader *reader, const char *path, GError **error)
 {
     g_autoptr(SpfLines) lines = spf_lines_open(path, error);
-    g_autoptr(JsonParser) parser = json_parser_new();
-    g_autoptr(GError) cause = NULL;
-    g_auto(SpfMatrix) matrix = {0};
     if (!lines)
         return FALSE;
     const char *text = strchr(lines->text, '{');
-    if (text && has_more_after_object(text))
-        return spf_throw(error, SPF_ERROR_FORMAT, "something follows its JSON object");
-    if (!text || !json_parser_load_from_data(parser, text, -1, &cause))
-        return spf_throw(error, SPF_ERROR_FORMAT, "its JSON is damaged: %s",
-                         cause ? cause->message : "it is empty");
-    if (!fill_from_json(json_node_get_object(json_parser_get_root(parser)), &matrix))
+    g_autoptr(SpfDocument) document = spf_document_parse(text ? text : "", error);
+    if (!document)
+        return spf_rethrow(error, "its JSON is damaged: ");
+    g_auto(SpfMatrix) matrix = {0};
+    if (!fill_from_json(spf_document_root(document), &matrix))
         return spf_throw(
             error, SPF_ERROR_FORMAT,
             "JSON statistics need frame_num, and mean_stat and var_stat of one length");

@@ -254,7 +254,7 @@ def test_statistics_files_that_were_joined_are_refused():
     line = "arkreader location=in.ark ! cmvn mode=global stats=stats"
     assert features(line)["a"].tolist() == [[0.5], [0.5]]
     Path("stats").write_text(Path("stats").read_text() * 2)
-    refuse(f"{line} ! fakesink", "something follows its JSON object")
+    refuse(f"{line} ! fakesink", "its JSON is damaged: .*trailing garbage")
 
 
 @pytest.mark.parametrize(

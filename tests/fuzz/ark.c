@@ -66,8 +66,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_assert(read_all(input.path, FALSE, SPF_MATRIX_SHAPE, NULL) >= count);
     if (!range[strspn(range, "0123456789:,")])
         read_range(input.path, range);
-    /* JSON is parsed by json-glib, which is not under test. */
-    if (!memchr(data, '{', size))
-        read_statistics(input.path);
+    read_statistics(input.path);
     return 0;
 }
