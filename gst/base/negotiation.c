@@ -85,6 +85,22 @@ static GstCaps *source_caps(const SpfNegotiation *self)
     return gst_caps_merge(spf_format_to_caps(&output, FALSE), spf_format_to_caps(&output, TRUE));
 }
 
+/* A capsfilter behind filesrc may name no layout, and fails unless we leave it only one. */
+static gboolean leaves_layout_open(const GstCaps *filter)
+{
+    for (guint i = 0; i < gst_caps_get_size(filter); i++)
+        if (gst_structure_has_field(gst_caps_get_structure(filter, i), "layout"))
+            return FALSE;
+    return !gst_caps_is_any(filter);
+}
+
+static gboolean choose_interleaved(GstCapsFeatures *features, GstStructure *structure,
+                                   gpointer unused)
+{
+    gst_structure_fixate_field_string(structure, "layout", "interleaved");
+    return TRUE;
+}
+
 void spf_negotiation_answer(const SpfNegotiation *self, GstPad *pad, GstQuery *query)
 {
     g_autoptr(GstCaps) caps =
@@ -96,6 +112,8 @@ void spf_negotiation_answer(const SpfNegotiation *self, GstPad *pad, GstQuery *q
 
     GstCaps *filter;
     gst_query_parse_caps(query, &filter);
+    if (filter && leaves_layout_open(filter))
+        gst_caps_map_in_place(caps, choose_interleaved, NULL);
     if (filter)
         gst_caps_take(&caps, gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST));
     gst_query_set_caps_result(query, caps);
