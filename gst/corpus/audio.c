@@ -82,7 +82,9 @@ static gboolean check_damage(const SpfAudio *self, gboolean is_allowed, GError *
 static gboolean check_beginning(int fd, gint64 size, GError **error)
 {
     const SpfExtent beginning = {.fd = fd, .size = size, .is_piped = TRUE};
-    return spf_wav_parse(&beginning, &(SpfWav){0}, NULL) ||
+    char magic[4] = "";
+    spf_extent_read(&beginning, magic, sizeof(magic), 0);
+    return !memcmp(magic, "fLaC", sizeof(magic)) || spf_wav_parse(&beginning, &(SpfWav){0}, NULL) ||
            spf_decoder_recognise(&beginning, error);
 }
 

@@ -194,7 +194,8 @@ static gboolean read_metadata(SpfFlac *self)
     return FALSE;
 }
 
-static gboolean ends_as_stated(const SpfFlac *self)
+/* Also notes where the last frame is. */
+static gboolean ends_as_stated(SpfFlac *self)
 {
     g_auto(Chunk) chunk = {0};
     const gint64 size = max_frame_bytes(self);
@@ -203,6 +204,7 @@ static gboolean ends_as_stated(const SpfFlac *self)
     Header header;
     if (!find_frame(self, &chunk, 0, self->frame_count - 1, &header))
         return FALSE;
+    self->last_offset = chunk.offset + (gint64)header.start;
     /* A stream may go on, or another may have been joined to it. */
     while (find_header(self, &chunk, header.body, &header))
         if (header.number == self->frame_count || header.number == 0)
@@ -303,6 +305,13 @@ static SpfFlacFrame frame_of(const SpfFlac *self, const Request *request, const 
                           .samples = destination(self, request, header->number)};
 }
 
+/* Where two files of one length were joined, the frames in order end before the file does. */
+static gboolean is_false_end(const SpfFlac *self, const Chunk *chunk, const Header *header)
+{
+    return header->number == self->frame_count - 1 && !self->extent.is_open_ended &&
+           chunk->offset + (gint64)header->start != self->last_offset;
+}
+
 /* Decodes the wanted frames that lie wholly in a chunk, which begins at `place`, and moves that on.
  * Each must end where the next begins. FALSE if it gets nowhere. */
 static gboolean read_chunk(const SpfFlac *self, const Request *request, const Chunk *chunk,
@@ -321,7 +330,8 @@ static gboolean read_chunk(const SpfFlac *self, const Request *request, const Ch
         if (next.number < self->frame_count) {
             if (!find_frame(self, chunk, this.body, next.number, &next))
                 break;
-        } else if (!holds_end && (gint64)(chunk->size - this.start) < max_frame_bytes(self)) {
+        } else if (is_false_end(self, chunk, &this) ||
+                   (!holds_end && (gint64)(chunk->size - this.start) < max_frame_bytes(self))) {
             break;
         }
         if (this.number >= request->first_frame)
@@ -352,7 +362,8 @@ static gboolean read_frame(const SpfFlac *self, const Request *request, const Ch
                            SpfFlacPlace *place)
 {
     Header header;
-    if (!find_frame(self, chunk, 0, place->number, &header) || header.start != 0)
+    if (!find_frame(self, chunk, 0, place->number, &header) || header.start != 0 ||
+        is_false_end(self, chunk, &header))
         return FALSE;
     SpfFlacFrame frame = frame_of(self, request, &header, chunk->size);
     if (!self->functions->decode(chunk->bytes, &frame, 1) ||

@@ -18,7 +18,7 @@ typedef struct {
     SpfExtent extent;
     const SpfFlacFunctions *functions;
     int block_size;
-    gint64 frame_count, first_offset;
+    gint64 frame_count, first_offset, last_offset;
     SpfFlacPlace recent; /* a frame at or before which the last reading ended */
 } SpfFlac;
 

@@ -47,6 +47,11 @@ FORMS = {
     "a.m4a": "-movflags faststart",
     "a.aac": "",
     "a.webm": "-cluster_time_limit 300",
+    "live.webm": "-live 1",
+    "a.ac3": "-ar 48000",
+    "a.avi": "-c:a pcm_s16le",
+    "a.flv": "-c:a aac",
+    "a.wma": "",
 }
 
 
@@ -94,6 +99,11 @@ def test_files_that_are_cut_between_two_packets():
     check_faults(cut, "cut short", 0.6, 0.85)
 
 
+def test_wavpack_that_states_no_length_and_is_cut_short():
+    Path("a.wv").write_bytes(shell(f"{FFMPEG} -i a.wav -f wv - | cat")[:-1000])
+    refuse(f"{source(['a.wv'])} ! fakesink", "cut short")
+
+
 def test_files_with_a_hole():
     damaged = {}
     for name in (
@@ -115,13 +125,28 @@ def test_files_with_a_hole():
     check_faults(damaged, "damaged", 0.45, 1.03)
 
 
+def test_zeros_in_the_place_of_the_rest():
+    """An unfinished download leaves them, and a lost block of a disk."""
+    whole = {name: encode(name) for name in ("a.webm", "a.wma", "a.flv")}
+    zeroed = {name: d[: len(d) * 6 // 10].ljust(len(d), b"\0") for name, d in whole.items()}
+    check_faults(zeroed, "cut short", 0.3, 0.7)
+    data = encode("a.m4a", "-movflags empty_moov -frag_duration 500000")
+    box = data.index(b"moof", len(data) // 2) - 4
+    check_faults({"a.m4a": data[:box] + bytes(64) + data[box + 64 :]}, "damaged", 0.3, 0.7)
+
+
+def test_two_flac_files_of_one_length_that_were_joined():
+    shell("sox a.wav 1.flac trim 0 1.5; sox a.wav 2.flac trim 1.5 1.5; cat [12].flac >both.flac")
+    refuse(f"{source(['both.flac'])} ! fakesink", "frames are not those that its header states")
+
+
 def test_any_changed_bit_of_flac_is_noticed():
     data = encode("a.flac")
     first = data.index(b"\xff\xf8")
     for bit in np.random.default_rng(0).integers(8 * first, 8 * len(data), 150).tolist():
         changed = bytearray(data)
         changed[bit // 8] ^= 1 << bit % 8
-        with pytest.raises(speechfeat.Error, match="damaged|cut short"):
+        with pytest.raises(speechfeat.Error, match=r"damaged|cut short"):
             speechfeat.load(bytes(changed))
 
 
@@ -178,11 +203,11 @@ def test_commands_work_where_the_host_ignores_sigchld():
 def test_a_command_does_not_outlive_its_run(number):
     os.mkfifo("alive")
     line = source(["sleep 100 > alive | cat |"], "allow-commands=true")
-    with subprocess.Popen(command(f"-q {line} ! fakesink"), env=environment()) as run:
-        with Path("alive").open() as alive:
-            start = time.monotonic()
-            run.send_signal(number)
-            alive.read()
+    words = command(f"-q {line} ! fakesink")
+    with subprocess.Popen(words, env=environment()) as run, Path("alive").open() as alive:
+        start = time.monotonic()
+        run.send_signal(number)
+        alive.read()
     assert time.monotonic() - start < 90
 
 

@@ -55,6 +55,7 @@ LOSSY = {
     "a.mp2": "",
     "a.ogg": "-c:a libvorbis",
     "a.spx": "",
+    "late.wma": "-b:a 32k -output_ts_offset 100",
     "a.m4a": "",
     "six.m4a": "-ac 6 -ar 48000",
     "fragments.mp4": "-movflags frag_keyframe+empty_moov -frag_duration 500000",
@@ -72,7 +73,7 @@ LOSSY = {
     "ima.aiff": "-c:a adpcm_ima_qt",
 }
 # Their packets do not tell their samples, so the plan takes the container's duration.
-ESTIMATED = {"a.wma", "alac.caf", "a.wv", "a.tta", "flac.mka", "video.mkv"}
+ESTIMATED = {"a.wma", "late.wma", "alac.caf", "a.wv", "a.tta", "flac.mka", "video.mkv"}
 
 
 def encode(name, options=""):
@@ -111,9 +112,35 @@ def test_opus_comes_at_its_headers_rate(name, rate):
 
 
 def test_opus_with_several_streams():
-    encode("a.opus", "-af 'pan=5.1|c0=c0' -ar 48000 -b:a 300k")
+    gains = "|".join(f"c{i}={(i + 1) / 6}*c0" for i in range(6))
+    encode("a.opus", f"-af 'pan=5.1|{gains}' -ar 48000 -b:a 400k")
     samples, expected = speechfeat.load("a.opus")[0], by_ffmpeg("a.opus").reshape(-1, 6)
-    np.testing.assert_allclose(samples[:, 0], expected[:, 0], atol=0.02)
+    np.testing.assert_allclose(samples, expected, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-t 30 -c:a libvorbis -f webm",
+        "-af atempo=1.2 -c:a libvorbis -f webm",
+        "-t 30 -c:a aac -f flv",
+        "-f avi",
+    ],
+)
+def test_a_duration_that_a_writer_to_a_pipe_has_guessed_is_no_damage(options):
+    shell(f"{FFMPEG} -i a.wav {options} - | cat >piped")
+    np.testing.assert_array_equal(load("piped"), by_ffmpeg("piped"))
+
+
+def test_aiff_that_was_written_to_a_pipe(speech):
+    data = shell(f"{FFMPEG} -i a.wav -f aiff - | cat")
+    np.testing.assert_array_equal(load(data) * 32768, speech)
+
+
+def test_what_a_video_keeps_beside_its_pictures_is_no_hole():
+    alpha = "nullsrc=s=64x64:d=4:r=25,format=yuva420p,geq=lum=0:a='random(1)*255'"
+    encode("a.webm", f'-f lavfi -i "{alpha}" -c:v libvpx-vp9 -ar 44100 -c:a libvorbis')
+    np.testing.assert_array_equal(load("a.webm"), by_ffmpeg("a.webm"))
 
 
 def test_shorten_in_sphere(speech):
@@ -140,9 +167,7 @@ def test_shorten_in_sphere(speech):
 def test_tags_and_padding_around_the_audio_change_nothing(name, options):
     data = encode(name, options)
     expected = load(data)
-    trailers = [ID3V1, bytes(5000), ape_tag(100) + ID3V1, id3v2(20000)]
-    # ffmpeg finds frames of AAC in a picture, and complains.
-    trailers += [] if name == "a.aac" else [ape_tag(30000)]
+    trailers = [ID3V1, bytes(5000), ape_tag(100) + ID3V1, id3v2(20000), ape_tag(30000)]
     for number, trailer in enumerate(trailers):
         np.testing.assert_array_equal(load(data + trailer), expected, err_msg=str(number))
     for size in (100, 1_500_000):
@@ -226,6 +251,12 @@ def test_entries_of_an_archive_end_where_they_should():
         np.testing.assert_array_equal(matrix, expected[list(forms)[number // 2]], str(number))
 
 
+@pytest.mark.parametrize("name", ["a.webm", "a.aac"])
+def test_an_entry_that_would_swallow_the_next_is_refused(name):
+    Path("all.ark").write_bytes(2 * (b"key " + encode(name)))
+    refuse(f"{source(['all.ark:4'])} ! fakesink", "does not say where it ends")
+
+
 @pytest.mark.parametrize("name", ["a.sph", "mulaw.wav", "a.aiff", "a.mp3", "a.flac"])
 def test_segments_are_parts_of_the_whole(name):
     if name == "a.sph":
@@ -288,7 +319,7 @@ for name in "a.wav", "a.flac", "a.mp3":
 def test_a_playlist_opens_no_other_file(text):
     encode("a.ts")
     Path("list.mp3").write_text(text)
-    with pytest.raises(speechfeat.Error, match="not audio"):
+    with pytest.raises(speechfeat.Error, match=r"not audio|which is not read"):
         speechfeat.load("list.mp3")
 
 

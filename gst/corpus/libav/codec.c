@@ -131,6 +131,7 @@ static int samples_in(const SpfCodec *self, const AVPacket *packet)
     case AV_CODEC_ID_AAC:
     case AV_CODEC_ID_AAC_LATM:
     case AV_CODEC_ID_MP3:
+    case AV_CODEC_ID_SPEEX:
         return self->frame_size;
     case AV_CODEC_ID_WMAV1:
     case AV_CODEC_ID_WMAV2:

@@ -1,14 +1,18 @@
 #include "gst/corpus/libav/input.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
 
 #define BUFFER_BYTES (32 << 10)
 
-/* Those that hold their audio themselves. Playlists and the like name other files or URLs. */
-#define CONTAINERS                                                                                 \
-    "aac,ac3,aiff,amr,ape,asf,au,avi,avr,caf,dsf,dts,eac3,epaf,flac,flv,gsm,iff,ilbc,ircam,loas,"  \
-    "matroska,mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,pvf,qcp,rm,sds,shn,sox,tak,"     \
-    "truehd,tta,voc,w64,wav,wv,wve,xwma"
+static void apply_patch(const SpfPatch *patch, guint8 *data, gint64 position, gint64 size)
+{
+    for (int i = 0; i < patch->size; i++) {
+        const gint64 place = patch->position + i - position;
+        if (place >= 0 && place < size)
+            data[place] = patch->bytes[i];
+    }
+}
 
 static int read_bytes(void *input, uint8_t *data, int size)
 {
@@ -19,11 +23,8 @@ static int read_bytes(void *input, uint8_t *data, int size)
                    : 0;
     if (count < 0)
         return AVERROR_EXIT;
-    for (int i = 0; self->patch_position && i < (int)sizeof(self->patch); i++) {
-        const gint64 place = self->patch_position + i - self->position;
-        if (place >= 0 && place < count)
-            data[place] = self->patch[i];
-    }
+    for (guint i = 0; i < G_N_ELEMENTS(self->patches); i++)
+        apply_patch(&self->patches[i], data, self->position, count);
     self->position += count;
     self->read_past_end |= count == 0;
     return count ? (int)count : AVERROR_EOF;
@@ -62,11 +63,54 @@ static void skip_id3_tags(SpfInput *self)
     }
 }
 
+/* The demuxers refuse the sizes that writers to a pipe leave in W64 and AIFF. */
+static void mend_w64(SpfInput *self)
+{
+    /* A chunk begins with a GUID and with its size, which counts both. */
+    guint8 head[24];
+    for (gint64 position = 40; spf_input_peek(self, head, sizeof(head), position);) {
+        const guint64 size = AV_RL64(head + 16), left = self->size - position;
+        if (!memcmp(head, "data", 4) && (size <= sizeof(head) || size > G_MAXINT64 / 2)) {
+            self->patches[0] = (SpfPatch){.position = position + 16, .size = 8};
+            AV_WL64(self->patches[0].bytes, left);
+        }
+        if (size < sizeof(head) || size > left)
+            return;
+        position += spf_round_up((gint64)size, 8);
+    }
+}
+
+static void mend_aiff(SpfInput *self)
+{
+    guint8 head[8];
+    gint64 position = 12;
+    while (spf_input_peek(self, head, sizeof(head), position) && memcmp(head, "SSND", 4) != 0)
+        position += (gint64)sizeof(head) + spf_round_up(AV_RB32(head + 4), 2);
+    if (!spf_input_peek(self, head, sizeof(head), position) || self->size > G_MAXINT32)
+        return;
+    self->patches[0] = (SpfPatch){.position = 4, .size = 4};
+    self->patches[1] = (SpfPatch){.position = position + 4, .size = 4};
+    AV_WB32(self->patches[0].bytes, self->size - 8);
+    AV_WB32(self->patches[1].bytes, self->size - position - 8);
+}
+
+static void mend_sizes(SpfInput *self)
+{
+    guint8 head[8];
+    if (!spf_input_peek(self, head, sizeof(head), 0))
+        return;
+    if (!memcmp(head, "riff", 4))
+        mend_w64(self);
+    else if (!memcmp(head, "FORM\0\0\0\0", sizeof(head)))
+        mend_aiff(self);
+}
+
 gboolean spf_input_init(SpfInput *self, SpfLibavJob *job, gint64 offset, gint64 size,
                         const AVInputFormat *demuxer)
 {
     *self = (SpfInput){.job = job, .offset = offset, .size = size, .demuxer = demuxer};
     skip_id3_tags(self);
+    mend_sizes(self);
     guint8 *buffer = av_malloc(BUFFER_BYTES);
     if (buffer)
         self->io = avio_alloc_context(buffer, BUFFER_BYTES, FALSE, self, read_bytes, NULL, seek);
@@ -74,13 +118,14 @@ gboolean spf_input_init(SpfInput *self, SpfLibavJob *job, gint64 offset, gint64 
         av_free(buffer);
         return spf_job_fail(job, AVERROR(ENOMEM), "cannot read it");
     }
-    if (demuxer)
-        return TRUE;
-    if (av_probe_input_buffer2(self->io, &self->demuxer, NULL, NULL, 0, 0) < 0)
+    if (!demuxer && av_probe_input_buffer2(self->io, &self->demuxer, NULL, NULL, 0, 0) < 0)
         return spf_job_fail(job, 0, "cannot read it: it is not audio in any known format");
-    if (!spf_input_is(self, CONTAINERS))
-        return spf_job_fail(job, 0,
-                            "cannot read it: it looks like '%s', which is not audio in a file",
+    self->container = spf_container_find(self->demuxer->name);
+    if (!self->container)
+        return spf_job_fail(job, 0, "cannot read it: it looks like '%s', which is not read",
+                            self->demuxer->name);
+    if (job->is_open_ended && !self->container->ends_itself)
+        return spf_job_fail(job, 0, "'%s' does not say where it ends, so an archive cannot hold it",
                             self->demuxer->name);
     return TRUE;
 }
@@ -95,7 +140,7 @@ gboolean spf_input_open(SpfInput *self)
 
     AVDictionary *options = NULL;
     av_dict_set(&options, "protocol_whitelist", "none", 0);
-    av_dict_set(&options, "format_whitelist", CONTAINERS, 0);
+    av_dict_set(&options, "format_whitelist", self->demuxer->name, 0);
     if (self->job->is_bare_wave)
         av_dict_set(&options, "ignore_length", "1", 0);
     const int code = avformat_open_input(&self->context, "", self->demuxer, &options);

@@ -1,20 +1,27 @@
 /* A container that libavformat reads from a range of the job's bytes, and from nothing else. */
 #pragma once
 
+#include "gst/corpus/libav/container.h"
 #include "gst/corpus/libav/job.h"
 
 #include <libavformat/avformat.h>
+
+/* Bytes that the demuxer is given in place of the file's. */
+typedef struct {
+    gint64 position;
+    int size;
+    guint8 bytes[8];
+} SpfPatch;
 
 typedef struct {
     SpfLibavJob *job;
     gint64 offset, size, position;
     gboolean read_past_end; /* the demuxer has wanted more than there is */
-    /* Eight bytes that the demuxer is given in place of the file's, unless the position is 0. */
-    gint64 patch_position;
-    guint8 patch[8];
+    SpfPatch patches[2];
 
     AVIOContext *io;
     const AVInputFormat *demuxer;
+    const SpfContainer *container;
     AVFormatContext *context; /* once it is open */
 } SpfInput;
 

@@ -7,7 +7,8 @@ libav_deps = [
 libav_args = ['-DSPF_AVUTIL_FILE="libavutil.so.@0@"'.format(libav_deps[2].version().split('.')[0])]
 
 libav_module = shared_module('speechfeat-libav',
-  'codec.c', 'input.c', 'job.c', 'module.c', 'mp3.c', 'ogg.c', 'opus.c', 'pcm.c', 'track.c',
+  'chunks.c', 'codec.c', 'container.c', 'input.c', 'job.c', 'module.c', 'mp3.c', 'ogg.c', 'opus.c',
+  'pcm.c', 'track.c',
   c_args: project_args,
   include_directories: root,
   dependencies: [libav_deps, glib_dep, cc.find_library('m', required: false)],

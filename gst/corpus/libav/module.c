@@ -1,8 +1,8 @@
 #include "gst/corpus/libav/module.h"
 
+#include "gst/corpus/libav/chunks.h"
 #include "gst/corpus/libav/codec.h"
 #include "gst/corpus/libav/ogg.h"
-#include "gst/corpus/libav/pcm.h"
 #include "gst/corpus/libav/track.h"
 
 static _Thread_local gboolean is_in_job;
@@ -24,8 +24,6 @@ static gboolean read_range(const SpfInput *file, gint64 start, gint64 end, gint6
     g_auto(SpfInput) part = {0};
     if (!spf_input_init(&part, file->job, file->offset + start, end - start, file->demuxer))
         return FALSE;
-    if (spf_input_is(file, "w64"))
-        spf_pcm_mend_w64(&part);
     const gboolean goes_on = spf_input_open(&part) && spf_track_read(&part, next);
     if (*next > 0)
         *next += part.offset - file->offset;
@@ -89,10 +87,11 @@ static void read_file(SpfLibavJob *job)
     g_auto(SpfInput) file = {0};
     if (!spf_input_init(&file, job, 0, job->size, NULL))
         return;
+    spf_chunks_check(&file);
     if (spf_input_is(&file, "ogg"))
         read_ogg(&file);
-    else if (spf_input_is(&file, "w64"))
-        read_range(&file, 0, file.size, &(gint64){0});
+    else if (file.container->is_bare)
+        read_range(&file, 0, spf_size_without_tags(&file), &(gint64){0});
     else
         read_parts(&file);
     demote_failure(job);

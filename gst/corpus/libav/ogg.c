@@ -149,8 +149,10 @@ SpfOggLink spf_ogg_find_link(const SpfInput *file, gint64 offset)
             return link;
     }
 
-    if (!*link.damage && (!has_ended(&walk) || (!link.next && begins_like_page(&walk, link.end))))
-        g_strlcpy(link.damage, SPF_CUT_SHORT ": its last Ogg page is broken or missing",
+    if (!*link.damage && !link.next && begins_like_page(&walk, link.end))
+        g_strlcpy(link.damage, SPF_CUT_SHORT ": its last Ogg page is broken", sizeof(link.damage));
+    else if (!*link.damage && !has_ended(&walk))
+        g_strlcpy(link.damage, SPF_CUT_SHORT ": its last Ogg page has no end flag",
                   sizeof(link.damage));
     return link;
 }

@@ -43,6 +43,21 @@ static int output_rate(guint32 input_rate)
     return FULL_RATE;
 }
 
+/* Family 1 has its channels in the order of Vorbis. They come out in that of WAV, as all do. */
+static OpusMSDecoder *open_multiple(const SpfOpus *self, const guint8 *head, int *code)
+{
+    static const guint8 places[][8] = {
+        [3] = {0, 2, 1},          [4] = {0, 1, 2, 3},          [5] = {0, 2, 1, 3, 4},
+        [6] = {0, 2, 1, 5, 3, 4}, [7] = {0, 2, 1, 6, 5, 3, 4}, [8] = {0, 2, 1, 7, 5, 6, 3, 4},
+    };
+    const gboolean reorders = head[FAMILY] == 1 && self->channels >= 3 && self->channels <= 8;
+    guint8 mapping[G_MAXUINT8];
+    for (int i = 0; i < self->channels; i++)
+        mapping[i] = head[MAPPING + (reorders ? places[self->channels][i] : i)];
+    return opus_multistream_decoder_create(self->rate, self->channels, head[STREAMS], head[COUPLED],
+                                           mapping, code);
+}
+
 static gboolean open_decoder(SpfOpus *self, const guint8 *head, int size)
 {
     const int gain = (gint16)AV_RL16(head + GAIN);
@@ -50,8 +65,7 @@ static gboolean open_decoder(SpfOpus *self, const guint8 *head, int size)
     if (head[FAMILY] == 0)
         self->single = opus_decoder_create(self->rate, self->channels, &code);
     else if (size >= MAPPING + self->channels)
-        self->multiple = opus_multistream_decoder_create(self->rate, self->channels, head[STREAMS],
-                                                         head[COUPLED], head + MAPPING, &code);
+        self->multiple = open_multiple(self, head, &code);
     if (self->single)
         opus_decoder_ctl(self->single, OPUS_SET_GAIN_REQUEST, gain);
     else if (self->multiple)

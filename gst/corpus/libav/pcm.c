@@ -48,22 +48,6 @@ static guint64 stated_bytes(const SpfInput *input)
     return bytes;
 }
 
-void spf_pcm_mend_w64(SpfInput *input)
-{
-    /* A chunk begins with a GUID and with its size, which counts both. */
-    guint8 head[24];
-    for (gint64 position = 40; spf_input_peek(input, head, sizeof(head), position);) {
-        const guint64 size = AV_RL64(head + 16), left = input->size - position;
-        if (!memcmp(head, "data", 4) && (size <= sizeof(head) || size > G_MAXINT64 / 2)) {
-            input->patch_position = position + 16;
-            AV_WL64(input->patch, left);
-        }
-        if (size < sizeof(head) || size > left)
-            return;
-        position += spf_round_up((gint64)size, 8);
-    }
-}
-
 gboolean spf_pcm_check_size(const SpfInput *input)
 {
     if (!frame_size(input) && !spf_input_is(input, "wav,w64,caf"))

@@ -4,9 +4,6 @@
 
 #include "gst/corpus/libav/input.h"
 
-/* The demuxer refuses a W64 file that was written to a pipe. Where that is the case, this makes an
- * input that has not been read yet show the true size. */
-void spf_pcm_mend_w64(SpfInput *input);
 /* For an input that has just been opened. If it is such a container and its header states the size
  * of the audio, notes whether that is all there, and returns TRUE. */
 gboolean spf_pcm_check_size(const SpfInput *input);

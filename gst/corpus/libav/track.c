@@ -1,14 +1,23 @@
 #include "gst/corpus/libav/track.h"
 
+#include "gst/corpus/libav/chunks.h"
 #include "gst/corpus/libav/codec.h"
 #include "gst/corpus/libav/mp3.h"
 #include "gst/corpus/libav/pcm.h"
-#include "gst/formats/placeholder.h"
+
+#include <libavcodec/ac3_parser.h>
 
 /* By how much a duration that does not count samples may exceed the packets. */
 #define DURATION_SLACK_SECONDS 0.1
 /* More bytes than a container puts between two packets. */
 #define MAX_FRAMING_BYTES 64
+/* Packets of Vorbis vary in length, up to about this. */
+#define LONG_PACKET_SECONDS 0.064
+/* Some encoders of MP3 count the frame that holds their tag. */
+#define MP3_SLACK_FRAMES 1.5
+#define MP3_LONGEST_FRAME_SAMPLES 1152
+/* A writer to a pipe may state the duration that about this many bytes would have. */
+#define PLACEHOLDER_BYTES 0x7f000000
 
 typedef struct {
     SpfInput *input;
@@ -28,6 +37,7 @@ typedef struct {
 
     double last_time;            /* at which a packet of any track has ended, in seconds */
     double own_time;             /* the same for our track */
+    double own_start;            /* at which its first packet began */
     gint64 last_pts, last_step;  /* of our track; the step is 0 before there are two packets */
     gint64 last_start, last_end; /* the bytes of the latest packets that were stored together */
     gint64 flac_samples;         /* in the packets so far */
@@ -43,7 +53,7 @@ static gint64 frames_of(const Track *self)
 static gint64 stated_frames(const Track *self)
 {
     const AVStream *stream = self->stream;
-    if (stream->duration <= 0 || !spf_input_is(self->input, "flac,wv,tta,ape,nistsphere"))
+    if (stream->duration <= 0 || self->input->container->states != SPF_STATES_SAMPLES)
         return 0;
     return av_rescale_q(stream->duration, stream->time_base,
                         (AVRational){1, self->job->shape.rate});
@@ -57,8 +67,12 @@ static gboolean report_pending(Track *self)
         return spf_job_damage(self->job,
                               "it is damaged, or a kind of shorten that libavcodec lacks, "
                               "for which list 'sph2pipe -f wav FILE |'");
-    return !code || spf_job_damage(self->job, SPF_CUT_SHORT " or damaged at %.2f s (%s)",
-                                   self->pending_seconds, av_err2str(code));
+    if (code == AVERROR_PATCHWELCOME && self->stream)
+        return spf_job_damage(self->job, "at %.2f s it is a kind of %s that libavcodec lacks",
+                              self->pending_seconds,
+                              avcodec_get_name(self->stream->codecpar->codec_id));
+    return !code ||
+           spf_job_damage(self->job, SPF_CUT_SHORT " or damaged at %.2f s", self->pending_seconds);
 }
 
 static void note_error(Track *self, int code, double seconds)
@@ -75,13 +89,18 @@ static void note_place(Track *self, const AVPacket *packet)
         const double end =
             ((double)packet->pts + (double)packet->duration) * av_q2d(stream->time_base);
         self->last_time = MAX(self->last_time, end);
-        self->own_time = stream == self->stream ? end : self->own_time;
+        if (stream == self->stream && self->packets == 0)
+            self->own_start = (double)packet->pts * av_q2d(stream->time_base);
+        if (stream == self->stream)
+            self->own_time = end;
     }
     if (packet->pos != self->last_start) {
         self->skipped_bytes |= packet->pos > self->last_end + MAX_FRAMING_BYTES;
         self->last_start = self->last_end = packet->pos;
     }
     self->last_end += packet->size;
+    for (int i = 0; i < packet->side_data_elems; i++)
+        self->last_end += (gint64)packet->side_data[i].size;
 }
 
 /* Demuxers pass over what they cannot parse, which shows as a jump of the times. A recording of a
@@ -100,6 +119,8 @@ static gboolean follows_on(Track *self, const AVPacket *packet)
         self->flac_samples += packet->duration;
     } else {
         jumps = usual > 0 && step > usual * 3 / 2 + 1 && self->skipped_bytes;
+        if (self->stream->codecpar->codec_id == AV_CODEC_ID_VORBIS)
+            jumps &= (double)step * av_q2d(self->stream->time_base) > LONG_PACKET_SECONDS;
         self->last_step = self->packets > 0 && step > 0 ? step : usual;
     }
     self->last_pts = packet->pts;
@@ -160,6 +181,17 @@ static gboolean take_mp3_packet(Track *self, AVPacket *packet)
     return FALSE;
 }
 
+static gboolean is_cut(const Track *self, const AVPacket *packet)
+{
+    guint8 version;
+    guint16 size;
+    /* The decoder of AC-3 conceals it. */
+    if (spf_input_is(self->input, "ac3,eac3") &&
+        av_ac3_parse_header(packet->data, packet->size, &version, &size) == 0)
+        return packet->size < size;
+    return (packet->flags & AV_PKT_FLAG_CORRUPT) && !self->input->container->has_short_packet;
+}
+
 static gboolean take_packet(Track *self, AVPacket *packet)
 {
     const AVStream *stream = self->input->context->streams[packet->stream_index];
@@ -172,9 +204,7 @@ static gboolean take_packet(Track *self, AVPacket *packet)
     if (self->is_mp3)
         return take_mp3_packet(self, packet);
 
-    /* A demuxer that reads blocks of a size of its own marks the last as corrupt. */
-    if ((packet->flags & AV_PKT_FLAG_CORRUPT) && !self->is_size_checked &&
-        !spf_input_is(self->input, "nistsphere,shn,aiff,au,voc,sox,ircam"))
+    if (is_cut(self, packet))
         return spf_job_damage(self->job, SPF_CUT_SHORT " or damaged at %.2f s",
                               spf_job_seconds(self->job));
     if (!report_pending(self) || !follows_on(self, packet) || !feed(self, packet))
@@ -206,26 +236,34 @@ static double stated_seconds(const Track *self)
     return (double)MAX(self->input->context->duration, 0) / AV_TIME_BASE;
 }
 
+static gboolean ends_early(const Track *self)
+{
+    const double stated = stated_seconds(self);
+    const double reached = MAX(self->last_time, (double)frames_of(self) / self->job->shape.rate);
+    return self->input->read_past_end && stated > reached + DURATION_SLACK_SECONDS &&
+           stated * (double)self->stream->codecpar->bit_rate / 8 < PLACEHOLDER_BYTES;
+}
+
 static gboolean is_shorter_than_stated(const Track *self)
 {
     const SpfLibavShape *shape = &self->job->shape;
-    const double stated = stated_seconds(self);
-    const double reached = MAX(self->last_time, (double)frames_of(self) / shape->rate);
-    if (self->job->is_piped || self->is_size_checked || spf_input_is(self->input, "ogg"))
+    if (self->job->is_piped || self->is_size_checked)
         return FALSE;
-    if (stated_frames(self) > 0)
+    switch (self->input->container->states) {
+    case SPF_STATES_BYTES:
+        return spf_chunks_need_duration(self->input) && ends_early(self);
+    case SPF_STATES_SAMPLES:
+        /* Some writers of SPHERE count the samples of all channels together. */
         return !self->codec.cannot_count && frames_of(self) < stated_frames(self) &&
                frames_of(self) * shape->channels != stated_frames(self);
-    if (spf_input_is(self->input, "mov"))
+    case SPF_STATES_INDEX:
         return index_passes_end(self);
-    /* Some encoders count the frame that holds their tag. */
-    if (self->is_mp3)
-        return MAX(stated * shape->rate / 1152, (double)self->mp3_tag.frames) >
-               (double)self->packets + 1.5;
-    /* A writer to a pipe may state hours. */
-    const double bytes = stated * (double)self->stream->codecpar->bit_rate / 8;
-    return self->input->read_past_end && stated > reached + DURATION_SLACK_SECONDS &&
-           bytes < 0x7f000000;
+    case SPF_STATES_FRAMES:
+        return MAX(stated_seconds(self) * shape->rate / MP3_LONGEST_FRAME_SAMPLES,
+                   (double)self->mp3_tag.frames) > (double)self->packets + MP3_SLACK_FRAMES;
+    default:
+        return ends_early(self);
+    }
 }
 
 static gboolean finish(Track *self)
@@ -244,9 +282,10 @@ static gboolean finish(Track *self)
         return spf_job_damage(job, SPF_CUT_SHORT ": it holds %.2f s, but its header states %.2f s",
                               (double)frames_of(self) / job->shape.rate, stated_seconds(self));
     if (self->codec.cannot_count) {
-        const gboolean is_alone = self->input->context->nb_streams == 1;
+        const gboolean is_stated =
+            self->input->context->nb_streams == 1 && stated_seconds(self) > 0;
         const double seconds =
-            is_alone && stated_seconds(self) > 0 ? stated_seconds(self) : self->own_time;
+            (is_stated ? stated_seconds(self) : self->own_time) - self->own_start;
         job->shape.frames = self->frames_before + llround(CLAMP(seconds, 0, 1e9) * job->shape.rate);
     }
     return TRUE;
