@@ -9,6 +9,8 @@
 
 struct SpeechfeatBuilder {
     SpfCorpus *corpus; /* NULL once it is finished, or has failed */
+    const char *list;  /* that the next records come from, or NULL */
+    guint line;        /* of the last one, in that */
 };
 
 static const SpfOptionSet *options_for(SpfMedia media)
@@ -72,7 +74,7 @@ SpeechfeatBuilder *speechfeat_builder_new(const char *name, SpeechfeatMedia medi
     corpus->settings = make_settings(corpus->media, name, NULL, options, &cause);
     if (!corpus->settings)
         return spf_return_error(error, cause);
-    SpeechfeatBuilder *self = g_new(SpeechfeatBuilder, 1);
+    SpeechfeatBuilder *self = g_new0(SpeechfeatBuilder, 1);
     self->corpus = g_steal_pointer(&corpus);
     return self;
 }
@@ -166,8 +168,10 @@ static gboolean add_record(SpeechfeatBuilder *self, const char *key, SpfDraft dr
     const guint number = catalogue->entries->len;
     if (self->corpus->media != SPF_AUDIO)
         return spf_throw(error, SPF_ERROR_SETTINGS, "records hold audio, not features");
+    draft.list = self->list ? self->list : catalogue->path;
+    draft.line = ++self->line;
     if (!spf_check_key(key, error))
-        return spf_rethrow(error, "%s:%u: ", catalogue->path, number + 1);
+        return spf_rethrow(error, "%s:%u: ", draft.list, draft.line);
 
     g_autoptr(GError) fault = NULL;
     SpfSegment segment;
@@ -175,7 +179,6 @@ static gboolean add_record(SpeechfeatBuilder *self, const char *key, SpfDraft dr
         check_fields(fields, &fault) && read_times(fields, &draft, &segment, &fault);
     const char *speaker = is_valid ? find_field(fields, "speaker") : NULL;
     draft.key = g_string_chunk_insert(catalogue->strings, key);
-    draft.line = number + 1;
     draft.speaker = speaker && *speaker ? speaker : NULL;
     if (!is_valid)
         draft.fault = fault->message;
@@ -184,6 +187,13 @@ static gboolean add_record(SpeechfeatBuilder *self, const char *key, SpfDraft dr
     if (is_valid)
         set_fields(catalogue, number, fields);
     return TRUE;
+}
+
+void speechfeat_builder_begin_list(SpeechfeatBuilder *self, const char *name)
+{
+    g_return_if_fail(self && self->corpus && name);
+    self->list = g_string_chunk_insert(self->corpus->catalogue->strings, name);
+    self->line = 0;
 }
 
 gboolean speechfeat_builder_add_file(SpeechfeatBuilder *self, const char *key, const char *path,
@@ -347,7 +357,8 @@ gboolean speechfeat_builder_add_entries(SpeechfeatBuilder *self, SpeechfeatCatal
 SpeechfeatCatalogue *speechfeat_builder_finish(SpeechfeatBuilder *self, GError **error)
 {
     g_return_val_if_fail(self && self->corpus, NULL);
-    const SpfCatalogue *catalogue = self->corpus->catalogue;
+    SpfCatalogue *catalogue = self->corpus->catalogue;
+    spf_catalogue_pin_files(catalogue);
     if (!catalogue->entries->len)
         return spf_return_error(error, g_error_new(SPF_ERROR, SPF_ERROR_FORMAT,
                                                    "%s lists no utterances", catalogue->path));

@@ -163,7 +163,7 @@ static gboolean fit_batch(SpeechfeatLoader *self, SpeechfeatBatch *batch, GError
         } else {
             return spf_throw(error, SPF_ERROR_FORMAT,
                              "the batch with utterance %s exceeds %s, because the corpus has "
-                             "changed since its lengths were read",
+                             "changed since its lengths were read, or its header is wrong",
                              key, room == settings->max_length ? "max_length" : "max_frames");
         }
     }

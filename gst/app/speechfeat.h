@@ -214,6 +214,8 @@ typedef struct SpeechfeatBuilder SpeechfeatBuilder;
 SPEECHFEAT_API SpeechfeatBuilder *speechfeat_builder_new(const char *name, SpeechfeatMedia media,
                                                          const char *const *options,
                                                          GError **error);
+/* Says that the next records come from this file. Messages name it, and count them from 1. */
+SPEECHFEAT_API void speechfeat_builder_begin_list(SpeechfeatBuilder *builder, const char *name);
 /* Each adds a record of audio: a file, or `size` bytes of one unless that is -1; the bytes of a
  * file; or samples. `fields` is a list like that of options, such as "text=good day". Among them,
  * "speaker" names the speaker, "duration" is believed for planning, and "start" and "end" choose a

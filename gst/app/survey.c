@@ -117,10 +117,13 @@ static gboolean fail(SpeechfeatSurvey *self, GError **error)
 static gboolean accept(SpeechfeatSurvey *self, guint number, Shape shape, double seconds)
 {
     GError *fault = NULL;
-    if (!spf_corpus_check_duration(self->corpus, seconds, &fault))
-        return skip(self, self->unreadable, number, fault);
-    self->shapes[number] = shape;
-    return TRUE;
+    if (spf_corpus_check_duration(self->corpus, seconds, &fault)) {
+        self->shapes[number] = shape;
+        return TRUE;
+    }
+    if (shape.format == STATED)
+        g_prefix_error(&fault, "as its list states it, ");
+    return skip(self, self->unreadable, number, fault);
 }
 
 static gboolean note_shape(SpeechfeatSurvey *self, guint number, const SpfFormat *format,

@@ -22,8 +22,15 @@ static gboolean parse_row(SpfListing *listing, const SpfNode *record, GError **e
         return FALSE;
     g_strdelimit(path, "\\", '/');
     spf_listing_guess_duration(listing, record);
-    return spf_listing_make_file_key(listing, path, "", error) &&
-           spf_listing_set_file(listing, path, SPF_FROM_LIST, error) &&
+    if (!spf_listing_make_file_key(listing, path, "", error))
+        return FALSE;
+    if ((spf_node_find(record, "start") || spf_node_find(record, "offset")) &&
+        spf_catalogue_find(listing->catalogue, listing->draft.key) >= 0)
+        spf_catalogue_warn(listing->catalogue,
+                           "in '%s', a file has several rows with times, but each row is the whole "
+                           "file; to cut it, list it in a NeMo manifest or in records",
+                           listing->draft.list);
+    return spf_listing_set_file(listing, path, SPF_FROM_LIST, error) &&
            spf_listing_add_fields(listing, record, (const char *[]){name, NULL}, error);
 }
 

@@ -3,6 +3,8 @@
 #include "gst/formats/limits.h"
 #include "gst/system/names.h"
 
+#include <sys/stat.h>
+
 /* In the place of a segment's recording, for an entry that is a whole blob. */
 #define NO_SEGMENT G_MAXUINT
 
@@ -52,6 +54,7 @@ SpfCatalogue *spf_catalogue_new(const char *path)
     self->transforms = g_ptr_array_new();
     self->transform_arrays =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    self->pins = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     self->origins = g_array_new(FALSE, FALSE, sizeof(Origin));
     g_array_append_vals(self->origins, &(Origin){.path = self->path}, 1);
     self->files = g_ptr_array_new_with_free_func((GDestroyNotify)spf_lines_free);
@@ -76,6 +79,7 @@ void spf_catalogue_free(SpfCatalogue *self)
     g_array_unref(self->stated);
     g_ptr_array_unref(self->transforms);
     g_hash_table_unref(self->transform_arrays);
+    g_hash_table_unref(self->pins);
     g_array_unref(self->origins);
     g_ptr_array_unref(self->files);
     g_ptr_array_unref(self->lists);
@@ -327,6 +331,49 @@ void spf_catalogue_set_key(SpfCatalogue *self, guint number, const char *key)
 {
     spf_catalogue_entry(self, number)->key = key;
     g_hash_table_insert(self->index, (gpointer)key, GUINT_TO_POINTER(number + 1));
+}
+
+typedef struct {
+    gint64 size, seconds, nanoseconds;
+} Pin;
+
+/* Not the inode, which changes on some network file systems. All zeros if there is no file. */
+static Pin pin_of(const char *path)
+{
+    struct stat status = {0};
+    stat(path, &status);
+    return (Pin){.size = status.st_size,
+                 .seconds = status.st_mtim.tv_sec,
+                 .nanoseconds = status.st_mtim.tv_nsec};
+}
+
+static gboolean is_part_of_file(const SpfBlob *blob)
+{
+    return blob->kind == SPF_BLOB_FILE && blob->size >= 0;
+}
+
+void spf_catalogue_pin_files(SpfCatalogue *self)
+{
+    for (guint i = 0; i < self->entries->len; i++) {
+        const SpfBlob *blob = &spf_catalogue_entry(self, i)->blob;
+        if (is_part_of_file(blob) && !g_hash_table_contains(self->pins, blob->source)) {
+            const Pin pin = pin_of(blob->source);
+            g_hash_table_insert(self->pins, (gpointer)blob->source, g_memdup2(&pin, sizeof(pin)));
+        }
+    }
+}
+
+gboolean spf_catalogue_check_pin(const SpfCatalogue *self, const SpfBlob *blob, GError **error)
+{
+    const Pin *pin = is_part_of_file(blob) ? g_hash_table_lookup(self->pins, blob->source) : NULL;
+    if (!pin)
+        return TRUE;
+    const Pin now = pin_of(blob->source);
+    /* Opening a file that has gone gives a better message. */
+    if (now.size > 0 && memcmp(pin, &now, sizeof(now)) != 0)
+        return spf_throw(error, SPF_ERROR_READ, "'%s' has changed since it was listed",
+                         blob->source);
+    return TRUE;
 }
 
 gint64 spf_catalogue_find(const SpfCatalogue *self, const char *key)

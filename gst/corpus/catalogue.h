@@ -78,6 +78,7 @@ typedef struct {
     GArray *segments, *stated;                       /* by entry, as far as any has one */
     GPtrArray *transforms;                           /* the same */
     GHashTable *transform_arrays;                    /* GBytes of each different one */
+    GHashTable *pins;                                /* from a path to its size and time */
     GArray *origins;                                 /* the entries at which the list changes */
     GPtrArray *files;                                /* SpfLines */
     GPtrArray *lists;                                /* the paths of all files that were read */
@@ -122,6 +123,9 @@ guint spf_catalogue_add_speaker(SpfCatalogue *catalogue, const char *name);
 void spf_catalogue_forget_keys(SpfCatalogue *catalogue);
 void spf_catalogue_set_key(SpfCatalogue *catalogue, guint number, const char *key);
 
+/* After the last entry: notes the state of each file that blobs are parts of, such as a tar. */
+void spf_catalogue_pin_files(SpfCatalogue *catalogue);
+
 /* For those who read it. */
 
 #define spf_catalogue_entry(catalogue, number)                                                     \
@@ -140,6 +144,9 @@ const SpfSegment *spf_catalogue_segment(const SpfCatalogue *catalogue, guint num
 const SpfTransform *spf_catalogue_transforms(const SpfCatalogue *catalogue, guint number);
 const char *spf_catalogue_field(const SpfCatalogue *catalogue, guint number, const char *name);
 const char *spf_field_value(const SpfField *field, guint number);
+/* Fails if the blob is a part of a file that has changed since it was pinned. */
+gboolean spf_catalogue_check_pin(const SpfCatalogue *catalogue, const SpfBlob *blob,
+                                 GError **error);
 /* For messages: "wav.scp:12". */
 char *spf_catalogue_origin(const SpfCatalogue *catalogue, guint number);
 /* Whether an existing file is one of its lists or holds one of its blobs. Unless `thorough`, a

@@ -10,7 +10,7 @@ static const SpfDialect durations = {.required = (const char *const[]){MILLISECO
 
 static gboolean matches(const SpfGlance *glance)
 {
-    const SpfDialect sentences = {.required = (const char *const[]){"sentence", NULL}};
+    const SpfDialect sentences = {.required = (const char *const[]){"sentence", "client_id", NULL}};
     return spf_glance_has_header(glance, &clips) && spf_glance_has_header(glance, &sentences);
 }
 

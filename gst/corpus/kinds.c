@@ -108,6 +108,9 @@ static gboolean check_unknown(const SpfGlance *glance, GError **error)
 
 static gboolean guess_file(const char *location, SpfListFormat *format, GError **error)
 {
+    *format = SPF_LIST_KALDI;
+    if (g_str_has_suffix(location, ".scp"))
+        return TRUE;
     g_autoptr(GPtrArray) paths = spf_expand_pattern(location, error);
     if (!paths)
         return FALSE;
@@ -210,6 +213,7 @@ SpfCatalogue *spf_catalogue_read(const char *location, const SpfListOptions *giv
     if (!catalogue ||
         !add_kaldi_files(&catalogue, may_have_kaldi_files ? location : NULL, &options, error))
         return NULL;
+    spf_catalogue_pin_files(catalogue);
     catalogue->format = formats[options.format].name;
     return g_steal_pointer(&catalogue);
 }

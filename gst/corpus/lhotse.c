@@ -1,6 +1,9 @@
 /* lhotse's manifests: cuts, also those of a Shar, or recordings with or without supervisions. */
 #include "gst/corpus/lhotseaudio.h"
 
+/* By how much a supervision may reach beyond its cut. More may hold a word. */
+#define MAX_OVERHANG_SECONDS 0.25
+
 /* Supervisions point to these. */
 typedef struct {
     const char *path;
@@ -34,39 +37,65 @@ static gboolean add_supervision(SpfListing *listing, const SpfNode *supervision,
            spf_listing_add_fields(listing, supervision, used, error);
 }
 
-static double start_of(const SpfNode *supervision)
+static double seconds_of(const SpfNode *record, const char *name)
 {
-    const char *text = spf_node_text(supervision, "start");
+    const char *text = spf_node_text(record, name);
     return text ? g_ascii_strtod(text, NULL) : 0;
 }
 
 static int compare_starts(gconstpointer a, gconstpointer b)
 {
-    const double x = start_of(*(SpfNode *const *)a), y = start_of(*(SpfNode *const *)b);
+    const double x = seconds_of(*(SpfNode *const *)a, "start");
+    const double y = seconds_of(*(SpfNode *const *)b, "start");
     return (x > y) - (x < y);
 }
 
-/* Several give their texts in the order of time, the speaker if they share one, and their JSON. */
-static gboolean join_supervisions(SpfListing *listing, const SpfNode *supervisions, GError **error)
+/* The supervisions that are said within a cut, in the order of time. */
+static GPtrArray *find_inner(SpfListing *listing, const SpfNode *cut, const SpfNode *supervisions)
 {
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    FOR_EACH_CHILD (supervision, supervisions)
-        g_ptr_array_add(sorted, (gpointer)supervision);
-    g_ptr_array_sort(sorted, compare_starts);
+    GPtrArray *inner = g_ptr_array_new();
+    const double limit = seconds_of(cut, "duration") + MAX_OVERHANG_SECONDS;
+    FOR_EACH_CHILD (supervision, supervisions) {
+        const double start = seconds_of(supervision, "start");
+        if (start >= -MAX_OVERHANG_SECONDS && start + seconds_of(supervision, "duration") <= limit)
+            g_ptr_array_add(inner, (gpointer)supervision);
+        else
+            ++*(guint *)listing->data;
+    }
+    g_ptr_array_sort(inner, compare_starts);
+    return inner;
+}
 
+/* Several give their texts, and the speaker if they share one. */
+static gboolean join_supervisions(SpfListing *listing, const GPtrArray *inner, GError **error)
+{
     g_autoptr(GString) texts = g_string_new(NULL);
-    const char *speaker = spf_node_text(supervisions + 1, "speaker");
-    for (guint i = 0; i < sorted->len; i++) {
-        const char *text = spf_node_text(sorted->pdata[i], "text");
+    const char *speaker = spf_node_text(inner->pdata[0], "speaker");
+    for (guint i = 0; i < inner->len; i++) {
+        const char *text = spf_node_text(inner->pdata[i], "text");
         if (text && *text)
             g_string_append_printf(texts, "%s%s", texts->len ? " " : "", text);
-        if (g_strcmp0(speaker, spf_node_text(sorted->pdata[i], "speaker")) != 0)
+        if (g_strcmp0(speaker, spf_node_text(inner->pdata[i], "speaker")) != 0)
             speaker = NULL;
     }
-    g_autofree char *json = g_strndup(supervisions->text, supervisions->length);
     return (!texts->len || spf_listing_add_field(listing, "text", texts->str, error)) &&
-           (!speaker || spf_listing_add_field(listing, "speaker", speaker, error)) &&
-           spf_listing_add_field(listing, "supervisions", json, error);
+           (!speaker || spf_listing_add_field(listing, "speaker", speaker, error));
+}
+
+static gboolean add_supervisions(SpfListing *listing, const SpfNode *cut, GError **error)
+{
+    const SpfNode *all = spf_node_find(cut, "supervisions");
+    if (!all || all->span == 1)
+        return TRUE;
+    g_autoptr(GPtrArray) inner = find_inner(listing, cut, all);
+    if (inner->len == 1 && !add_supervision(listing, inner->pdata[0], error))
+        return FALSE;
+    if (inner->len > 1 && !join_supervisions(listing, inner, error))
+        return FALSE;
+    if (inner->len == 1 && all->span == 1 + all[1].span)
+        return TRUE;
+    g_autofree char *json = g_strndup(all->text, all->length);
+    return spf_listing_add_field(listing, "supervisions", json, error);
 }
 
 static gboolean parse_cut(SpfListing *listing, const SpfNode *cut, GError **error)
@@ -83,16 +112,25 @@ static gboolean parse_cut(SpfListing *listing, const SpfNode *cut, GError **erro
                          type);
     if (!recording)
         return spf_throw(error, SPF_ERROR_FORMAT, "the cut has no 'recording', and so no audio");
-    if (!spf_lhotse_set_audio(listing, recording, cut, error) ||
-        !spf_listing_add_fields(listing, custom_of(cut), NULL, error))
-        return FALSE;
+    return spf_lhotse_set_audio(listing, recording, cut, error) &&
+           spf_listing_add_fields(listing, custom_of(cut), NULL, error) &&
+           add_supervisions(listing, cut, error);
+}
 
-    const SpfNode *supervisions = spf_node_find(cut, "supervisions");
-    if (!supervisions || supervisions->span == 1)
-        return TRUE;
-    if (supervisions->span == 1 + supervisions[1].span)
-        return add_supervision(listing, supervisions + 1, error);
-    return join_supervisions(listing, supervisions, error);
+static gboolean read_cuts(SpfListing *listing, const GPtrArray *paths, GError **error)
+{
+    guint overhanging = 0;
+    gboolean ok = TRUE;
+    listing->data = &overhanging;
+    for (guint i = 0; ok && i < paths->len; i++)
+        ok = spf_listing_read_json(listing, paths->pdata[i], parse_cut, error);
+    listing->data = NULL;
+    if (overhanging)
+        spf_catalogue_warn(listing->catalogue,
+                           "in '%s', %u of the supervisions reach beyond their cut, and give it no "
+                           "text; lhotse leaves such out with keep_overlapping=False",
+                           listing->catalogue->path, overhanging);
+    return ok;
 }
 
 static gboolean parse_recording(SpfListing *listing, const SpfNode *recording, GError **error)
@@ -129,9 +167,10 @@ static gboolean parse_supervision(SpfListing *listing, const SpfNode *supervisio
         return spf_throw(error, SPF_ERROR_FORMAT, "recording %.200s is not in %s", id,
                          recordings->path);
     g_autoptr(SpfDocument) recording = spf_document_parse(json, error);
-    return recording &&
-           spf_lhotse_set_audio(listing, spf_document_root(recording), supervision, error) &&
-           add_supervision(listing, supervision, error);
+    if (!recording ||
+        !spf_lhotse_set_audio(listing, spf_document_root(recording), supervision, error))
+        return spf_rethrow(error, "with recording %.200s of %s: ", id, recordings->path);
+    return add_supervision(listing, supervision, error);
 }
 
 static gboolean read_pair(SpfListing *listing, const char *recordings, const char *supervisions,
@@ -145,15 +184,23 @@ static gboolean read_pair(SpfListing *listing, const char *recordings, const cha
     return ok;
 }
 
-/* The file whose name has one word for the other, or NULL if there is none. */
+/* The file whose name has one word for the other, compressed or not; or NULL. */
 static char *find_partner(const char *path, const char *word, const char *other)
 {
     g_autofree char *last = g_path_get_basename(path);
     g_autoptr(GString) name = g_string_new(last);
     if (!g_string_replace(name, word, other, 1))
         return NULL;
-    g_autofree char *partner = spf_path_beside(path, name->str);
-    return g_file_test(partner, G_FILE_TEST_EXISTS) ? g_steal_pointer(&partner) : NULL;
+    for (int i = 0; i < 2; i++) {
+        g_autofree char *partner = spf_path_beside(path, name->str);
+        if (g_file_test(partner, G_FILE_TEST_EXISTS))
+            return g_steal_pointer(&partner);
+        if (g_str_has_suffix(name->str, ".gz"))
+            g_string_truncate(name, name->len - strlen(".gz"));
+        else
+            g_string_append(name, ".gz");
+    }
+    return NULL;
 }
 
 static gboolean read_recordings(SpfListing *listing, const char *path, GError **error)
@@ -182,16 +229,14 @@ static gboolean read_manifests(SpfListing *listing, const GPtrArray *paths, GErr
     spf_glance_init(&glance, paths->pdata[0]);
     if (paths->len > 1 && listing->options.segments && spf_glance_has(&glance, "sources"))
         return spf_throw(error, SPF_ERROR_SETTINGS, "segments goes with one file of recordings");
-    gboolean ok = TRUE;
-    for (guint i = 0; ok && i < paths->len; i++) {
-        if (spf_glance_has(&glance, "sources"))
-            ok = read_recordings(listing, paths->pdata[i], error);
-        else if (spf_glance_has(&glance, "recording_id"))
-            ok = read_supervisions(listing, paths->pdata[i], error);
-        else
-            ok = spf_listing_read_json(listing, paths->pdata[i], parse_cut, error);
-    }
-    return ok;
+    const gboolean has_recordings = spf_glance_has(&glance, "sources");
+    if (!has_recordings && !spf_glance_has(&glance, "recording_id"))
+        return read_cuts(listing, paths, error);
+    for (guint i = 0; i < paths->len; i++)
+        if (!(has_recordings ? read_recordings : read_supervisions)(listing, paths->pdata[i],
+                                                                    error))
+            return FALSE;
+    return TRUE;
 }
 
 const SpfKind spf_lhotse_kind = {

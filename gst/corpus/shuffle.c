@@ -53,27 +53,30 @@ static int compare_offsets(gconstpointer a, gconstpointer b, gpointer data)
     return (x > y) - (x < y);
 }
 
-/* Each file joins the shortest lane. The lanes advance together, an utterance in each round, and
- * the drawn ranks order a round. */
+/* Each file joins the shortest lane, and is read at a pace of its own, in steps that the drawn
+ * ranks give. So its utterances meet others in each epoch. */
 static void rank_packs(const SpfCatalogue *catalogue, GPtrArray *packs, double *ranks)
 {
-    guint ends[LANES] = {0}, rounds = 0;
+    double ends[LANES] = {0}, last = G_MINDOUBLE;
     g_ptr_array_sort(packs, compare_draws);
     for (guint i = 0; i < packs->len; i++) {
-        GArray *members = ((Pack *)packs->pdata[i])->members;
+        const Pack *pack = packs->pdata[i];
+        const double pace = 1 + spf_random_uniform(pack->draw, 0);
         guint lane = 0;
         for (guint other = 1; other < LANES; other++)
             if (ends[other] < ends[lane])
                 lane = other;
-        g_array_sort_with_data(members, compare_offsets, (gpointer)catalogue);
-        for (guint j = 0; j < members->len; j++)
-            ranks[g_array_index(members, guint, j)] += ends[lane]++;
-        rounds = MAX(rounds, ends[lane]);
+        g_array_sort_with_data(pack->members, compare_offsets, (gpointer)catalogue);
+        for (guint j = 0; j < pack->members->len; j++) {
+            double *rank = &ranks[g_array_index(pack->members, guint, j)];
+            *rank = ends[lane] += pace * *rank;
+        }
+        last = MAX(last, ends[lane]);
     }
     for (guint i = 0; i < packs->len; i++) {
         const GArray *members = ((Pack *)packs->pdata[i])->members;
         for (guint j = 0; j < members->len; j++)
-            ranks[g_array_index(members, guint, j)] /= rounds;
+            ranks[g_array_index(members, guint, j)] /= last;
     }
 }
 
@@ -85,7 +88,8 @@ double *spf_shuffle_ranks(const SpfCatalogue *catalogue, guint64 seed, guint64 e
         ranks[i] = spf_random_uniform(
             spf_random_mix_string(seed, spf_catalogue_entry(catalogue, i)->key), 0);
     g_autoptr(GPtrArray) packs = find_packs(catalogue, seed);
-    if (packs->len > 1)
+    /* With no more files than lanes, every epoch would have nearly the same order. */
+    if (packs->len > LANES)
         rank_packs(catalogue, packs, ranks);
     return ranks;
 }

@@ -43,6 +43,11 @@ static gboolean add_text(SpfListing *listing, const char *field, const char *tex
     if (g_str_has_prefix(text, SPF_UTF8_BOM))
         text += strlen(SPF_UTF8_BOM);
     g_autofree char *value = g_strstrip(g_strdup(text));
+    if (g_str_has_suffix(field, ".txt"))
+        spf_catalogue_warn(listing->catalogue,
+                           "in '%s', a key ends at its first dot, so a member such as 'a.b.txt' is "
+                           "no transcript; if keys hold dots, set format=wenet",
+                           listing->catalogue->path);
     if (*value != '{' || !g_str_has_suffix(field, "json"))
         return spf_listing_add_field(listing, field, value, error);
     g_autoptr(SpfDocument) document = spf_document_parse(value, error);

@@ -92,6 +92,8 @@ static void load_audio(const State *state, guint number, SpfItem *item)
         g_set_error_literal(&item->error, SPF_ERROR, SPF_ERROR_FORMAT, fault);
         return;
     }
+    if (!spf_catalogue_check_pin(corpus->catalogue, blob, &item->error))
+        return;
     SpfClip *clip = spf_clip_open(blob, segment, &state->clips, &item->error);
     if (!clip) {
         if (item->error->code == SPF_ERROR_READ && item->utterance->origin)

@@ -1,6 +1,5 @@
 #include "gst/engine/sorting.h"
 
-#include "gst/corpus/audio.h"
 #include "gst/engine/reading.h"
 #include "gst/engine/shapes.h"
 
@@ -27,9 +26,7 @@ static double stated_seconds(const SpfCatalogue *catalogue, guint number)
 {
     const gboolean has_kaldi_lists =
         !g_strcmp0(catalogue->format, "kaldi") || !g_strcmp0(catalogue->format, "folder");
-    if (has_kaldi_lists && !spf_audio_needs_shell(&spf_catalogue_entry(catalogue, number)->blob))
-        return 0;
-    return spf_catalogue_stated(catalogue, number).seconds;
+    return has_kaldi_lists ? 0 : spf_catalogue_stated(catalogue, number).seconds;
 }
 
 /* These two return the entries that they could not rank. */

@@ -58,9 +58,16 @@ static gboolean feed_line(Splitter *self, const char *line)
 }
 
 /* People leave the quotes in a cell as they are, as in: He said "no". That is clear where the row
- * ends with its line. */
-static gboolean feed_loosely(Splitter *self, const char *line)
+ * ends with its line, and clearest where it has the right columns without any quoting. */
+static gboolean feed_loosely(Splitter *self, const char *line, guint columns)
 {
+    start_row(self);
+    csv_set_quote(&self->parser, '\0');
+    feed_line(self, line);
+    csv_set_quote(&self->parser, '"');
+    if (self->cells->len == columns && *line != '"')
+        return TRUE;
+
     start_row(self);
     csv_set_opts(&self->parser, CSV_REPALL_NL);
     feed_line(self, line);
@@ -138,12 +145,29 @@ static gboolean give_bad_quote(Reader *self, GError **error)
     return give(self, NULL, fault, error);
 }
 
+/* A table without quoting that pandas has saved again has it in the cells with a quote. */
+static void undo_quoting(char *cell)
+{
+    const gsize length = strlen(cell);
+    if (length < 2 || cell[0] != '"' || cell[length - 1] != '"')
+        return;
+    g_autoptr(GString) inside = g_string_new_len(cell + 1, (gssize)length - 2);
+    guint quotes = 0;
+    for (const char *c = inside->str; *c; c++)
+        quotes += *c == '"';
+    if (quotes > 0 && 2 * g_string_replace(inside, "\"\"", "\"", 0) == quotes)
+        memcpy(cell, inside->str, inside->len + 1);
+}
+
 static gboolean give_cells(Reader *self, GError **error)
 {
     char **cells = (char **)self->splitter.cells->pdata, **names = (char **)self->names->pdata;
-    guint count = self->splitter.cells->len;
-    while (count > self->names->len && !*cells[count - 1])
-        count--;
+    guint count = self->splitter.cells->len, filled = count;
+    while (filled > 0 && !*cells[filled - 1])
+        filled--;
+    /* In any other row even an empty cell too many may mean that the columns have moved. */
+    if (filled == 0)
+        count = 0;
     if (count > self->names->len) {
         g_autofree char *fault = g_strdup_printf(
             "the row has %u cells, but the header has %u; does a cell hold the delimiter?", count,
@@ -154,6 +178,8 @@ static gboolean give_cells(Reader *self, GError **error)
     gboolean is_empty = TRUE, is_header = TRUE; /* files that were joined have several */
     g_array_set_size(self->nodes, 1);
     for (guint i = 0; i < count; i++) {
+        if (!csv_get_quote(&self->splitter.parser))
+            undo_quoting(cells[i]);
         const SpfNode node = {.name = names[i],
                               .text = cells[i],
                               .length = strlen(cells[i]),
@@ -210,7 +236,8 @@ static gboolean take_line(Reader *self, const char *line, GError **error)
                          "%s:%u: the row is longer than %d MiB; is a quote not closed?", self->path,
                          self->first_line, SPF_MAX_LINE_BYTES >> 20);
     if (!feed_line(&self->splitter, line) &&
-        !(self->first_line == self->last_line && feed_loosely(&self->splitter, line)))
+        !(self->first_line == self->last_line &&
+          feed_loosely(&self->splitter, line, self->names->len)))
         return give_bad_quote(self, error);
     return !self->splitter.is_complete || give_cells(self, error);
 }

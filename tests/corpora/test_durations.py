@@ -131,9 +131,12 @@ def test_a_command_is_not_run_to_learn_what_is_known(files):
     assert len(Path("calls").read_text()) == 3
 
 
-def test_the_files_of_a_data_directory_sort_by_their_true_lengths(files):
+@pytest.mark.parametrize("place", ["{}.wav", "cat {}.wav |"])
+def test_a_data_directory_sorts_by_its_true_lengths(files, place):
+    make_data("data", [(key, "s", place.format(key)) for key in SAMPLES])
     write_lines(files / "utt2dur", ["a 0.1", "b 0.2", "c 0.3"])
-    assert list(features("corpussrc location=data order=shortest ! fbank")) == ["b", "c", "a"]
+    line = "corpussrc location=data order=shortest allow-commands=true ! fbank"
+    assert list(features(line)) == ["b", "c", "a"]
 
 
 @needs("/usr/bin/time")

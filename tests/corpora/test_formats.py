@@ -181,7 +181,7 @@ def test_a_table_from_a_spreadsheet(delimiter, quoting):
     rows = [row.replace("clips/", "clips\\") + delimiter for row in rows]
     lines = [
         "My recordings",
-        header.upper().replace("_", " "),
+        header.upper().replace("_", " ") + delimiter,
         rows[0],
         delimiter * 2,
         header,
@@ -420,3 +420,43 @@ def test_a_location_that_does_not_suit_its_format():
         "pipe.tar": "not a regular file",
     }.items():
         refuse(f"corpussrc location={options} ! fakesink", message)
+
+
+def test_a_cut_has_only_the_text_that_is_said_within_it():
+    audio = recording("r", clip("r.wav", 32000), 32000)
+    one = {"start": 0, "duration": 1, "text": "one", "speaker": "a"}
+    two = {"start": 0.8, "duration": 1, "text": "two", "speaker": "b"}
+    cuts = [
+        cut("first", audio, duration=1, supervisions=[one, two]),
+        cut("part", audio, start=1.2, duration=0.8, supervisions=[two | {"start": -0.4}]),
+    ]
+    report = survey(write_lines("cuts.jsonl", cuts))
+    assert column(report, "text") == {"first": "one", "part": None}
+    assert column(report, "speaker")["first"] == "a"
+    assert "2 of the supervisions reach beyond their cut" in report["warnings"][0]
+
+
+def test_supervisions_are_found_compressed_or_not():
+    write_lines("recordings.jsonl", [recording("r", clip("r.wav", 8000), 8000)])
+    said = {"id": "u", "recording_id": "r", "start": 0, "duration": 0.5, "text": "one"}
+    Path("supervisions.jsonl.gz").write_bytes(gzip.compress(json.dumps(said).encode()))
+    assert column(survey("recordings.jsonl"), "text") == {"u": "one"}
+
+
+def test_a_cell_is_never_changed_or_moved_in_silence():
+    for key in "abc":
+        clip(f"clips/{key}.wav", 800)
+    rows = ['a.wav\t"""No,"" she said."\t', 'b.wav\t"No," he said, "no"\t', "c.wav\tgood\tday\t"]
+    report = survey(write_lines("train.tsv", ["path\tsentence\tage", *rows]), "on-error=skip")
+    assert list(column(report, "text").values())[:2] == ['"No," she said.', '"No," he said, "no"']
+    assert "4 cells" in column(report, "skipped")["train.tsv:4"]
+
+    rows = ['clips/a.wav,"No" he said "no",0', "clips/a.wav,again,1"]
+    report = survey(write_lines("metadata.csv", ["file_name,text,start", *rows]))
+    assert column(report, "text")["a"] == '"No" he said "no"'
+    assert "each row is the whole file" in report["warnings"][0]
+
+
+def test_a_name_in_scp_settles_the_format():
+    write_lines("wav.scp", [f"{{a}} {clip('a.tar', 800)}"])
+    assert list(survey("wav.scp")["entries"]) == ["{a}"]

@@ -23,7 +23,7 @@ def test_the_manifest_tells_what_was_done(writer):
 
     assert list(manifest) == [
         *("format", "format_version", "version", "backend"),
-        *("counts", "hours", "frames", "elements", "skipped"),
+        *("counts", "hours", "frames", "elements", "skipped", "truncated"),
     ]
     assert all(list(entry) == ["element", "backend", "settings"] for entry in manifest["elements"])
     assert (manifest["format"], manifest["format_version"]) == ("speechfeat-manifest", 1)

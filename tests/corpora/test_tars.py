@@ -109,6 +109,11 @@ def test_a_compressed_tar_is_refused_with_the_remedy(ending, program):
         refuse(line, f"is compressed.* with {program} -d")
 
 
+def test_a_transcript_that_the_first_dot_hides_is_warned_of():
+    write_tar("a.tar", [("sp0.9-u.wav", wav_bytes(800)), ("sp0.9-u.txt", "x")])
+    assert "set format=wenet" in survey("a.tar")["warnings"][0]
+
+
 def test_a_tarred_set_finds_segments_and_names_what_is_missing():
     write_tar("audio_0.tar", [("a.wav", wav_bytes(16000))])
     lines = [
@@ -159,8 +164,16 @@ def test_a_shuffle_reads_few_tars_at_a_time_front_to_back():
 
     part = keys_of("location=t order=shuffle shard=2/3")
     assert part == [key for key in orders[0] if key in part]
-    alone = keys_of("location=t/11.tar order=shuffle")
-    assert alone != sorted(alone)
+
+
+@pytest.mark.parametrize("count", [1, 2, 4, 5])
+def test_shuffled_epochs_of_few_tars_have_other_batches(count):
+    audio = wav_bytes(400)
+    for tar in range(count):
+        write_tar(f"t/{tar}.tar", [(f"{tar}-{i:03}.wav", audio) for i in range(160)])
+    orders = [keys_of(f"location=t order=shuffle epoch={epoch}") for epoch in range(4)]
+    batches = {frozenset(keys[i : i + 8]) for keys in orders for i in range(0, len(keys), 8)}
+    assert len(batches) >= 0.95 * 4 * count * 20
 
 
 def test_a_run_from_tars_resumes():

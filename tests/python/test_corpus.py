@@ -145,7 +145,7 @@ def test_a_bad_record_follows_on_error(record, reason):
         ([], {}, Error, "records lists no utterances"),
         (["a.wav"], {}, TypeError, "each must be a dict"),
         ({"audio": "a.wav"}, {}, TypeError, "a path or a list of records"),
-        ([{"key": "a b", "audio": "a.wav"}], {}, Error, "records:1: 'a b' cannot be a key"),
+        ([{"key": "", "audio": "a.wav"}], {}, Error, "records:1: '' cannot be a key"),
         ([{"key": "a", "audio": "a.wav"}] * 2, {}, Error, "records:2: duplicate key a"),
         ([{"audio": "a.wav"}], {"columns": {"wav": "audio"}}, ValueError, "but not 'wav'"),
         ([{"audio": "a.wav"}], {"utt2spk": "a"}, Error, "utt2spk is for reading lists"),
@@ -213,7 +213,7 @@ def test_a_manifest_and_shards_mix_evenly(corpus):
 
     mixed = Corpus.mix({"m": manifest, "t": shards}, [1, 1], size=40)
     got = unpack(Loader(mixed, "fbank dither=0", order="shuffle", bucket=0))
-    assert "".join(key[0] for key in got) == "mt" * 20
+    assert re.fullmatch("(mt|tm){20}", "".join(key[0] for key in got))
     for key, rows in got.items():
         name = re.search(r"s\d-\d+", key)[0]
         np.testing.assert_array_equal(rows, Pipeline("fbank dither=0")(f"{name}.wav"))
@@ -239,3 +239,32 @@ def test_a_bad_mix(data):
             Corpus.mix(corpora, **options)
     with pytest.raises(TypeError, match="filter the corpora first"):
         Corpus.mix([one], size=3).filter(bool)
+
+
+def test_records_as_pandas_and_datasets_give_them():
+    nan = float("nan")
+    records = [
+        {"id": "a b", "audio": SPEECH[0], "txt": nan, "spk": nan, "duration": nan},
+        {"id": "c", "audio": {"path": SPEECH[0]}, "txt": "c", "spk": "s", "start": 0.5, "end": 1},
+    ]
+    first, second = Corpus(records)
+    assert (first["key"], first["text"], first["speaker"]) == ("a_b", None, None)
+    assert (second["text"], second["speaker"], second["duration"]) == ("c", "s", first["duration"])
+    with pytest.raises(Error, match=r'duplicate key .* columns=\{"key": None\}'):
+        Corpus(records * 2)
+    assert Corpus(records * 2, columns={"key": None}).keys == ["0", "1", "2", "3"]
+
+
+def test_a_tar_that_is_replaced_under_a_loader_is_noticed():
+    def pack(paths):
+        with tarfile.open("new.tar", "w") as tar:
+            for number, path in enumerate(paths):
+                tar.add(path, f"{number}.wav")
+        Path("new.tar").replace("a.tar")
+
+    pack(SPEECH[:2])
+    os.utime("a.tar", (0, 0))
+    loader = Loader("a.tar")
+    pack(SPEECH[1::-1])
+    with pytest.raises(Error, match=r"'a\.tar' has changed since it was listed"):
+        list(loader)

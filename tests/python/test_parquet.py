@@ -62,7 +62,7 @@ def test_what_datasets_writes_is_read_in_place(location):
 
 
 def test_a_dataset_as_records():
-    dataset = write_dataset("a.parquet", range(3)).remove_columns("start")
+    dataset = write_dataset("a.parquet", range(3))
     assert_same(unpack(Loader(Corpus(dataset), AUGMENT)), expected(range(3)))
 
 
@@ -110,3 +110,11 @@ def test_a_bad_file():
             print(error)
     """
     assert "pip install 'speechfeat[parquet]'" in run_script(code)
+
+
+def test_a_fault_names_its_file_and_row():
+    write_dataset("a.parquet", range(3))
+    audio = [{"bytes": as_flac(SPEECH[0])}, {"bytes": b"no audio"}]
+    pq.write_table(pa.table({"audio": audio}), "b.parquet")
+    with pytest.raises(Error, match=r"b\.parquet:2: utterance 4"):
+        Loader("[ab]*", text=False)

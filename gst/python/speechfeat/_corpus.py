@@ -209,10 +209,16 @@ def open_source(
             return catalogue, decode(api.catalogue_get_format(catalogue.open()) or b"features")
         options = {**options, "format": None}
         paths = [os.fspath(Path(path).absolute()) for path in _parquet.find_files(name)]
-        form, recipe = "parquet", partial(_parquet.list_parquet, name, paths, columns, options)
+        form, recipe = "parquet", partial(_parquet.list_parquet, name, paths)
     else:
         name = form = "records"
-        recipe = partial(_records.list_records, list(source), columns, options)
+        recipe = partial(_records.list_records, list(source))
     if text or features:
         raise TypeError(f"{'text' if text else 'features'} is for lists, not for {form}")
-    return Catalogue(recipe, name, Media.AUDIO, options).warn(), form
+    try:
+        catalogue = Catalogue(partial(recipe, columns, options), name, Media.AUDIO, options)
+    except Error as error:
+        if "key" in columns or "duplicate key" not in str(error):
+            raise
+        raise Error(f'{error}; to number the records, set columns={{"key": None}}') from None
+    return catalogue.warn(), form

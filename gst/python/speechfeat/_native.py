@@ -103,6 +103,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
         TEXTS,
         ERROR,
     ),
+    "builder_begin_list": (None, ADDRESS, TEXT),
     "builder_add_fault": (c_int, ADDRESS, TEXT, TEXT, ERROR),
     "builder_add_entries": (c_int, ADDRESS, ADDRESS, ADDRESS, c_int64, TEXT, TEXT, ERROR),
     "builder_finish": (ADDRESS, ADDRESS, ERROR),
@@ -173,8 +174,8 @@ def _open() -> ctypes.CDLL:
         return ctypes.CDLL(str(path))
     except OSError as error:
         raise Error(
-            f"cannot load the library: {error}. It needs GStreamer and json-glib; in a "
-            "checkout, set SPEECHFEAT_BUILD to the build directory"
+            f"cannot load the library: {error}. It needs GStreamer, libarchive, libcsv and YAJL; "
+            "in a checkout, set SPEECHFEAT_BUILD to the build directory"
         ) from None
 
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from ._catalogue import Options, new_builder
-from ._native import Error, Media, api
-from ._records import Columns, FilePart, add_record, find_roles
+from ._native import Error, Media, api, encode
+from ._records import Columns, FilePart, add_record, find_roles, without_times
 
 _ROWS_AT_ONCE = 64
 _HEAD_BYTES = 256  # that a search looks for, before it compares the rest
@@ -35,7 +35,8 @@ def find_files(location: str) -> list[str]:
 def is_parquet(location: str) -> bool:
     """A folder counts only if it holds nothing else, so that one with audio stays a folder."""
     if not Path(location).is_dir():
-        return location.endswith(".parquet")
+        paths = glob.glob(location) or [location]  # noqa: PTH207
+        return all(path.endswith(".parquet") for path in paths)
     try:
         names = [path.name for path in Path(location).iterdir() if not path.name.startswith(".")]
     except OSError:
@@ -99,12 +100,11 @@ def _place(audio: object, folder: Path, chunk: _Chunk, spill: _Spill) -> object:
 
 
 def _find_roles(path: str, names: list[str], columns: Columns) -> dict[str, str]:
-    # In these tables a start and an end tell where the audio was once cut from.
-    roles = find_roles([name for name in names if name not in ("start", "end")], columns)
-    roles |= {role: name for role, name in columns.items() if name in names}
+    roles = find_roles(names, without_times(columns))
     if "audio" not in roles and "file_name" in names:  # an audiofolder's metadata
         roles["audio"] = "file_name"
-    if missing := [columns.get(role, role) for role in ("audio", *columns) if role not in roles]:
+    wanted = {"audio": "audio", **columns}
+    if missing := [name for role, name in wanted.items() if name and role not in roles]:
         raise Error(
             f"{path} has no column {missing[0]!r}, only {', '.join(names)}; name the right one as "
             'in columns={"audio": NAME}'
@@ -138,6 +138,7 @@ def list_parquet(
         raise Error("reading Parquet needs pyarrow: pip install 'speechfeat[parquet]'") from None
     builder, spill, number = new_builder(name, Media.AUDIO, options), _Spill(needs), 0
     for path in paths:
+        api.builder_begin_list(builder, encode(path))
         try:
             for row, roles in _read_rows(pyarrow.parquet, path, columns, spill):
                 add_record(builder, row, roles, number)

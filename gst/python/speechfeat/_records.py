@@ -1,8 +1,10 @@
 """Catalogues of records: dicts whose audio is a path, the bytes of a file, or samples."""
 
 import json
+import math
 import numbers
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -25,14 +27,14 @@ from ._line import whole_number
 from ._native import Handle, Media, api, encode
 
 Record = Mapping[str, Any]
-Columns = Mapping[str, str]
+Columns = Mapping[str, str | None]
 
 # What a record's parts are called, unless `columns` says otherwise. The first that is there counts.
 USUAL_NAMES = {
     "audio": ("audio",),
     "key": ("key", "id"),
-    "text": ("text", "sentence", "transcription", "transcript", "normalized_text"),
-    "speaker": ("speaker", "speaker_id", "client_id"),
+    "text": ("text", "txt", "sentence", "transcription", "transcript", "normalized_text"),
+    "speaker": ("speaker", "speaker_id", "spk", "client_id"),
     "sample_rate": ("sample_rate", "sampling_rate"),
     "duration": ("duration",),
     "start": ("start",),
@@ -56,10 +58,20 @@ def find_roles(names: Collection[str], columns: Columns) -> dict[str, str]:
     roles = {}
     for role, usual in USUAL_NAMES.items():
         for name in (columns[role],) if role in columns else usual:
-            if name in names:
+            if name is not None and name in names:
                 roles[role] = name
                 break
     return roles
+
+
+def without_times(columns: Columns) -> Columns:
+    """In Hugging Face's datasets, a start and an end tell where the audio was once cut from."""
+    return {"start": None, "end": None, **columns}
+
+
+def _is_missing(value: object) -> bool:
+    """pandas has NaN for that."""
+    return value is None or (isinstance(value, float | np.floating) and math.isnan(value))
 
 
 def _to_text(value: object) -> str | None:
@@ -84,7 +96,7 @@ def _list_fields(record: Record, roles: dict[str, str]) -> list[str]:
         named[role] = record[roles[role]] if role in roles else None
     if odd := [name for name in named if not isinstance(name, str) or "=" in name]:
         raise ValueError(f"{odd[0]!r} cannot be the name of a field")
-    texts = {name: _to_text(value) for name, value in named.items() if value is not None}
+    texts = {name: _to_text(value) for name, value in named.items() if not _is_missing(value)}
     for role in ("text", "speaker", "duration", "start", "end"):
         if role in texts and texts[role] is None:
             raise TypeError(f"its {role} must be a string or a number, not {named[role]!r:.40}")
@@ -106,7 +118,7 @@ def _add_samples(builder: Handle, key: bytes, samples: Any, rate: Any, fields: o
 
 
 def _add_audio(builder: Handle, key: bytes, record: Record, roles: dict[str, str]) -> None:
-    if "audio" not in roles or record[roles["audio"]] is None:
+    if "audio" not in roles or _is_missing(record[roles["audio"]]):
         raise ValueError('it has no audio; if that has another name, set columns={"audio": NAME}')
     audio, fields = record[roles["audio"]], _native.texts(_list_fields(record, roles))
     rate = record[roles["sample_rate"]] if "sample_rate" in roles else None
@@ -130,7 +142,7 @@ def _add_audio(builder: Handle, key: bytes, record: Record, roles: dict[str, str
 def add_record(builder: Handle, record: Record, roles: dict[str, str], number: int) -> None:
     """One without a key gets its number. A bad one is listed with its fault, as in any list."""
     given = record[roles["key"]] if "key" in roles else None
-    key = encode(str(number if given is None else given))
+    key = encode(re.sub(r"[\0- \x7f]", "_", str(number if _is_missing(given) else given)))
     try:
         _add_audio(builder, key, record, roles)
     except (TypeError, ValueError) as fault:
@@ -146,6 +158,8 @@ def list_records(
             raise TypeError(
                 f'record {number} is {record!r:.60}; each must be a dict, such as {{"audio": path}}'
             )
-        add_record(builder, record, find_roles(record.keys(), columns), number)
+        is_of_dataset = isinstance(record.get(columns.get("audio") or "audio"), Mapping)
+        roles = find_roles(record.keys(), without_times(columns) if is_of_dataset else columns)
+        add_record(builder, record, roles, number)
     pointer: int = api.builder_finish(builder)
     return pointer
