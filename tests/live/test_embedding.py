@@ -94,7 +94,7 @@ def test_the_installed_plugin_finds_its_library(installed_plugin):
 @needs("nm")
 def test_only_the_declared_symbols_are_exported(installed):
     (header,) = installed.parents[1].rglob("speechfeat.h")
-    declared = set(re.findall(r"^SPEECHFEAT_API .*?(\w+)\(", header.read_text(), re.MULTILINE))
+    declared = set(re.findall(r"^SPEECHFEAT_API [^(]*?(\w+)\(", header.read_text(), re.MULTILINE))
     exported = set(
         shell(f"nm -D --defined-only -j '{installed}/libspeechfeat.so'").decode().split()
     )

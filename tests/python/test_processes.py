@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from loading import AUGMENT, run_script, script
 from speechfeat import Loader
-from support import BUILD, SPEECH, make_data, shell
+from support import BUILD, SPEECH, make_data, read_wav, shell
 
 
 def open_descriptors():
@@ -45,6 +45,8 @@ def test_exit_in_the_middle_of_a_loop(corpus, ending):
 def test_ctrl_c_ends_a_wait(stage):
     stall = "if [ -e stall ]; then touch stalled; exec sleep 600; fi"
     make_data("data", [("a", "s", f"{stall}; cat {SPEECH[0]} |")])
+    if stage == "batches":
+        Path("data/utt2dur").write_text(f"a {len(read_wav(SPEECH[0])) / 16000}")
     code = f"""
         import pathlib, signal, speechfeat
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -73,16 +75,18 @@ def test_ctrl_c_ends_a_wait(stage):
 def test_batches_are_made_while_the_interpreter_is_locked():
     count = f"echo >> reads; cat {SPEECH[0]} |"
     make_data("data", [(f"k{n:03}", "s", count) for n in range(100)])
-    # PyDLL keeps the lock during a call, and the shell waits for six reads beyond the survey's.
+    seconds = len(read_wav(SPEECH[0])) / 16000
+    Path("data/utt2dur").write_text("".join(f"k{n:03} {seconds}\n" for n in range(100)))
+    # PyDLL keeps the lock during a call, and the shell waits for six reads.
     run_script("""
         import ctypes, speechfeat
         options = {"max_utterances": 1, "prefetch": 8, "threads": 1, "allow_commands": True}
         batches = iter(speechfeat.Loader("data", **options))
         next(batches)
-        ctypes.PyDLL(None).system(b"until [ $(wc -l < reads) -ge 106 ]; do sleep 0.01; done")
+        ctypes.PyDLL(None).system(b"until [ $(wc -l < reads) -ge 6 ]; do sleep 0.01; done")
         batches.close()
     """)
-    assert len(Path("reads").read_text()) <= 100 + 20
+    assert len(Path("reads").read_text()) <= 20
 
 
 @pytest.mark.parametrize("steps", ["package plugin package", "plugin package plugin"])

@@ -223,3 +223,32 @@ def test_a_loader_can_be_pickled(corpus):
         loader.set_epoch(epoch)
         copy.set_epoch(epoch)
         assert_same(unpack(copy), unpack(loader))
+
+
+def test_a_samplers_end_that_drop_last_took_comes_back_with_fewer_ranks(corpus):
+    options = {"batch_sampler": [[i, i + 1] for i in range(0, 14, 2)], "drop_last": True}
+    first = Loader(corpus, rank=0, world_size=4, **options)
+    next(iter(first))
+    alone = Loader(corpus, **options)
+    alone.load_state_dict(first.state_dict())
+    assert list(unpack(alone)) == speechfeat.Corpus(corpus).keys[8:14]
+
+
+def test_drop_last_takes_at_most_a_batch_where_max_utterances_is_only_a_cap(corpus):
+    loader = Loader(corpus, max_frames=1000, max_utterances=10**4, drop_last=True)
+    assert len(loader) >= len(Loader(corpus, max_frames=1000)) - 1
+
+
+def test_a_sampler_that_is_not_asked_again_gets_a_warning(corpus):
+    class Sampler:
+        def __iter__(self):
+            return iter([[0], [1]])
+
+    loader = Loader(corpus, batch_sampler=Sampler())
+    list(loader)
+    with pytest.warns(speechfeat.UsageWarning, match="repeats epoch 0"):
+        list(loader)
+
+
+def test_an_empty_line_gives_a_directorys_audio(data):
+    assert next(iter(Loader(data, ""))).frame_rate == 16000

@@ -97,7 +97,7 @@ def test_a_position_brings_its_way_of_planning(corpus, durations):
 
 
 def test_a_long_probe_shows_its_progress(monkeypatch, capsys):
-    make_data("data", [(f"k{n}", "s", f"sleep 0.01; cat {SPEECH[0]} |") for n in range(50)])
+    make_data("data", [(f"k{n}", "s", f"sleep 0.02{n}; cat {SPEECH[0]} |") for n in range(50)])
     monkeypatch.setattr(_survey, "_QUIET_SECONDS", 0)
     Loader("data", allow_commands=True, threads=2)
     counts = re.findall(r"speechfeat: data: (\d+) of 50 durations read\n", capsys.readouterr().err)

@@ -2,6 +2,8 @@
 
 import gc
 import inspect
+import multiprocessing
+import os
 import re
 import subprocess
 import sys
@@ -260,3 +262,38 @@ def test_the_example_lowers_its_loss():
     print(f"\nloss: {losses[0]} to {losses[-1]}")
     # Knowing only how common each character is gives about 2.9.
     assert losses[0] > 3 and max(losses[-5:]) < 1.5
+
+
+def test_the_number_of_steps_allows_for_what_max_length_leaves_out(corpus):
+    loader = speechfeat.torch.Loader(
+        corpus, AUGMENT, max_utterances=2, max_length=100, shuffle=True
+    )
+    with pytest.warns(speechfeat.DataWarning, match="exceed max_length"):
+        assert len({len(list(loader)) for _ in range(12)}) == 1
+
+
+def loop_as_rank(rank, loader, results):
+    os.environ |= {"RANK": str(rank), "WORLD_SIZE": "2"}
+    batches = DataLoader(loader, batch_size=None, num_workers=1, multiprocessing_context="fork")
+    results.put([[key for batch in batches for key in batch["keys"]] for _ in range(2)])
+
+
+def test_ranks_that_inherit_a_loader_count_their_own_epochs(corpus):
+    context, loader, epochs = multiprocessing.get_context("fork"), make_loader(corpus), []
+    for rank in range(2):
+        results = context.SimpleQueue()
+        process = context.Process(target=loop_as_rank, args=(rank, loader, results))
+        process.start()
+        epochs.append(results.get())
+        process.join()
+    for first, second in zip(*epochs, strict=True):
+        assert sorted(first + second) == speechfeat.Corpus(corpus).keys
+
+
+@pytest.mark.filterwarnings("error::speechfeat.UsageWarning")
+def test_a_rank_that_has_looked_through_workers_is_warned(corpus):
+    loader = speechfeat.torch.Loader(corpus, max_utterances=1, rank=0, world_size=2)
+    batches = DataLoader(loader, batch_size=None, num_workers=1)
+    next(iter(batches))
+    with pytest.raises(speechfeat.UsageWarning, match="an epoch behind"):
+        list(batches)

@@ -84,3 +84,8 @@ def test_the_plain_loader_follows_lightnings_epochs_and_tells_what_it_loses(corp
             longer.append(f"epoch {epoch} has {len(loader)} steps")
     assert [keys for keys, _ in seen] == expected
     assert longer and [message.partition(",")[0] for message in messages] == longer
+
+
+def test_a_loader_that_a_trainers_epoch_cannot_reach_says_so(corpus):
+    [messages] = run_job("wrapped_under_lightning", 1)
+    assert "give the trainer the loader itself" in messages[0]

@@ -24,7 +24,9 @@ SAMPLES = read_wav(SPEECH[0])
         (lambda: Extractor("mfcc", sample_frequency=8000), "taken to be 16000 Hz"),
         (lambda: speechfeat.fbank(SAMPLES, device=1), "device=1 is ignored"),
         (lambda: Loader(Corpus([{"audio": SPEECH[0]}]), device="cuda"), "device='cuda' is ignored"),
+        (lambda: Loader(Corpus([{"audio": SPEECH[0]}]), device=1), "device=1 is ignored"),
         (lambda: speechfeat.tempo(SAMPLES), "the same factor at every call"),
+        (lambda: speechfeat.tempo(SAMPLES, epoch=1), "the same factor at every call"),
     ],
 )
 def test_a_misleading_call(call, message):

@@ -171,6 +171,13 @@ def plain_loader_under_lightning(seed):
     return seen, [str(w.message) for w in caught if w.category is speechfeat.UsageWarning]
 
 
+def wrapped_under_lightning():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        fit(torch.utils.data.DataLoader(make_loader(), batch_size=None), epochs=1)
+    return [str(w.message) for w in caught if w.category is speechfeat.UsageWarning]
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
     Path(f"{sys.argv[1]}-{RANK}.json").write_text(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

@@ -4,7 +4,9 @@ A loop that follows a spent one begins the next epoch if the cursor advances, an
 epoch anew. set_epoch() and a restored position overrule both.
 """
 
+import os
 import warnings
+import weakref
 
 from ._hosts import Worker, find_worker, stack_level, torch_data
 from ._native import Error, UsageWarning
@@ -18,13 +20,16 @@ def warn(message: str) -> None:
 
 class Cursor:
     def __init__(self, advances: bool, shuffles: bool) -> None:
-        self._advances, self._shuffles = advances, shuffles
+        self._advances, self.shuffles = advances, shuffles
+        self.is_guided = False  # set_epoch() has been called at some time
         self._position = Position()
         self._board = Noticeboard() if torch_data() else None
         self._was_set_in_worker = False
+        _cursors.add(self)
 
     def __getstate__(self) -> dict[str, object]:
         if self._board and Noticeboard.can_be_pickled():
+            self.claim_board()
             return self.__dict__
         return self.__dict__ | {"_position": self.position, "_board": None}
 
@@ -32,6 +37,13 @@ class Cursor:
         self.__dict__.update(state)
         if not self._board and torch_data():
             self._board = Noticeboard()
+        _cursors.add(self)
+
+    def claim_board(self) -> None:
+        """Ranks that inherit a loader must not share one board with each other's workers."""
+        if self._board and not self._board.is_own() and not find_worker():
+            self._board = Noticeboard()
+            self._board.post(self._following(self._position))
 
     @property
     def workers_have_looped(self) -> bool:
@@ -46,7 +58,7 @@ class Cursor:
         epoch = self._workers_epoch()
         if self._advances and epoch is not None and epoch != self._position.epoch:
             self._position = Position(epoch, is_spent=True)
-        if self._board and epoch is not None and self._board.is_finished:
+        if self._board and epoch is not None and self._board.finished() is not None:
             self._position.is_spent = True
         return self._position
 
@@ -55,17 +67,16 @@ class Cursor:
         if find_worker():
             self._was_set_in_worker = True
         elif self._board:
-            if not self._board.is_own():
-                self._board = Noticeboard()
+            self.claim_board()
             self._board.post(self._following(position))
 
     def set_epoch(self, epoch: int) -> None:
         position = self.position if epoch == self.position.epoch else Position(epoch)
-        position.is_chosen = True
+        position.is_chosen = self.is_guided = True
         self.move_to(position)
 
     def _check_repeat(self, position: Position, is_used: bool) -> None:
-        if is_used and self._shuffles and not (self._advances or position.is_chosen):
+        if is_used and self.shuffles and not (self._advances or position.is_chosen):
             warn(
                 f"this loop repeats epoch {position.epoch}, with the same order and draws; "
                 "call set_epoch() before each loop, or use speechfeat.torch.Loader"
@@ -89,7 +100,7 @@ class Cursor:
         self.move_to(position)
         return position
 
-    def _heed(self, board: Noticeboard, worker: Worker) -> Position:
+    def _heed(self, board: Noticeboard, worker: Worker, world_size: int) -> Position:
         """Where a worker begins, after what the loader and the workers before it have noted."""
         own = self._position
         if news := board.take_news():
@@ -100,21 +111,23 @@ class Cursor:
 
         last_epoch = board.begun(worker.number)
         if self._advances and last_epoch is not None:
-            if own.start and own.epoch == last_epoch and not board.is_finished:
+            is_restored = own.start and own.epoch == last_epoch
+            if (is_restored or world_size > 1) and board.finished() != last_epoch:
                 warn(
-                    f"a loop over workers was left early, so the rest of the restored epoch "
-                    f"{last_epoch} is passed over; call set_epoch({last_epoch}) to go on with it"
+                    f"a loop over workers was left early, so the rest of epoch {last_epoch} is "
+                    "passed over, and any rank without that loop is an epoch behind; call "
+                    "set_epoch() before each loop"
                 )
             return Position(last_epoch + 1)
         if worker.number == 0:
             # A new worker's copy does not know that the workers before it have used up the choice.
             own.is_chosen = own.is_chosen and last_epoch is None
-            self._check_repeat(own, own.is_spent or board.is_finished)
+            self._check_repeat(own, own.is_spent or board.finished() is not None)
         return self._following(own)
 
-    def begin_worker_loop(self, worker: Worker) -> Position:
+    def begin_worker_loop(self, worker: Worker, world_size: int) -> Position:
         if self._board and not self._was_set_in_worker:
-            position = self._heed(self._board, worker)
+            position = self._heed(self._board, worker, world_size)
         else:
             position = self._following(self._position)
         if not position.stride:
@@ -136,4 +149,13 @@ class Cursor:
         position.is_finished = True
         worker = find_worker()
         if self._board and worker and worker.number == 0:
-            self._board.note_finished()
+            self._board.note_finished(position.epoch)
+
+
+def _claim_boards() -> None:
+    for cursor in list(_cursors):
+        cursor.claim_board()
+
+
+_cursors: weakref.WeakSet[Cursor] = weakref.WeakSet()
+os.register_at_fork(before=_claim_boards)

@@ -146,7 +146,7 @@ def tempo(
     the factor is drawn from `seed`, `key` and `epoch`.
     """
     audio = as_audio(samples)
-    if key is None and not epoch and options.get("factor") is None and "seed" not in options:
+    if key is None and options.get("factor") is None and "seed" not in options:
         _warn_of_usage(
             "without a key, tempo() draws the same factor at every call; pass key or factor, or "
             'use Pipeline("tempo-augment"), which draws afresh'

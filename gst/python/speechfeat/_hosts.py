@@ -49,6 +49,12 @@ def is_under_trainer() -> bool:
     return any(module.startswith(_TRAINERS) for module, _ in _callers(sys._getframe(1)))
 
 
+def is_wrapped() -> bool:
+    """Whether the caller is read through a DataLoader."""
+    wrappers = ("torch.utils.data.", "torchdata.")
+    return any(module.startswith(wrappers) for module, _ in _callers(sys._getframe(1)))
+
+
 def is_shared_out() -> bool:
     """Whether accelerate is reading the caller's batches in order to deal them to the ranks.
 

@@ -82,7 +82,7 @@ class Loader:
         _setup.check_choice("backend", backend, "cpu", "cuda")
         _setup.check_choice("durations", durations, "stated", "exact")
         _setup.check_source_options(source_options)
-        if backend == "cpu" and not hasattr(device, "__index__") and str(device) != "cpu":
+        if backend == "cpu" and str(device) not in ("0", "cpu"):
             warn(f'device={device!r} is ignored; a GPU needs backend="cuda", and its number')
         max_frames = _setup.limit("max_frames", max_frames)
         max_utterances = _setup.limit("max_utterances", max_utterances)
@@ -144,7 +144,8 @@ class Loader:
         )
         self._batch_sampler = batch_sampler
         self._sampled: tuple[int, Batches] | None = None
-        self._cursor = Cursor(self._is_for_trainers, order == "shuffle")
+        may_shuffle = batch_sampler is not None and not isinstance(batch_sampler, Sequence)
+        self._cursor = Cursor(self._is_for_trainers, order == "shuffle" or may_shuffle)
         self._planned: Plan | None = None
         self._parents_rank = (0, 1)
         self._trainers_length: int | None = None
@@ -329,11 +330,24 @@ class Loader:
                 f"{self._trainers_length} and may leave out the others{remedy}"
             )
 
+    def _check_epochs_arrive(self) -> None:
+        is_under_trainer = self._trainers_length is not None or _hosts.is_under_trainer()
+        needs_epoch = self._cursor.shuffles and not self._cursor.is_guided
+        if needs_epoch and is_under_trainer and _hosts.is_wrapped():
+            warn(
+                "the trainer's epoch does not reach a loader inside a DataLoader, so a resumed run "
+                "or a new loader repeats epoch 0; give the trainer the loader itself"
+            )
+
     def __iter__(self) -> Generator[Batch, None, None]:
         # A worker's position is asked for at once. Lightning sets the epoch only after this call.
         worker = _hosts.find_worker()
         try:
-            return self._loop(self._cursor.begin_worker_loop(worker) if worker else None)
+            if not (worker and worker.number):
+                self._check_epochs_arrive()
+            if not worker:
+                return self._loop(None)
+            return self._loop(self._cursor.begin_worker_loop(worker, self._rank()[1]))
         except (Error, UsageWarning) as error:
             return _raise_in_loop(error)
 

@@ -38,7 +38,7 @@ class Noticeboard:
 
     def post(self, position: Position) -> None:
         self._serial += 1
-        notice = [self._serial, position.epoch, position.start, False]
+        notice = [self._serial, position.epoch, position.start, -1]
         self._cells[:] = notice + [-1] * _MAX_WORKERS
 
     def take_news(self) -> tuple[int, int] | None:
@@ -58,10 +58,10 @@ class Noticeboard:
         for number in range(worker.number, _MAX_WORKERS, worker.total):
             self._cells[self._BEGUN + number] = epoch
 
-    @property
-    def is_finished(self) -> bool:
-        """Whether the first worker has run out, since the last notice."""
-        return bool(self._cells[self._FINISHED])
+    def finished(self) -> int | None:
+        """The epoch in which the first worker has last run out, since the last notice."""
+        epoch: int = self._cells[self._FINISHED]
+        return epoch if epoch >= 0 else None
 
-    def note_finished(self) -> None:
-        self._cells[self._FINISHED] = True
+    def note_finished(self, epoch: int) -> None:
+        self._cells[self._FINISHED] = epoch

@@ -100,8 +100,7 @@ def pack_buckets(order: Integers, lengths: Integers, layout: Layout) -> Batches:
 
 def cut(order: Integers, lengths: Integers, layout: Layout) -> Batches:
     """The batches of an order. Under drop_last they lack an end that does not fill one."""
-    counts_utterances = layout.max_size < layout.max_frames
-    if layout.drop_last and counts_utterances:
+    if layout.drop_last and layout.max_size * int(lengths.max()) <= layout.max_frames:
         order = order[: len(order) - len(order) % layout.max_size]
     if layout.bucket:
         return pack_buckets(order, lengths, layout)

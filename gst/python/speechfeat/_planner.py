@@ -7,10 +7,10 @@ import hashlib
 import math
 import operator
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, SupportsIndex
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from ._position import History
 from ._survey import Survey
 
 Order = Literal["list", "shortest", "longest", "shuffle"]
-BatchSampler = Iterable[Sequence[int]]
+BatchSampler = Iterable[Iterable[SupportsIndex]]
 
 
 @dataclass(frozen=True)
@@ -135,9 +135,10 @@ class Planner:
         for number in overlong.tolist():
             key, reason = self.job.key(number), f"its {lengths[number]} frames exceed max_frames"
             if not self.job.skips_faults:
-                raise Error(
-                    f'utterance {key}: {reason}; raise that, or set max_duration or on_error="skip"'
-                )
+                remedy = 'raise that, or set max_duration or on_error="skip"'
+                if self.survey.believes_lists:
+                    remedy += ', or durations="exact" if its list states a wrong one'
+                raise Error(f"utterance {key}: {reason}; {remedy}")
             skipped[key] = reason
         if skipped:
             example = "utterance {}: {}".format(*next(iter(skipped.items())))
@@ -154,10 +155,11 @@ class Planner:
 
     def _margin(self, first: _Epoch, count: int, layout: Layout) -> int:
         """By how many batches another epoch may differ from the first, which has `count`."""
-        if 2 * int(first.lengths.max()) * layout.max_size <= layout.max_frames:
+        counts_utterances = 2 * int(first.lengths.max()) * layout.max_size <= layout.max_frames
+        if counts_utterances and self.job.max_length == NO_LIMIT:
             return 0
-        is_fixed = self._order != "shuffle" and not self._mixture
-        if is_fixed and np.array_equal(first.lengths, self._lengths(1)[0]):
+        is_fixed = counts_utterances or (self._order != "shuffle" and not self._mixture)
+        if is_fixed and np.array_equal(self._lengths(0)[0], self._lengths(1)[0]):
             return 0
         # The count is a sum of many random shares, so it varies by a part of its root.
         return math.ceil(math.sqrt(count))
@@ -202,6 +204,8 @@ class Planner:
             if end is None:
                 break
             done, rest = batches.split_at((end - first_step) * own.world_size)
+            if sampled is not None and own.drop_last:
+                rest = sampled.split_at(len(done))[1]  # another world_size may use its end
             order, taken = _without(order, done.numbers), np.concatenate([taken, done.numbers])
             sampled, first_step = None if sampled is None else rest, end
 

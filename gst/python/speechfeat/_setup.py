@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -83,7 +84,9 @@ def open_catalogue(
 ) -> Catalogue:
     takes = api.line_get_input(line)
     if not isinstance(location, Corpus):
-        return open_source(location, text, None, takes != Media.AUDIO, options)[0]
+        lacks_features = Path(location).is_dir() and not Path(location, "feats.scp").exists()
+        features = takes == Media.FEATURES or not (takes or lacks_features)
+        return open_source(location, text, None, features, options)[0]
     catalogue = location._catalogue
     if takes and takes != catalogue.media:
         raise Error(
