@@ -6,6 +6,9 @@
 #define ID3V1_BYTES 128
 #define APE_HEADER_BYTES 32
 #define DECODER_DELAY 529
+#define MAX_PLAIN_BYTES (8 << 20)
+/* Of a header: the sync code, version, layer and rate. */
+#define STREAM_BITS 0xfffe0c00
 
 /* The bytes of the frame with this header, or 0 if it is none. */
 static int frame_bytes(guint32 header)
@@ -87,7 +90,7 @@ static SpfMp3Tag parse_tag(const guint8 *frame, const guint8 *tag, gint64 rest)
     };
     if (AV_RB32(tag + 4) != HAS_ALL_FIELDS ||
         (memcmp(tag + ENCODER, "LAME", 4) != 0 && memcmp(tag + ENCODER, "Lav", 3) != 0))
-        return (SpfMp3Tag){0};
+        return (SpfMp3Tag){.is_unknown = TRUE};
     const gint64 trailer = rest - AV_RB32(tag + BYTES);
     SpfMp3Tag parsed = {.frames = AV_RB32(tag + FRAMES),
                         .frame_size = frame[1] & 8 ? 1152 : 576,
@@ -126,4 +129,40 @@ void spf_mp3_mark_padding(const SpfMp3Tag *tag, AVPacket *packet, gint64 number)
     guint8 *marks = av_packet_new_side_data(packet, AV_PKT_DATA_SKIP_SAMPLES, 10);
     if (marks)
         AV_WL32(marks + 4, padding);
+}
+
+AVBufferRef *spf_mp3_load_plain(const SpfInput *input, const AVPacket *first)
+{
+    const guint32 stream = AV_RB32(first->data) & STREAM_BITS;
+    const gint64 start = first->pos + first->size, size = input->size - start;
+    if (input->job->is_open_ended || size <= 0 || size > MAX_PLAIN_BYTES)
+        return NULL;
+    AVBufferRef *frames = av_buffer_allocz(size + AV_INPUT_BUFFER_PADDING_SIZE);
+    gint64 end = 0;
+    if (frames && spf_input_peek(input, frames->data, size, start)) {
+        while (end < size && (AV_RB32(frames->data + end) & STREAM_BITS) == stream) {
+            const int bytes = frame_bytes(AV_RB32(frames->data + end));
+            if (!bytes || bytes > size - end || find_tag(frames->data + end, bytes))
+                break;
+            end += bytes;
+        }
+    }
+    if (end == 0 || (end < size && (size - end < APE_HEADER_BYTES ||
+                                    skip_trailers(input, start + end) != input->size))) {
+        av_buffer_unref(&frames);
+        return NULL;
+    }
+    memset(frames->data + end, 0, AV_INPUT_BUFFER_PADDING_SIZE);
+    return frames;
+}
+
+int spf_mp3_next_plain(AVBufferRef *frames, gint64 *offset, AVPacket *packet)
+{
+    packet->data = frames->data + *offset;
+    packet->size = frame_bytes(AV_RB32(packet->data));
+    if (!packet->size)
+        return AVERROR_EOF;
+    *offset += packet->size;
+    packet->buf = av_buffer_ref(frames);
+    return packet->buf ? 0 : AVERROR(ENOMEM);
 }

@@ -18,6 +18,7 @@ SpfMp3Packet spf_mp3_examine(const SpfInput *input, const AVPacket *packet, gint
 typedef struct {
     gint64 frames;
     int frame_size, delay, padding; /* samples */
+    gboolean is_unknown;            /* there is a tag, but of another encoder */
     gboolean has_true_size;         /* nothing was cut off the file, or joined to it */
 } SpfMp3Tag;
 
@@ -25,3 +26,9 @@ SpfMp3Tag spf_mp3_read_tag(const SpfInput *input, const AVPacket *first);
 gint64 spf_mp3_stated_length(const SpfMp3Tag *tag);
 /* Marks the padding in packet `number`, which libavformat does only if little follows the audio. */
 void spf_mp3_mark_padding(const SpfMp3Tag *tag, AVPacket *packet, gint64 number);
+
+/* Most files are only whole frames and then tags. Cutting those apart here costs far less than in
+ * libavformat. This gives the bytes of all the frames after the first, or NULL for another file. */
+AVBufferRef *spf_mp3_load_plain(const SpfInput *input, const AVPacket *first);
+/* The frame at `*offset` of those, and moves that on. Gives 0 or an AVERROR. */
+int spf_mp3_next_plain(AVBufferRef *frames, gint64 *offset, AVPacket *packet);

@@ -28,6 +28,8 @@ typedef struct {
     gint64 frames_before; /* of the job */
     gint64 packets;       /* of our track, so far */
     SpfMp3Tag mp3_tag;
+    AVBufferRef *mp3_frames; /* or NULL where the demuxer gives them */
+    gint64 mp3_offset;
     gint64 next;
     gboolean has_ended;
 
@@ -175,10 +177,13 @@ static gboolean take_mp3_packet(Track *self, AVPacket *packet)
     if (!report_pending(self) || !feed(self, packet))
         return FALSE;
     self->has_ended = self->job->is_open_ended && self->packets == tag->frames;
-    if (self->job->task != SPF_LIBAV_MEASURE || !tag->has_true_size)
-        return TRUE;
-    self->job->shape.frames = self->frames_before + spf_mp3_stated_length(tag);
-    return FALSE;
+    if (self->job->task == SPF_LIBAV_MEASURE && tag->has_true_size) {
+        self->job->shape.frames = self->frames_before + spf_mp3_stated_length(tag);
+        return FALSE;
+    }
+    if (self->packets == 1 && !tag->is_unknown)
+        self->mp3_frames = spf_mp3_load_plain(self->input, packet);
+    return TRUE;
 }
 
 static gboolean is_cut(const Track *self, const AVPacket *packet)
@@ -294,7 +299,9 @@ static gboolean finish(Track *self)
 static gboolean read_packets(Track *self, AVPacket *packet)
 {
     while (!self->has_ended) {
-        const int code = av_read_frame(self->input->context, packet);
+        const int code = self->mp3_frames
+                             ? spf_mp3_next_plain(self->mp3_frames, &self->mp3_offset, packet)
+                             : av_read_frame(self->input->context, packet);
         if (code == AVERROR_EXIT)
             return FALSE;
         if (code < 0 && code != AVERROR_EOF && !self->input->read_past_end)
@@ -330,6 +337,7 @@ gboolean spf_track_read(SpfInput *input, gint64 *next)
     const gboolean ok = packet ? read_packets(&track, packet)
                                : spf_job_fail(input->job, AVERROR(ENOMEM), "cannot read it");
     av_packet_free(&packet);
+    av_buffer_unref(&track.mp3_frames);
     spf_codec_clear(&track.codec);
     *next = track.next;
     return ok;
