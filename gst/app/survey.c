@@ -357,8 +357,8 @@ gboolean speechfeat_survey_predict_variant(SpeechfeatSurvey *self, SpeechfeatLin
                        .line = line->steps,
                        .epoch = epoch,
                        .variant = variant,
-                       .assumed = assume_format(self, line->steps),
-                       .lengths = lengths};
+                       .assumed = assume_format(self, line->steps)};
+    work.lengths = lengths;
     if (!spf_parallel_for(count_of(self), self->corpus->settings->threads, &self->cancel,
                           predict_quietly, &work))
         return fail(self, error);

@@ -1,6 +1,6 @@
 #include "gst/corpus/decoder.h"
 
-#include "gst/corpus/libav/module.h"
+#include "gst/corpus/libav/interface.h"
 #include "gst/system/log.h"
 
 #include <dlfcn.h>

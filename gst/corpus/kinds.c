@@ -74,7 +74,8 @@ static SpfCatalogue *guess_folder(const char *folder, SpfListOptions *options, G
     SpfCatalogue *catalogue = read_as(folder, options, &cause);
     if (catalogue)
         return catalogue;
-    for (guint i = 0; cause->code == SPF_ERROR_CODEC && i < SPF_LIST_COUNT; i++) {
+    const gboolean has_no_audio = g_error_matches(cause, SPF_ERROR, SPF_ERROR_CODEC);
+    for (guint i = 0; has_no_audio && i < SPF_LIST_COUNT; i++) {
         const SpfKind *kind = formats[i].kind;
         g_autoptr(GPtrArray) paths = spf_find_in_folder(folder, kind ? kind->in_folder : NULL);
         options->format = i;

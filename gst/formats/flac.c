@@ -378,12 +378,12 @@ gboolean spf_flac_read(SpfFlac *self, gint64 first, gint64 count, gint16 *sample
     if (count == 0)
         return TRUE;
     g_autofree gint16 *edges = g_new(gint16, 2 * (gsize)self->block_size * self->channels);
-    const Request request = {.first = first,
-                             .end = first + count,
-                             .first_frame = first / self->block_size,
-                             .last_frame = (first + count - 1) / self->block_size,
-                             .samples = samples,
-                             .edges = edges};
+    Request request = {.first = first,
+                       .end = first + count,
+                       .first_frame = first / self->block_size,
+                       .last_frame = (first + count - 1) / self->block_size,
+                       .edges = edges};
+    request.samples = samples;
     g_auto(Chunk) chunk = {0};
     SpfFlacPlace place = search(self, &chunk, request.first_frame);
     const gint64 most = max_frame_bytes(self);

@@ -13,7 +13,9 @@ static gboolean read_ebml_number(const SpfInput *input, gint64 *position, gint64
     guint8 bytes[8];
     if (!spf_input_peek(input, bytes, 1, *position) || !*bytes)
         return FALSE;
-    const int length = 8 - g_bit_nth_msf(*bytes, -1);
+    int length = 1;
+    while (length < 8 && !(*bytes & 0x100 >> length))
+        length++;
     *position += length;
     if (!spf_input_peek(input, bytes, length, *position - length))
         return FALSE;

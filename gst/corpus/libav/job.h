@@ -1,7 +1,7 @@
 /* How the parts of the module report on a job. */
 #pragma once
 
-#include "gst/corpus/libav/module.h"
+#include "gst/corpus/libav/interface.h"
 
 #define SPF_CUT_SHORT "it is cut short"
 

@@ -1,4 +1,4 @@
-#include "gst/corpus/libav/module.h"
+#include "gst/corpus/libav/interface.h"
 
 #include "gst/corpus/libav/chunks.h"
 #include "gst/corpus/libav/codec.h"
