@@ -15,8 +15,11 @@ require_models()
 OURS = ("PYTHONPATH", "SPEECHFEAT_", "GST_PLUGIN_PATH", "LD_PRELOAD")
 CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(OURS)}
 WITHOUT_CUDA = "--config-settings=setup-args=-Dcuda=disabled"
+LIBRARIES = ["libspeechfeat-libav.so", "libspeechfeat.so.0"]
 USE = """
 import numpy, speechfeat
+header = b".snd" + numpy.array([24, 800, 1, 8000, 1], ">u4").tobytes()
+assert speechfeat.load(header + bytes(800))[0].shape == (800,)
 assert speechfeat.fbank(numpy.zeros(16000), preset="icefall").shape == (100, 80)
 assert sum(len(batch.keys) for batch in speechfeat.Loader("data", "tempo-augment ! fbank")) == 10
 try:
@@ -45,12 +48,12 @@ def install_and_use(*arguments):
 
 
 def copy_checkout():
-    ignore = shutil.ignore_patterns(".*", "build*", "dist", "__pycache__")
+    ignore = shutil.ignore_patterns(".*", "build", "build-*", "dist", "__pycache__")
     return shutil.copytree(ROOT, Path("source").resolve(), ignore=ignore)
 
 
 def test_from_the_checkout(data):
-    assert install_and_use(WITHOUT_CUDA, copy_checkout()) == ["libspeechfeat.so.0"]
+    assert install_and_use(WITHOUT_CUDA, copy_checkout()) == LIBRARIES
 
 
 @needs("git")
@@ -59,7 +62,7 @@ def test_from_a_git_url(data):
     run("git", "init", cwd=source)
     run("git", "add", ".", cwd=source)
     run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "Test", cwd=source)
-    assert install_and_use(WITHOUT_CUDA, f"git+{source.as_uri()}") == ["libspeechfeat.so.0"]
+    assert install_and_use(WITHOUT_CUDA, f"git+{source.as_uri()}") == LIBRARIES
 
 
 def test_from_a_wheel(data):
@@ -70,4 +73,4 @@ def test_from_a_wheel(data):
     with zipfile.ZipFile(wheel) as archive:
         packed = {Path(name).name for name in archive.namelist() if "purelib/speechfeat/" in name}
     assert packed == {path.name for path in (ROOT / "gst/python/speechfeat").glob("*.*")}
-    assert install_and_use(wheel) == ["libspeechfeat-cuda.so"] * cuda + ["libspeechfeat.so.0"]
+    assert install_and_use(wheel) == ["libspeechfeat-cuda.so"] * cuda + LIBRARIES
