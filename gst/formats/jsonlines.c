@@ -157,7 +157,8 @@ static char *describe_fault(const Parser *parser, const char *place)
     unsigned char *cause = yajl_get_error(parser->handle, FALSE, NULL, 0);
     g_strchomp((char *)cause);
     const char *near = MAX(place - parser->text, 20) - 20 + parser->text;
-    char *fault = g_strdup_printf("bad JSON near '%.40s': %s", near, cause);
+    char *fault = g_strdup_printf("bad JSON near '%.*s': %s", (int)MIN(strcspn(near, "\r\n"), 40),
+                                  near, cause);
     yajl_free_error(parser->handle, cause);
     return fault;
 }
