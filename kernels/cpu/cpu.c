@@ -56,7 +56,8 @@ static SpfCpu *add_level(const char *level, const char *name)
         .kernels = {[SPF_KERNEL_SPECTRAL] = spf_spectral_c,
                     [SPF_KERNEL_RESAMPLE] = spf_resample_c,
                     [SPF_KERNEL_DELTAS] = spf_deltas_c,
-                    [SPF_KERNEL_STATS] = spf_stats_c},
+                    [SPF_KERNEL_STATS] = spf_stats_c,
+                    [SPF_KERNEL_CONVOLVE] = spf_convolve_c},
         .search = spf_search_c,
         .flac = spf_flac_c,
     };

@@ -51,6 +51,7 @@ struct SpfCpu {
 extern const SpfFlacFunctions spf_flac_c;
 bool spf_spectral_c(const SpfCpu *cpu, SpfSpan *span);
 bool spf_resample_c(const SpfCpu *cpu, SpfSpan *span);
+bool spf_convolve_c(const SpfCpu *cpu, SpfSpan *span);
 bool spf_deltas_c(const SpfCpu *cpu, SpfSpan *span);
 bool spf_stats_c(const SpfCpu *cpu, SpfSpan *span);
 int spf_search_c(const SpfTempoPlan *plan, const float *window, const float *target, int stride,
@@ -67,11 +68,15 @@ double *spf_stats_begin(SpfSpan *span);
 #ifdef SPF_LEVEL
 SPF_DECLARE_LEVEL(SPF_LEVEL);
 void SPF_LEVELLED(spf_init_affine)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_convolve)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_crop)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_deltas)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_flac)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_flac_scan)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_gain)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_mask)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_mix)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_moments)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_resample)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_samples)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_search)(SpfCpu *cpu);
@@ -80,6 +85,7 @@ void SPF_LEVELLED(spf_init_spectral)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_splice)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_stats)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_tempo)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_warp)(SpfCpu *cpu);
 #endif
 
 /* Working memory that suits any vector, or NULL. This is not aligned_alloc(), because glibc's does

@@ -19,6 +19,8 @@ static bool mask(const SpfCpu *cpu, SpfSpan *span)
     for (int64_t t = span->output_first; t < span->output_first + span->output_count; t++) {
         float *out = span->output + (t - span->output_first) * dim;
         memmove(out, spf_span_row(span, t), sizeof(float) * dim);
+        if (t >= plan->rows)
+            continue;
         for (int m = 0; m < plan->time_masks; m++)
             if (t >= times[m].first && t < times[m].end)
                 fill(out, dim, plan->fill);

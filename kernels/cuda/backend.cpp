@@ -43,12 +43,6 @@ bool check_own(Backend &backend, const void *memory, size_t bytes, SpfKernelErro
            spf_fail(error, "was given device memory that is not its own");
 }
 
-/* Side inputs are not copied to the card. */
-bool supports(const SpfBackend *, const SpfPlan *plan)
-{
-    return plan->side_dim == 0;
-}
-
 bool run(SpfBackend *base, SpfSpan *spans, size_t count, SpfKernelError *error)
 {
     Backend &backend = self(base);
@@ -123,7 +117,6 @@ SpfBackend *open_backend(int index, size_t memory_cap, SpfKernelError *error)
     backend->name = backend->label;
     backend->batch_bytes = std::min(memory_cap / 32, LARGEST_BATCH);
     backend->run = run;
-    backend->supports = supports;
     backend->allocate = allocate;
     backend->release = release;
     backend->download = download;

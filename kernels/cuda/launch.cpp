@@ -1,5 +1,7 @@
 #include "kernels/cuda/launch.h"
 
+#include "kernels/convolve.h"
+
 namespace spf
 {
 
@@ -18,6 +20,9 @@ int64_t count_tiles(const SpfPlan *plan, int64_t outputs)
         return 1;
     if (plan->kernel == SPF_KERNEL_SPECTRAL)
         return cufft_size(plan) ? outputs : (outputs + TILE_FRAMES - 1) / TILE_FRAMES;
+    /* The outputs may begin and end within a block. */
+    if (plan->kernel == SPF_KERNEL_CONVOLVE)
+        return (outputs / SPF_CONVOLVE_BLOCK + 2) * plan->output_dim;
     return (outputs * plan->output_dim + TILE_VALUES - 1) / TILE_VALUES;
 }
 
@@ -44,6 +49,16 @@ cudaError_t launch(SpfKernel kernel, Tiling tiling, cudaStream_t stream)
         return launch_affine(tiling, stream);
     case SPF_KERNEL_SLIDING:
         return launch_sliding(tiling, stream);
+    case SPF_KERNEL_MOMENTS:
+        return launch_moments(tiling, stream);
+    case SPF_KERNEL_MIX:
+        return launch_mix(tiling, stream);
+    case SPF_KERNEL_CROP:
+        return launch_crop(tiling, stream);
+    case SPF_KERNEL_CONVOLVE:
+        return launch_convolve(tiling, stream);
+    case SPF_KERNEL_WARP:
+        return launch_warp(tiling, stream);
     case SPF_KERNEL_COUNT:
         break;
     }

@@ -44,6 +44,11 @@ cudaError_t launch_mask(Tiling tiling, cudaStream_t stream);
 cudaError_t launch_stats(Tiling tiling, cudaStream_t stream);
 cudaError_t launch_affine(Tiling tiling, cudaStream_t stream);
 cudaError_t launch_sliding(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_moments(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_mix(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_crop(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_convolve(Tiling tiling, cudaStream_t stream);
+cudaError_t launch_warp(Tiling tiling, cudaStream_t stream);
 
 /* Before and after cuFFT. Tile i has row i, of fft_size + 2 floats. */
 cudaError_t launch_frames(Tiling tiling, float *rows, cudaStream_t stream);

@@ -1,4 +1,4 @@
-cuda_kernel_names = ['audio', 'fused', 'rows', 'spectral', 'sums', 'tempo']
+cuda_kernel_names = ['audio', 'augment', 'convolve', 'fused', 'rows', 'spectral', 'sums', 'tempo']
 cuda_host_sources = files(
   'backend.cpp', 'driver.cpp', 'fft.cpp', 'launch.cpp', 'memory.cpp', 'pieces.cpp', 'pinned.cpp',
   'round.cpp', 'run.cpp', 'slots.cpp',

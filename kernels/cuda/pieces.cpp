@@ -16,7 +16,7 @@ constexpr size_t PADDING = 256;
 /* Working memory, without the plan. */
 size_t cost(const SpfSpan &span)
 {
-    return sizeof(span) + PADDING + span.plan->state_size +
+    return sizeof(span) + PADDING + span.plan->state_size + side_bytes(span) +
            count_tiles(span.plan, span.output_count) * sizeof(Tile) +
            (span.input_on_device ? 0 : input_bytes(span)) +
            (span.output_on_device ? 0 : output_bytes(span));
@@ -81,6 +81,11 @@ SpfSpan start_that_fits(const SpfSpan &span, size_t room)
 size_t input_bytes(const SpfSpan &span)
 {
     return span.input_count * spf_span_unit_size(&span);
+}
+
+size_t side_bytes(const SpfSpan &span)
+{
+    return span.side_count * span.plan->side_dim * sizeof(float);
 }
 
 size_t output_bytes(const SpfSpan &span)

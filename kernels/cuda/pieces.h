@@ -15,6 +15,7 @@ struct Piece {
 };
 
 size_t input_bytes(const SpfSpan &span);
+size_t side_bytes(const SpfSpan &span);
 size_t output_bytes(const SpfSpan &span);
 
 class Cutter

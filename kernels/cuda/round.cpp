@@ -62,6 +62,7 @@ void Round::lay_out()
         const size_t out = span.output_on_device ? 0 : output_bytes(span);
         const bool same_plan = i && span.plan == pieces[i - 1].span.plan;
         places[i].plan = same_plan ? places[i - 1].plan : place(span.plan->size);
+        places[i].side = place(side_bytes(span));
         places[i].input_via_pinned = in && !pinned_block(span.input, in);
         places[i].output_via_pinned = out && !pinned_block(span.output, out);
         if (places[i].input_via_pinned)
@@ -102,6 +103,8 @@ void Round::fill_pinned()
             *tile++ = {(uint32_t)i, (uint32_t)n};
         if (!i || at.plan != places[i - 1].plan)
             memcpy(host + at.plan, plan, plan->size);
+        if (side_bytes(span))
+            memcpy(host + at.side, span.side, side_bytes(span));
         if (at.input_via_pinned)
             memcpy(host + at.input, span.input, input_bytes(span));
         if (plan->state_size && span.output_first > 0)
@@ -110,6 +113,7 @@ void Round::fill_pinned()
             memset(host + at.state, 0, plan->state_size);
 
         span.plan = (const SpfPlan *)(device + at.plan);
+        span.side = (const float *)(device + at.side);
         span.state = device + at.state;
         span.saw_non_finite = false;
         if (!span.input_on_device)

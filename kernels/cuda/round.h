@@ -34,7 +34,7 @@ class Round
   private:
     /* Offsets in the slot's buffers, for one piece. */
     struct Place {
-        size_t plan, input, state, output;
+        size_t plan, side, input, state, output;
         bool input_via_pinned, output_via_pinned;
     };
     /* Between the caller's pinned memory and the device buffer. */

@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(THREADS) mask_kernel(Tiling tiling)
     fill_tile(span, tile, [&](int64_t t, int c) {
         const bool masked =
             covers(times, plan->time_masks, t) || covers(bands, plan->freq_masks, c);
-        return masked ? plan->fill : spf_span_row(&span, t)[c];
+        return masked && t < plan->rows ? plan->fill : spf_span_row(&span, t)[c];
     });
 }
 

@@ -2,14 +2,19 @@
 
 #include "kernels/cmvn.h"
 #include "kernels/context.h"
+#include "kernels/convolve.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/crop.h"
 #include "kernels/gain.h"
 #include "kernels/mask.h"
+#include "kernels/mix.h"
+#include "kernels/moments.h"
 #include "kernels/pcm.h"
 #include "kernels/random.h"
 #include "kernels/resample.h"
 #include "kernels/spectral.h"
 #include "kernels/tempo.h"
+#include "kernels/warp.h"
 
 #include <stdlib.h>
 
@@ -17,6 +22,7 @@
 #define SAMPLES 3000
 #define ROWS 40
 #define COLUMNS 13
+#define TAPS 50
 
 typedef struct {
     const char *name;
@@ -27,6 +33,7 @@ typedef struct {
 typedef struct {
     int16_t samples[SAMPLES];
     float rows[ROWS * COLUMNS];
+    float side[TAPS];
 } Signal;
 
 /* A tone in noise, so that every mel bin holds something. */
@@ -36,6 +43,8 @@ static void make_signal(Signal *signal)
         signal->samples[i] = (int16_t)(4000 * sin(0.07 * i) + 8000 * spf_random_uniform(1, i));
     for (int i = 0; i < ROWS * COLUMNS; i++)
         signal->rows[i] = (float)(20 * spf_random_uniform(2, i));
+    for (int i = 0; i < TAPS; i++)
+        signal->side[i] = (float)((spf_random_uniform(3, i) - 0.5) / (i + 1));
 }
 
 /* Rounding noise in a log-mel value grows with its depth below the frame's peak. */
@@ -73,6 +82,8 @@ static SpfSpan make_span(const SpfPlan *plan, const Signal *signal)
         .input_total = inputs,
         .output = calloc(outputs * plan->output_dim + 1, sizeof(float)),
         .output_count = outputs,
+        .side = signal->side,
+        .side_count = TAPS,
         .state = calloc(plan->state_size + 1, 1),
         .seed = 3,
     };
@@ -109,6 +120,9 @@ SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error)
     SpfSpectralOptions wide = spf_spectral_defaults(), narrow = wide;
     wide.num_mel_bins = 80;
     narrow.sample_frequency = RATE / 2.0;
+    const SpfMixOptions mix = {.gain = 0.7, .side_gain = 0.2, .end = SAMPLES - 100};
+    Signal signal;
+    make_signal(&signal);
     const Trial trials[] = {
         {"filter bank", spf_spectral_plan(&wide, error), 1e-3},
         {"filter bank through cuFFT", spf_spectral_plan(&narrow, error), 1e-3},
@@ -121,9 +135,12 @@ SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error)
         {"statistics kernel", spf_stats_plan(COLUMNS, true, error), 0},
         {"normalisation", spf_affine_plan(COLUMNS, 3, -4, 0.3f, error), 0},
         {"sliding normalisation", spf_sliding_plan(&cmvn, COLUMNS, error), 5e-5},
+        {"sum of squares", spf_moments_plan(true, error), 0},
+        {"mixer", spf_mix_plan(&mix, 1, error), 0},
+        {"crop", spf_crop_plan(0, SAMPLES + 100, SPF_CROP_REPEAT, 1, error), 0},
+        {"convolution", spf_convolve_plan(signal.side, TAPS, 1, error), 0.05 * step},
+        {"time warp", spf_warp_plan(COLUMNS, ROWS, 10, 1, error), 0},
     };
-    Signal signal;
-    make_signal(&signal);
 
     SpfVerdict verdict = SPF_AGREES;
     for (size_t i = 0; i < sizeof(trials) / sizeof(*trials); i++) {

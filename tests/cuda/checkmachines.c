@@ -196,7 +196,7 @@ static void test_self_check(void)
     EXPECT(!strcmp(open_backend("auto", CAP)->name, "cuda (1: Stand-in B)"));
     expect_refusal("0", CAP, "failed its self-check");
     open_backend("1", CAP);
-    EXPECT(counts(0).launches == refused.launches && counts(1).launches == 12);
+    EXPECT(counts(0).launches == refused.launches && counts(1).launches == 17);
 }
 
 /* A batch is one launch and one copy each way, and a long one keeps three streams busy. */
@@ -208,12 +208,14 @@ static void test_batching(void)
     for (SpfKernel kernel = 0; kernel < SPF_KERNEL_COUNT; kernel++) {
         SpfSpan small = typical_case(kernel);
         small = resized(small, small.input_count / 100);
-        for (size_t i = 0; i < COUNT_OF(spans); i++)
+        /* Each span brings all of its side input, so fewer of them fit in a round. */
+        const size_t count = small.side ? COUNT_OF(spans) / 2 : COUNT_OF(spans);
+        for (size_t i = 0; i < count; i++)
             spans[i] = with_output(small);
         const StandinCounts before = counts(0);
-        EXPECT_OK(backend->run(backend, spans, COUNT_OF(spans), &error));
+        EXPECT_OK(backend->run(backend, spans, count, &error));
         EXPECT(counts(0).launches == before.launches + 1 && counts(0).copies == before.copies + 2);
-        for (size_t i = 0; i < COUNT_OF(spans); i++)
+        for (size_t i = 0; i < count; i++)
             free_output(&spans[i]);
         free_case(&small);
     }

@@ -9,6 +9,7 @@
 #include "kernels/resample.h"
 #include "kernels/spectral.h"
 #include "kernels/tempo.h"
+#include "tests/kernels/augmentcases.h"
 
 #include <stdlib.h>
 
@@ -16,8 +17,9 @@
     ((double[]){__VA_ARGS__})[random_between(                                                      \
         random, 0, sizeof((double[]){__VA_ARGS__}) / sizeof(double) - 1)]
 
-const char *const kernel_names[] = {"spectral", "resample", "tempo", "gain",   "deltas",
-                                    "splice",   "mask",     "stats", "affine", "sliding"};
+const char *const kernel_names[] = {"spectral", "resample", "tempo", "gain",     "deltas",
+                                    "splice",   "mask",     "stats", "affine",   "sliding",
+                                    "moments",  "mix",      "crop",  "convolve", "warp"};
 
 static double uniform(Random *random)
 {
@@ -161,8 +163,8 @@ static SpfPlan *random_plan(Random *random, SpfKernel kernel, int channels, int6
     case SPF_KERNEL_SPLICE:
         return spf_splice_plan(dim, a, (int)random_between(random, 0, 9), 2 * b - 1, &error);
     case SPF_KERNEL_MASK:
-        return spf_mask_plan(&(SpfMaskOptions){a, b, 40, 27, 0.2}, dim, rows, 1.5f, random->count++,
-                             &error);
+        return spf_mask_plan(&(SpfMaskOptions){a, b, 40, 27, 0.2, 0.1 * b}, dim,
+                             spf_max(rows - 5 * a, 0), 1.5f, random->count++, &error);
     case SPF_KERNEL_STATS:
         return spf_stats_plan(dim, a == 0, &error);
     default:
@@ -189,8 +191,12 @@ SpfSpan random_case(Random *random, SpfKernel kernel)
         span.pcm.channels = (int)random_between(random, 1, 3);
         span.pcm.channel = (int)random_between(random, SPF_DOWNMIX, span.pcm.channels - 1);
     }
-    const int64_t longest = kernel <= SPF_KERNEL_GAIN ? 12000 : 300;
+    const bool takes_audio =
+        kernel <= SPF_KERNEL_GAIN || (kernel >= SPF_KERNEL_MOMENTS && kernel != SPF_KERNEL_WARP);
+    const int64_t longest = takes_audio ? 12000 : 300;
     const int64_t length = random_between(random, 0, one_in(random, 4) ? longest / 25 : longest);
+    if (kernel >= SPF_KERNEL_MOMENTS)
+        random_augment_plan(random, kernel, length, &span);
     while (!span.plan)
         span.plan = random_plan(random, kernel, span.pcm.channels, length);
     return finish(span, random, length, true);
@@ -202,7 +208,7 @@ SpfSpan typical_case(SpfKernel kernel)
     SpfSpectralOptions fbank = spf_spectral_defaults();
     fbank.num_mel_bins = 80;
     SpfKernelError error;
-    SpfPlan *plans[] = {
+    SpfPlan *plans[SPF_KERNEL_COUNT] = {
         spf_spectral_plan(&fbank, &error),
         spf_speed_plan(1.1, SPF_KALDI_ZERO_CROSSINGS, 1, &error),
         spf_tempo_plan(1.1, SPF_TEMPO_DEFAULT, 16000, 1, &error),
@@ -217,7 +223,9 @@ SpfSpan typical_case(SpfKernel kernel)
     for (SpfKernel k = 0; k < SPF_KERNEL_COUNT; k++)
         if (k != kernel)
             free(plans[k]);
-    const SpfSpan span = {.plan = plans[kernel], .pcm = {SPF_S16, 1, 0}};
+    SpfSpan span = {.plan = plans[kernel], .pcm = {SPF_S16, 1, 0}};
+    if (kernel >= SPF_KERNEL_MOMENTS)
+        typical_augment_plan(kernel, &span);
     return finish(span, &(Random){1, 0}, span.plan->input_dim ? 1000 : 160000, false);
 }
 
@@ -225,6 +233,7 @@ void free_case(SpfSpan *span)
 {
     free((void *)span->plan);
     free((void *)span->input);
+    free((void *)span->side);
 }
 
 /* Rounding noise scales with a frame's strongest component, so the limit for a log-mel value grows
@@ -253,6 +262,8 @@ double tolerance(const SpfPlan *plan, const float *expected_unit, int column)
     case SPF_KERNEL_RESAMPLE:
     case SPF_KERNEL_TEMPO:
         return 0.01 / SPF_FULL_SCALE;
+    case SPF_KERNEL_CONVOLVE:
+        return 0.05 / SPF_FULL_SCALE;
     case SPF_KERNEL_DELTAS:
     case SPF_KERNEL_SLIDING:
         return 5e-5;

@@ -1,0 +1,42 @@
+/* The sum of an utterance's samples and of their squares, over all channels. */
+#pragma once
+
+#include "kernels/kernel.h"
+
+SPF_BEGIN_DECLS
+
+/* Value i of the interleaved samples is added to slot i mod this, in order. So every back end gets
+ * the same sums from any spans, and none has to add one value after another. */
+#define SPF_MOMENT_SLOTS 256
+
+/* The kernel has no output but this state, which is on the 16-bit scale. */
+typedef struct {
+    double squares[SPF_MOMENT_SLOTS];
+    double sums[SPF_MOMENT_SLOTS]; /* zeros unless `with_sums` */
+} SpfMoments;
+
+typedef struct {
+    SpfPlan base;
+    bool with_sums;
+} SpfMomentsPlan;
+
+SpfPlan *spf_moments_plan(bool with_sums, SpfKernelError *error);
+
+/* Of samples from -1 to 1. */
+double spf_moments_sum(const SpfMoments *moments);
+double spf_moments_energy(const SpfMoments *moments);
+
+/* A span of audio, seen as one channel that has all the interleaved values. */
+SPF_INLINE SpfSpan spf_span_flatten(SpfSpan span)
+{
+    const int channels = span.pcm.channels;
+    span.input_first *= channels;
+    span.input_count *= channels;
+    span.output_first *= channels;
+    span.output_count *= channels;
+    span.pcm.channels = 1;
+    span.pcm.channel = 0;
+    return span;
+}
+
+SPF_END_DECLS
