@@ -164,6 +164,7 @@ static gboolean read_all(Run *run)
     const SpfReading reading = {.corpus = epoch->corpus,
                                 .schedule = epoch->schedule,
                                 .epoch = epoch->epoch,
+                                .line = run->bridge ? NULL : epoch->line->steps,
                                 .cancel = epoch->cancel,
                                 .work = run->head ? run_head : NULL,
                                 .take = take_item,

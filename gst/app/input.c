@@ -149,12 +149,13 @@ gboolean spf_input_describe(const SpeechfeatInput *self, SpfItem *item, GError *
     return check_format(self, error);
 }
 
-void spf_input_load(const SpeechfeatInput *self, SpfItem *item)
+void spf_input_load(const SpeechfeatInput *self, const SpfLine *line, SpfItem *item)
 {
     if (self->kind == IN_CORPUS) {
-        spf_corpus_load(self->corpus, self->entry, self->epoch, item);
+        spf_corpus_open_entry(self->corpus, self->entry, self->epoch, item);
         replace_name(&item->utterance->key, self->key);
         replace_name(&item->utterance->speaker, self->speaker);
+        spf_item_load(item, line);
         return;
     }
 
@@ -164,7 +165,7 @@ void spf_input_load(const SpeechfeatInput *self, SpfItem *item)
         SpfClip *clip = spf_clip_open(&self->blob, NULL, &options, &item->error);
         if (clip) {
             spf_item_set_clip(item, clip);
-            spf_item_read(item, &item->error);
+            spf_item_load(item, line);
         }
     } else if (check_format(self, &item->error)) {
         spf_item_set_shape(item, self->format, self->length);

@@ -4,8 +4,9 @@
 #include "gst/app/speechfeat.h"
 #include "gst/engine/item.h"
 
-/* Reads or decodes an input, or wraps the caller's memory. A fault goes into the item. */
-void spf_input_load(const SpeechfeatInput *input, SpfItem *item);
+/* Reads or decodes an input, or wraps the caller's memory. A fault goes into the item. `line` is as
+ * for spf_item_load(). */
+void spf_input_load(const SpeechfeatInput *input, const SpfLine *line, SpfItem *item);
 /* The utterance and the format of an input in memory, without its data or its length. */
 gboolean spf_input_describe(const SpeechfeatInput *input, SpfItem *item, GError **error);
 

@@ -73,7 +73,7 @@ static void run_task(SpfJob *job)
 {
     Task *task = (Task *)job;
     spf_fork_yield();
-    spf_input_load(task->input, &task->item);
+    spf_input_load(task->input, task->line->needs_pipeline ? NULL : task->line->steps, &task->item);
     if (task->item.error || task->only_load)
         return;
     if (task->line->needs_pipeline)

@@ -154,6 +154,14 @@ static void answer_workers(SpfFilter *self, GstPad *pad, SpfWorkersQuery *query)
     GST_PAD_STREAM_UNLOCK(pad);
 }
 
+static void answer_line(SpfFilter *self, GstPad *pad, SpfLineQuery *query)
+{
+    g_autoptr(GstPad) peer = gst_pad_get_peer(pad);
+    g_autoptr(SpfLine) line = ref_line(self);
+    if (peer == query->asker && line && place(self, line, NULL))
+        query->line = g_steal_pointer(&line);
+}
+
 /* Statistics over a whole corpus, or a file of them, would lack what an earlier run has read. */
 static void answer_resume(SpfFilter *self, GstQuery *query)
 {
@@ -171,6 +179,11 @@ static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query)
     SpfWorkersQuery *workers = spf_parse_workers_query(query);
     if (workers) {
         answer_workers(self, pad, workers);
+        return TRUE;
+    }
+    SpfLineQuery *line = spf_parse_line_query(query);
+    if (line) {
+        answer_line(self, pad, line);
         return TRUE;
     }
     if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS)

@@ -48,9 +48,14 @@ static GstCaps *proxy_audio(GstPad *pad, GstPad *other)
     return result;
 }
 
+static gboolean keeps_audio_shape(const SpfOperation *operation)
+{
+    return operation->output == SPF_AUDIO && !operation->preferred_rate;
+}
+
 static GstCaps *sink_caps(const SpfNegotiation *self)
 {
-    if (self->operation->output == SPF_AUDIO)
+    if (keeps_audio_shape(self->operation))
         return proxy_audio(self->sink_pad, self->source_pad);
 
     GstCaps *caps = gst_pad_get_pad_template_caps(self->sink_pad);
@@ -76,7 +81,7 @@ static GstCaps *source_caps(const SpfNegotiation *self)
 {
     const SpfOperation *operation = self->operation;
     SpfFormat input = {0}, output;
-    if (operation->output == SPF_AUDIO)
+    if (keeps_audio_shape(operation))
         return proxy_audio(self->source_pad, self->sink_pad);
     if (!self->settings ||
         (operation->input == SPF_FEATURES && !find_input_features(self->sink_pad, &input)) ||
@@ -131,9 +136,11 @@ gboolean spf_peer_wants_device(GstPad *pad)
 GstCaps *spf_output_caps(const SpfFormat *output, gboolean on_device, const GstCaps *input_caps)
 {
     GstCaps *caps = spf_format_to_caps(output, on_device);
-    const GValue *mask =
-        gst_structure_get_value(gst_caps_get_structure(input_caps, 0), "channel-mask");
-    if (mask && !output->dim)
+    const GstStructure *input = gst_caps_get_structure(input_caps, 0);
+    const GValue *mask = gst_structure_get_value(input, "channel-mask");
+    int channels = 0;
+    gst_structure_get_int(input, "channels", &channels);
+    if (mask && !output->dim && channels == output->pcm.channels)
         gst_caps_set_value(caps, "channel-mask", mask);
     return caps;
 }

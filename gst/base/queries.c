@@ -2,6 +2,7 @@
 
 #include "gst/base/foreign.h"
 
+#define LINE "speechfeat/line"
 #define READS "speechfeat/reads"
 #define RESUMED_BACKEND "speechfeat/resumed-backend"
 #define UPSTREAM "speechfeat/upstream"
@@ -119,4 +120,16 @@ int spf_query_workers(GstPad *source_pad)
 SpfWorkersQuery *spf_parse_workers_query(GstQuery *query)
 {
     return answer_of(query, WORKERS);
+}
+
+SpfLine *spf_query_line(GstPad *source_pad)
+{
+    SpfLineQuery query = {.asker = source_pad};
+    ask(source_pad, LINE, &query);
+    return query.line;
+}
+
+SpfLineQuery *spf_parse_line_query(GstQuery *query)
+{
+    return answer_of(query, LINE);
 }

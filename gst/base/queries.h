@@ -1,7 +1,7 @@
 /* The questions that our elements put to each other. Other elements pass them on. */
 #pragma once
 
-#include "gst/engine/backends.h"
+#include "gst/engine/line.h"
 
 #include <gst/gst.h>
 
@@ -46,3 +46,12 @@ typedef struct {
 
 int spf_query_workers(GstPad *source_pad);
 SpfWorkersQuery *spf_parse_workers_query(GstQuery *query);
+
+/* "Which line takes my buffers?" Only the very next element answers, with a new reference. */
+typedef struct {
+    const GstPad *asker;
+    SpfLine *line;
+} SpfLineQuery;
+
+SpfLine *spf_query_line(GstPad *source_pad);
+SpfLineQuery *spf_parse_line_query(GstQuery *query);

@@ -139,10 +139,12 @@ static GstFlowReturn send_corpus(SpfSource *self, Run *run)
 
     spf_element_info(self, "the corpus begins at position %" G_GINT64_FORMAT, run->first);
     spf_sender_start_corpus(&run->sender, run->first, priv->is_shard);
+    g_autoptr(SpfLine) line = spf_query_line(priv->pad);
     const SpfReading reading = {.corpus = priv->corpus,
                                 .schedule = priv->schedule,
                                 .first = (guint)run->first,
                                 .epoch = priv->corpus->settings->epoch,
+                                .line = line,
                                 .cancel = &priv->cancel,
                                 .take = send_item,
                                 .data = run};

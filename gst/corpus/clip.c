@@ -50,6 +50,7 @@ SpfClip *spf_clip_open(const SpfBlob *blob, const SpfSegment *segment,
     self->rate = self->audio->rate;
     self->frames = self->audio->frames;
     self->damage = self->audio->damage;
+    self->costly = self->audio->costly;
     if (segment && !cut(self, segment, options->max_overshoot, error))
         return NULL;
     return g_steal_pointer(&self);
@@ -61,6 +62,12 @@ void spf_clip_free(SpfClip *self)
     if (self->recordings)
         spf_recordings_release(self->recordings, self->recording);
     g_free(self);
+}
+
+void spf_clip_narrow(SpfClip *self, gint64 first, gint64 count)
+{
+    self->first += first;
+    self->frames = count;
 }
 
 gsize spf_clip_room_per_frame(const SpfClip *self)

@@ -9,6 +9,7 @@ typedef struct {
     int channels, rate;
     gint64 frames;
     const char *damage; /* why a part of it is missing, where that is allowed; or NULL */
+    gboolean costly;    /* as in SpfAudio */
 
     /*< private >*/
     SpfAudio *audio;
@@ -32,6 +33,9 @@ SpfClip *spf_clip_open(const SpfBlob *blob, const SpfSegment *segment,
                        const SpfClipOptions *options, GError **error);
 void spf_clip_free(SpfClip *clip);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfClip, spf_clip_free)
+
+/* Leaves only a range of its frames. */
+void spf_clip_narrow(SpfClip *clip, gint64 first, gint64 count);
 
 /* The room that spf_clip_read() needs for each frame: that of all the recording's channels. */
 gsize spf_clip_room_per_frame(const SpfClip *clip);

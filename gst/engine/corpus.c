@@ -12,7 +12,7 @@ static const SpfChoices orders =
                 {SPF_ORDER_SHORTEST, "Shortest first", "shortest"},
                 {SPF_ORDER_LONGEST, "Longest first", "longest"},
                 {SPF_ORDER_SHUFFLE, "Shuffled by seed and epoch", "shuffle"});
-static const SpfChoices formats = SPF_CHOICES(
+const SpfChoices spf_list_formats = SPF_CHOICES(
     "SpfListFormat", {SPF_LIST_AUTO, "By the location's name and first record", "auto"},
     {SPF_LIST_KALDI, "A data directory, a wav.scp or an archive of WAV files", "kaldi"},
     {SPF_LIST_FOLDER, "The audio files in and below a folder", "folder"},
@@ -30,7 +30,7 @@ static const SpfOption audio_options[] = {
      "A Kaldi data directory, a folder of audio files, a list, a manifest, or tars",
      .free_on_resume = TRUE},
     {SPF_ENUM("format", format, SPF_LIST_AUTO), "What kind of corpus the location is",
-     .choices = &formats, .free_on_resume = TRUE},
+     .choices = &spf_list_formats, .free_on_resume = TRUE},
     {SPF_STRING("segments", segments), "File of 'utterance recording start end [channel]' lines",
      .free_on_resume = TRUE},
     {SPF_DOUBLE("max-overshoot", max_overshoot, 0.5, 0, 1e9),

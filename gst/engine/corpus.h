@@ -32,6 +32,7 @@ typedef struct {
     double frame_shift;
 } SpfCorpusSettings;
 
+extern const SpfChoices spf_list_formats;
 /* Those of corpussrc and of arkreader. */
 extern const SpfOptionSet spf_audio_corpus_options, spf_feature_corpus_options;
 

@@ -35,6 +35,16 @@ void spf_item_set_clip(SpfItem *self, SpfClip *clip)
                           G_TYPE_STRING, clip->damage, NULL);
 }
 
+static void narrow(SpfItem *self, const SpfLine *line)
+{
+    SpfRange window;
+    if (!line || !self->clip || !spf_line_window(line, self->utterance, &self->format, &window))
+        return;
+    spf_clip_narrow(self->clip, window.first, window.count);
+    spf_item_set_shape(self, self->format, window.count);
+    spf_utterance_note_window(self->utterance, &self->format, window.first);
+}
+
 gboolean spf_item_is_unread(const SpfItem *self)
 {
     return self->clip || self->matrix;
@@ -82,17 +92,27 @@ gboolean spf_item_read_all(SpfItem *self, GError **error)
     return self->buffer != NULL;
 }
 
-gboolean spf_item_read(SpfItem *self, GError **error)
+void spf_item_load(SpfItem *self, const SpfLine *line)
 {
-    if (self->utterance->length > (gint64)(SPF_MAX_WHOLE_BYTES / room_per_unit(self)))
-        return TRUE;
-    return spf_item_read_all(self, error);
+    if (self->error || !spf_item_is_unread(self))
+        return;
+    narrow(self, line);
+    if (self->utterance->length <= (gint64)(SPF_MAX_WHOLE_BYTES / room_per_unit(self)))
+        spf_item_read_all(self, &self->error);
 }
 
 GstBuffer *spf_item_read_piece(SpfItem *self, gint64 first, GError **error)
 {
     const gint64 most = (gint64)(SPF_PIECE_BYTES / room_per_unit(self));
     return read_units(self, first, MIN(most, self->utterance->length - first), error);
+}
+
+GstBuffer *spf_item_read_range(SpfItem *self, gint64 first, gint64 count, GError **error)
+{
+    const gsize unit = spf_format_unit_size(&self->format);
+    if (spf_item_is_unread(self))
+        return read_units(self, first, count, error);
+    return gst_buffer_copy_region(self->buffer, GST_BUFFER_COPY_MEMORY, first * unit, count * unit);
 }
 
 /* Feeds a buffer, and copies all that comes out to `*output`, which it moves on. */

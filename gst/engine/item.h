@@ -29,12 +29,16 @@ void spf_item_set_shape(SpfItem *item, SpfFormat format, gint64 length);
 void spf_item_set_clip(SpfItem *item, SpfClip *clip);
 /* Whether its data is still in the clip or the matrix. */
 gboolean spf_item_is_unread(const SpfItem *item);
-/* Reads the clip or matrix into the buffer and closes it, unless it is long. */
-gboolean spf_item_read(SpfItem *item, GError **error);
-/* The same, however long it is. */
+/* Reads the clip or matrix into the buffer and closes it, unless it is long. A fault goes into the
+ * item. If the line that it is for takes only a window, the item becomes that window, of which the
+ * line makes the same. `line` may be NULL. */
+void spf_item_load(SpfItem *item, const SpfLine *line);
+/* Reads all of it, however long it is. */
 gboolean spf_item_read_all(SpfItem *item, GError **error);
 /* Reads a piece of the clip or matrix, from unit `first` on. */
 GstBuffer *spf_item_read_piece(SpfItem *item, gint64 first, GError **error);
+/* A range of its units, wherever they are. */
+GstBuffer *spf_item_read_range(SpfItem *item, gint64 first, gint64 count, GError **error);
 /* Warns of what was wrong with its file. */
 void spf_item_tell_reading(const SpfItem *item, SpfWarnings *warnings);
 

@@ -152,6 +152,17 @@ static guint64 seed_for(const SpfStep *step, const SpfUtterance *utterance)
     return spf_random_mix(seed, step->ordinal);
 }
 
+gboolean spf_line_window(const SpfLine *self, const SpfUtterance *utterance,
+                         const SpfFormat *format, SpfRange *window)
+{
+    const SpfStep *step = self->steps;
+    if (!self->count || !step->operation->window)
+        return FALSE;
+    *window = step->operation->window(step->settings, seed_for(step, utterance), format->rate_n,
+                                      utterance->length);
+    return window->count < utterance->length;
+}
+
 gint64 spf_true_length(const SpfUtterance *utterance)
 {
     gint64 length = -1;
@@ -192,8 +203,9 @@ static gboolean prepare_step(const SpfStep *step, const SpfLineInput *input, Spf
         gst_structure_set(spf_utterance_edit_attributes(utterance), "true-length", G_TYPE_INT64,
                           spf_pass_true_length(prepared->pass), NULL);
     if (length >= 0 && !format.dim)
-        utterance->duration =
-            spf_format_seconds(&format, gives_features ? length : utterance->length);
+        utterance->duration = gives_features
+                                  ? spf_format_seconds(&format, length)
+                                  : spf_format_seconds(&prepared->format, utterance->length);
     else if (utterance->duration > 0)
         utterance->duration /= request.time_scale;
     spf_request_log(&request, "%" G_GINT64_FORMAT " units give %" G_GINT64_FORMAT, length,
@@ -203,7 +215,8 @@ static gboolean prepare_step(const SpfStep *step, const SpfLineInput *input, Spf
         return spf_throw(error, SPF_ERROR_LEFT_OUT, "too short for one frame (%g s)",
                          spf_format_seconds(&format, length));
     if (input->live && length < 0 &&
-        (spf_pass_waits_for_end(prepared->pass) || step->traits.variants > 1))
+        (spf_pass_waits_for_end(prepared->pass) || request.always_whole ||
+         step->traits.variants > 1))
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "%s needs each utterance whole, so it cannot work on live input",
                          request.needs_whole ? request.needs_whole : step->operation->options.name);

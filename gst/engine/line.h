@@ -44,6 +44,10 @@ gboolean spf_line_on_gpu(const SpfLine *line);
 gboolean spf_line_output_format(const SpfLine *line, const SpfFormat *input, SpfFormat *output,
                                 GError **error);
 
+/* Whether a placed line reads only a window of an utterance, whose length must be known. */
+gboolean spf_line_window(const SpfLine *line, const SpfUtterance *utterance,
+                         const SpfFormat *format, SpfRange *window);
+
 typedef struct {
     const SpfUtterance *utterance;
     const SpfFormat *format;
@@ -53,8 +57,8 @@ typedef struct {
     const double *history; /* as in SpfRequest */
 } SpfLineInput;
 
-/* The rows of an utterance that come from its audio, where a front end has padded that. This is its
- * attribute "true-length", or -1. */
+/* The units of an utterance that come from its audio, where an operation has padded that. This is
+ * its attribute "true-length", or -1. */
 gint64 spf_true_length(const SpfUtterance *utterance);
 
 /* What a line will make of an utterance. */

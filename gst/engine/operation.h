@@ -26,6 +26,7 @@ typedef struct {
     double time_scale;       /* the output plays this many times as fast; 1 unless changed */
     /* The option that makes it wait for the utterance's end, if it does not always. */
     const char *needs_whole;
+    gboolean always_whole; /* live input is refused even where this utterance would not wait */
 } SpfRequest;
 
 /* Logs a decision about the request's utterance. */
@@ -66,6 +67,10 @@ typedef struct {
 } SpfTraits;
 
 typedef struct {
+    gint64 first, count;
+} SpfRange;
+
+typedef struct {
     /* These hold its name. Its settings begin with SpfComputeSettings. */
     SpfOptionSet options;
     const char *title, *description;
@@ -76,8 +81,8 @@ typedef struct {
      * input that is all zeros. */
     gboolean (*output_format)(gconstpointer settings, const SpfFormat *input, SpfFormat *output,
                               GError **error);
-    /* Adds the stages. It reads no file. An error is a fault of this utterance and follows
-     * on-error, unless its code is SPF_ERROR_SETTINGS. */
+    /* Adds the stages. It reads no file but a bank's clips. An error is a fault of this utterance
+     * and follows on-error, unless its code is SPF_ERROR_SETTINGS. */
     gboolean (*prepare)(SpfRequest *request, GError **error);
 
     /* The rest is optional. */
@@ -85,8 +90,11 @@ typedef struct {
     void (*get_traits)(gconstpointer settings, SpfTraits *traits);
     /* What goes before the key and speaker of a variant, or NULL. */
     char *(*variant_prefix)(gconstpointer settings, guint variant);
-    /* The sample rate to offer first. */
+    /* For one that turns any audio into one channel at one rate: that rate. */
     int (*preferred_rate)(gconstpointer settings);
+    /* For one that reads only a window of an input of this rate and length. Given just that window,
+     * it must give the same output. */
+    SpfRange (*window)(gconstpointer settings, guint64 seed, int rate, gint64 length);
 } SpfOperation;
 
 /* An output_format() that keeps the format, but gives audio as floats. */

@@ -14,6 +14,10 @@ typedef struct {
     SpfDeriveFunc derive;
     gconstpointer settings;
     const double *stats;
+    gpointer data;
+    GDestroyNotify free_data;
+    int width;
+    gint64 true_length;
     gint64 max_memory;
     SpfBacklog *backlog;
     gint64 replayed; /* bytes of the backlog */
@@ -52,6 +56,8 @@ void spf_pass_free(SpfPass *self)
     for (guint i = 0; i < self->count; i++) {
         spf_stage_clear(&self->slots[i].stage);
         g_clear_pointer(&self->slots[i].backlog, spf_backlog_free);
+        if (self->slots[i].free_data)
+            self->slots[i].free_data(self->slots[i].data);
     }
     g_free(self->slots);
     g_free(self->name);
@@ -82,7 +88,8 @@ static Slot *add_slot(SpfPass *self)
     Slot *slot = &self->slots[self->count++];
     *slot = (Slot){.stage = {.pcm = self->format.pcm,
                              .unit_size = spf_format_unit_size(&self->format),
-                             .seed = self->seed},
+                             .seed = self->seed,
+                             .end = SPF_OPEN_ENDED},
                    .operation = self->operation,
                    .backends = self->backends};
     return slot;
@@ -126,6 +133,12 @@ void spf_pass_set_true_length(SpfPass *self, gint64 length)
     self->true_length = length;
 }
 
+void spf_pass_leave_out_padding(SpfPass *self)
+{
+    if (self->true_length >= 0)
+        self->slots[self->count - 1].stage.end = self->true_length;
+}
+
 void spf_pass_set_side_input(SpfPass *self, GBytes *side)
 {
     self->slots[self->count - 1].stage.side = g_bytes_ref(side);
@@ -135,11 +148,20 @@ void spf_pass_add_derived(SpfPass *self, SpfDeriveFunc derive, gconstpointer set
                           gint64 max_memory)
 {
     Slot *slot = add_slot(self);
-    slot->stage.in_place = TRUE;
     slot->derive = derive;
     slot->settings = settings;
     slot->stats = self->stats;
+    slot->width = spf_format_width(&self->format);
+    slot->true_length = self->true_length;
     slot->max_memory = max_memory;
+    if (spf_format_media(&self->format) == SPF_AUDIO)
+        self->format = spf_audio_format(SPF_F32, slot->width, 0);
+}
+
+void spf_pass_set_derive_data(SpfPass *self, gpointer data, GDestroyNotify free_data)
+{
+    self->slots[self->count - 1].data = data;
+    self->slots[self->count - 1].free_data = free_data;
 }
 
 void spf_pass_warn(SpfPass *self, char *warning)
@@ -197,17 +219,23 @@ const char *spf_pass_warning(const SpfPass *self)
 
 static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, GError **error)
 {
-    const gint64 unit_size = (gint64)slot->stage.unit_size;
+    const gint64 rows = bytes / (gint64)slot->stage.unit_size;
     SpfWholeInput input = {.settings = slot->settings,
                            .name = self->name,
                            .stats = slot->stats,
-                           .dim = (int)(unit_size / (gint64)sizeof(float)),
-                           .rows = bytes / unit_size,
+                           .data = slot->data,
+                           .dim = slot->width,
+                           .rows = rows,
+                           .true_rows = slot->true_length < 0 ? rows : MIN(slot->true_length, rows),
                            .seed = slot->stage.seed};
     SpfKernelError cause;
     slot->stage.plan = spf_plan_share(slot->derive(&input, &cause), &cause, error);
+    slot->stage.side = input.side;
     spf_pass_warn(self, input.warning);
-    return slot->stage.plan != NULL;
+    if (!slot->stage.plan)
+        return FALSE;
+    slot->stage.in_place = spf_plan_of(slot->stage.plan)->geometry == &spf_pointwise;
+    return TRUE;
 }
 
 /* Holds the feed's buffer back until the end, then derives the plan and hands the rows out again.

@@ -9,17 +9,19 @@
 /* What a plan is derived from, once all the rows that it applies to have been seen. */
 typedef struct {
     gconstpointer settings;
-    const char *name;    /* of the utterance or speaker, for messages; may be NULL */
-    const double *stats; /* the state of the operation's last statistics stage, or NULL */
-    int dim;
-    gint64 rows;
+    const char *name;       /* of the utterance or speaker, for messages; may be NULL */
+    const double *stats;    /* the state of the operation's last statistics stage, or NULL */
+    gpointer data;          /* from spf_pass_set_derive_data() */
+    int dim;                /* columns or channels */
+    gint64 rows, true_rows; /* units, with and without padding */
     guint64 seed;
 
     char *warning; /* may be set to a new string */
+    GBytes *side;  /* may be set to a new reference to the plan's side input */
 } SpfWholeInput;
 
-/* Runs on any thread. The plan must give one row of the same width for each input row, and must be
- * able to write over its input. */
+/* Runs on any thread. The plan must keep the width, and the length if that was known. If it is
+ * pointwise, it must be able to write over its input. */
 typedef SpfPlan *(*SpfDeriveFunc)(SpfWholeInput *input, SpfKernelError *error);
 
 /* For a stage that waits for the end, if its operation has no option that limits its memory. */
@@ -42,11 +44,15 @@ void spf_pass_add(SpfPass *pass, SpfSharedPlan *plan);
 gboolean spf_pass_take(SpfPass *pass, SpfPlan *plan, const SpfKernelError *cause, GError **error);
 /* Says that the output so far is padding from this unit on. Later stages keep track of it. */
 void spf_pass_set_true_length(SpfPass *pass, gint64 length);
+/* Keeps the padding out of the last stage, which gathers statistics. */
+void spf_pass_leave_out_padding(SpfPass *pass);
 /* Gives the last stage its side input, of floats. */
 void spf_pass_set_side_input(SpfPass *pass, GBytes *side);
 /* Adds a stage that waits for the utterance's end. `settings` must outlive the pass. */
 void spf_pass_add_derived(SpfPass *pass, SpfDeriveFunc derive, gconstpointer settings,
                           gint64 max_memory);
+/* Gives that stage something of this utterance. `free_data` may be NULL. */
+void spf_pass_set_derive_data(SpfPass *pass, gpointer data, GDestroyNotify free_data);
 /* Takes a warning for the user. Only the first is kept. */
 void spf_pass_warn(SpfPass *pass, char *warning);
 

@@ -29,26 +29,14 @@ typedef struct {
 /* A field must not pass for one of the protocol's, or for an augmenter's draw. */
 static void add_attribute(SpfUtterance *utterance, const char *name, const char *value)
 {
-    static const char *const taken[] = {"key",
-                                        "speaker",
-                                        "prefix",
-                                        "origin",
-                                        "skipped",
-                                        "epoch",
-                                        "length",
-                                        "duration",
-                                        "checkpoint",
-                                        "rate-numerator",
-                                        "rate-denominator",
-                                        "last-of-speaker",
-                                        "ends",
-                                        "true-length",
-                                        "escaped",
-                                        "tempo",
-                                        "speed",
-                                        "gain",
-                                        "speechfeat-truncated",
-                                        NULL};
+    static const char *const taken[] = {
+        "key",        "speaker",        "prefix",           "origin",
+        "skipped",    "epoch",          "length",           "duration",
+        "checkpoint", "rate-numerator", "rate-denominator", "last-of-speaker",
+        "ends",       "true-length",    "escaped",          "tempo",
+        "speed",      "gain",           "crop-start",       "noise-clips",
+        "noise-snr",  "noise-starts",   "reverb-clip",      "speechfeat-truncated",
+        NULL};
     g_autofree char *renamed =
         g_strv_contains(taken, name) ? g_strconcat("list-", name, NULL) : NULL;
     gst_structure_set(spf_utterance_edit_attributes(utterance), renamed ? renamed : name,
@@ -82,7 +70,7 @@ static char *check_stated(const SpfCorpus *corpus, const SpfUtterance *utterance
                            utterance->duration, stated.seconds);
 }
 
-static void load_audio(const State *state, guint number, SpfItem *item)
+static void open_audio(const State *state, guint number, SpfItem *item)
 {
     const SpfCorpus *corpus = state->reading->corpus;
     const SpfBlob *blob = &spf_catalogue_entry(corpus->catalogue, number)->blob;
@@ -111,8 +99,7 @@ static void load_audio(const State *state, guint number, SpfItem *item)
         gst_clear_buffer(&item->buffer);
         return;
     }
-    if (spf_item_read(item, &item->error) && !item->warning)
-        item->warning = check_stated(corpus, item->utterance, stated);
+    item->warning = check_stated(corpus, item->utterance, stated);
 }
 
 static void take_matrix(const State *state, SpfMatrix *matrix, SpfItem *item)
@@ -127,19 +114,17 @@ static void take_matrix(const State *state, SpfMatrix *matrix, SpfItem *item)
         state->reading->shapes_only)
         return;
     item->matrix = g_steal_pointer(&matrix->long_matrix);
-    if (item->matrix)
-        spf_item_read(item, &item->error); /* a range of it may be short */
-    else
+    if (!item->matrix)
         item->buffer = gst_buffer_new_wrapped(g_steal_pointer(&matrix->values),
                                               matrix->rows * matrix->columns * sizeof(float));
 }
 
-static void load(const State *state, guint number, SpfItem *item)
+static void open_entry(const State *state, guint number, SpfItem *item)
 {
     const SpfCorpus *corpus = state->reading->corpus;
     *item = (SpfItem){.utterance = spf_corpus_describe(corpus, number, state->reading->epoch)};
     if (corpus->media == SPF_AUDIO) {
-        load_audio(state, number, item);
+        open_audio(state, number, item);
         return;
     }
     g_auto(SpfMatrix) matrix = {0};
@@ -156,7 +141,8 @@ static void run_job(SpfJob *head)
     const SpfReading *reading = job->state->reading;
     for (guint i = 0; i < job->count; i++) {
         SpfItem *item = &job->items[i];
-        load(job->state, job->numbers[i], item);
+        open_entry(job->state, job->numbers[i], item);
+        spf_item_load(item, reading->line);
         if (item->buffer || spf_item_is_unread(item))
             job->loaded_bytes += item->buffer ? gst_buffer_get_size(item->buffer) : JOB_BYTES;
         if (reading->work && !item->error)
@@ -239,6 +225,7 @@ static gboolean read_pipe(State *state, GError **error)
         item.utterance = spf_corpus_describe(corpus, number, reading->epoch);
         if (!item.error)
             take_matrix(state, &matrix, &item);
+        spf_item_load(&item, NULL);
         if (!hand_over(state, number, &item))
             return FALSE;
     }
@@ -281,10 +268,10 @@ gboolean spf_reading_run(const SpfReading *reading, GError **error)
     return ok;
 }
 
-void spf_corpus_load(SpfCorpus *corpus, guint number, gint64 epoch, SpfItem *item)
+void spf_corpus_open_entry(SpfCorpus *corpus, guint number, gint64 epoch, SpfItem *item)
 {
     const SpfReading reading = {.corpus = corpus, .epoch = epoch};
     State state;
     init_state(&state, &reading);
-    load(&state, number, item);
+    open_entry(&state, number, item);
 }

@@ -10,6 +10,7 @@ typedef struct {
     guint first;            /* the position in the schedule to begin at */
     gint64 epoch;
     gboolean shapes_only; /* the data is not wanted */
+    const SpfLine *line;  /* that the items go straight into, or NULL: see spf_item_load() */
     SpfCancel *cancel;    /* ends it, and is set if `take` ends it */
 
     /* Optional. Runs on the worker that has just loaded the item, unless that has failed. */
@@ -23,7 +24,7 @@ typedef struct {
 /* FALSE without an error if it was ended early. */
 gboolean spf_reading_run(const SpfReading *reading, GError **error);
 
-/* Loads one entry of a corpus in a file, on this thread. */
-void spf_corpus_load(SpfCorpus *corpus, guint number, gint64 epoch, SpfItem *item);
+/* Opens one entry of a corpus in a file, on this thread. Its data may be left unread. */
+void spf_corpus_open_entry(SpfCorpus *corpus, guint number, gint64 epoch, SpfItem *item);
 /* An entry's utterance, as far as the catalogue knows it. */
 SpfUtterance *spf_corpus_describe(const SpfCorpus *corpus, guint number, gint64 epoch);

@@ -83,7 +83,7 @@ gboolean spf_stage_begin(SpfStageRun *run, SpfSpan *span, GError **error)
     const gint64 end =
         run->ends ? plan->geometry->length(plan, arrived) : plan->geometry->ready(plan, arrived);
     span->output_first = stage->produced;
-    span->output_count = end - stage->produced;
+    span->output_count = MAX(MIN(end, stage->end) - stage->produced, 0);
 
     if (plan->output_kind == SPF_OUTPUT_STATE)
         run->output = run->input ? gst_buffer_ref(run->input) : NULL;

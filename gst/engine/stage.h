@@ -14,6 +14,7 @@ typedef struct {
     guint64 seed;
     gpointer state;
     GBytes *side;
+    gint64 end;        /* statistics leave out the input from this unit on */
     gboolean in_place; /* the output may overwrite the input */
 
     /*< private >*/

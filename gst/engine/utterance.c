@@ -108,6 +108,15 @@ void spf_utterance_multiply(SpfUtterance *self, const char *name, double factor)
     gst_structure_set(attributes, name, G_TYPE_DOUBLE, product * factor, NULL);
 }
 
+void spf_utterance_note_window(SpfUtterance *self, const SpfFormat *format, gint64 first)
+{
+    double start = 0;
+    GstStructure *attributes = spf_utterance_edit_attributes(self);
+    gst_structure_get_double(attributes, "crop-start", &start);
+    gst_structure_set(attributes, "crop-start", G_TYPE_DOUBLE,
+                      start + spf_format_seconds(format, first), NULL);
+}
+
 void spf_utterance_blame(const SpfUtterance *self, GError **error)
 {
     if (self->key)

@@ -45,6 +45,8 @@ const char *spf_utterance_get_text(const SpfUtterance *utterance, const char *na
 GstStructure *spf_utterance_edit_attributes(SpfUtterance *utterance);
 /* Multiplies an attribute that counts as 1 while it is absent, such as "tempo". */
 void spf_utterance_multiply(SpfUtterance *utterance, const char *name, double factor);
+/* Says that it now begins this many units later, in the attribute "crop-start". */
+void spf_utterance_note_window(SpfUtterance *utterance, const SpfFormat *format, gint64 first);
 
 /* Puts "wav.scp:12: utterance a-01: " before the message. */
 void spf_utterance_blame(const SpfUtterance *utterance, GError **error);

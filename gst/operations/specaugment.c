@@ -1,4 +1,5 @@
-/* spec-augment masks random runs of frames and of columns in each utterance.
+/* spec-augment masks random runs of frames and of columns in each utterance, and may first warp its
+ * time.
  *
  *   gst-launch-1.0 corpussrc location=data/train ! fbank num-mel-bins=80 ! cmvn ! spec-augment \
  *     ! fakesink
@@ -6,10 +7,13 @@
 #include "gst/engine/operation.h"
 #include "kernels/cmvn.h"
 #include "kernels/mask.h"
+#include "kernels/warp.h"
 
 typedef struct {
     SpfComputeSettings compute;
+    int preset;
     SpfMaskOptions masks;
+    int time_warp;
     gboolean fill_mean;
     double probability;
     gint64 seed;
@@ -19,16 +23,38 @@ static const SpfChoices fills =
     SPF_CHOICES("SpfMaskFill", {FALSE, "Zero", "zero"},
                 {TRUE, "The mean of all the utterance's values", "mean"});
 
+enum {
+    NONE,
+    ICEFALL
+};
+
+static const SpfChoices preset_names =
+    SPF_CHOICES("SpfSpecAugmentPreset", {NONE, "The defaults", "none"},
+                {ICEFALL, "lhotse's SpecAugment, as icefall uses it", "icefall"});
+
+/* lhotse's sizes of 100 and 27 are one more than its widest masks. */
+static const char *const presets[] = {
+    [NONE] = "",
+    [ICEFALL] = "time-warp=80 time-masks=10 time-width=99 max-time-share=0.15 freq-width=26 "
+                "fill=mean probability=0.9",
+};
+
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
+    {SPF_ENUM("preset", preset, NONE), "Sets other properties to those of a recipe",
+     .choices = &preset_names, .free_on_resume = TRUE},
+    {SPF_INT("time-warp", time_warp, 0, 0, 1000000),
+     "Most frames by which the warp moves a point; 0 for no warp"},
     {SPF_INT("time-masks", masks.time_masks, 2, 0, 1000), "Number of masks over frames"},
     {SPF_INT("time-width", masks.time_width, 40, 0, G_MAXINT), "Most frames in one mask"},
     {SPF_DOUBLE("time-share", masks.time_share, 0, 0, 1),
      "Greatest share of the utterance in one mask; it replaces time-width unless both are set"},
+    {SPF_DOUBLE("max-time-share", masks.max_time_share, 0, 0, 1),
+     "Greatest share of the utterance in all masks over frames together; 0 for no limit"},
     {SPF_INT("freq-masks", masks.freq_masks, 2, 0, 1000), "Number of masks over columns"},
     {SPF_INT("freq-width", masks.freq_width, 27, 0, SPF_MAX_DIM), "Most columns in one mask"},
     {SPF_ENUM("fill", fill_mean, FALSE), "What a mask is filled with", .choices = &fills},
-    {SPF_DOUBLE("probability", probability, 1, 0, 1), "Share of utterances that get masks"},
+    {SPF_DOUBLE("probability", probability, 1, 0, 1), "Share of utterances that it acts on"},
     {SPF_INT64("seed", seed, 0), "Seed of the draws"},
     {0},
 };
@@ -41,14 +67,21 @@ static gboolean finish_settings(gpointer data, GError **error)
     return TRUE;
 }
 
-static SpfPlan *derive(SpfWholeInput *input, SpfKernelError *error)
+static SpfPlan *derive_warp(SpfWholeInput *input, SpfKernelError *error)
+{
+    const Settings *settings = input->settings;
+    return spf_warp_plan(input->dim, input->true_rows, settings->time_warp, input->seed + 2, error);
+}
+
+static SpfPlan *derive_masks(SpfWholeInput *input, SpfKernelError *error)
 {
     const Settings *settings = input->settings;
     double sum = 0;
     for (int c = 0; settings->fill_mean && c < input->dim; c++)
         sum += input->stats[c];
-    return spf_mask_plan(&settings->masks, input->dim, input->rows,
-                         (float)(sum / ((double)input->rows * input->dim)), input->seed + 1, error);
+    const double fill = sum / ((double)MAX(input->true_rows, 1) * input->dim);
+    return spf_mask_plan(&settings->masks, input->dim, input->true_rows, (float)fill,
+                         input->seed + 1, error);
 }
 
 static gboolean prepare(SpfRequest *request, GError **error)
@@ -57,11 +90,15 @@ static gboolean prepare(SpfRequest *request, GError **error)
     SpfKernelError cause;
     if (!spf_augment_applies(request, settings->probability))
         return TRUE;
-    if (settings->fill_mean &&
-        !spf_pass_take(request->pass, spf_stats_plan(request->input->dim, FALSE, &cause), &cause,
-                       error))
-        return FALSE;
-    spf_pass_add_derived(request->pass, derive, settings, SPF_DEFAULT_BACKLOG_BYTES);
+    if (settings->time_warp > 0)
+        spf_pass_add_derived(request->pass, derive_warp, settings, SPF_DEFAULT_BACKLOG_BYTES);
+    if (settings->fill_mean) {
+        SpfPlan *stats = spf_stats_plan(request->input->dim, FALSE, &cause);
+        if (!spf_pass_take(request->pass, stats, &cause, error))
+            return FALSE;
+        spf_pass_leave_out_padding(request->pass);
+    }
+    spf_pass_add_derived(request->pass, derive_masks, settings, SPF_DEFAULT_BACKLOG_BYTES);
     return TRUE;
 }
 
@@ -69,9 +106,10 @@ const SpfOperation spf_spec_augment_operation = {
     .options = {.name = "spec-augment",
                 .size = sizeof(Settings),
                 .tables = {options, spf_compute_options},
+                .presets = presets,
                 .finish = finish_settings},
     .title = "SpecAugment",
-    .description = "Masks runs of frames and of columns in each utterance",
+    .description = "Warps time, and masks runs of frames and of columns in each utterance",
     .input = SPF_FEATURES,
     .output = SPF_FEATURES,
     .augments = TRUE,

@@ -2,6 +2,7 @@
 #include "tests/elements/common.h"
 
 #define WAITS (-1)
+#define CLIPS "/usr/share/pocketsphinx/test/data/cards"
 
 static const struct {
     const char *line;
@@ -20,6 +21,12 @@ static const struct {
     {"tempo-augment factor=0.7 profile=speech", TRUE, 36.625},
     {"speed-augment factor=0.937123", TRUE, 0.4375},
     {"volume-augment", TRUE, 0},
+    {"waveform", TRUE, 0},
+    {"waveform sample-frequency=8000", TRUE, 0.8125},
+    {"waveform normalize=true", TRUE, WAITS},
+    {"crop-augment duration=0.2", TRUE, WAITS},
+    {"noise-augment probability=1 location=" CLIPS, TRUE, WAITS},
+    {"reverb-augment probability=1 location=" CLIPS, TRUE, WAITS},
     {"deltas", FALSE, 40},
     {"splice right-context=2 stride=3", FALSE, 20},
     {"cmvn mode=sliding cmn-window=20 min-cmn-window=8 norm-vars=true", FALSE, 0},
@@ -27,6 +34,7 @@ static const struct {
     {"cmvn mode=utterance norm-vars=true", FALSE, WAITS},
     {"cmvn mode=utterance max-memory=500", FALSE, WAITS},
     {"spec-augment fill=mean freq-width=3", FALSE, WAITS},
+    {"spec-augment preset=icefall time-warp=9 probability=1", FALSE, WAITS},
 };
 
 /* The element of one round of a loop test, its input, and its output for that in one buffer. */

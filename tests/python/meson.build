@@ -12,8 +12,8 @@ callline = executable('callline', 'callline.c', dependencies: application_dep)
 executable('kerneltime', '../bench/kerneltime.c', dependencies: core_dep)
 
 foreach name : [
-  'arrays', 'batches', 'binding', 'corpus', 'devices', 'doors', 'faults', 'forks', 'pipeline',
-  'processes', 'ranks', 'stated', 'usage',
+  'arrays', 'banks', 'batches', 'binding', 'corpus', 'crop', 'devices', 'doors', 'faults', 'forks',
+  'noise', 'pipeline', 'processes', 'ranks', 'stated', 'usage', 'warp',
 ]
   test('python-' + name, python, args: pytest_args + files('test_@0@.py'.format(name)),
     env: python_env, depends: [plugin, cuda_standin_module, mock_driver, callline],
@@ -23,7 +23,7 @@ endforeach
 # These need torch, a model or the network, which tests/run --models provides.
 add_test_setup('default', exclude_suites: 'models', is_default: true)
 add_test_setup('models', env: {'SPEECHFEAT_TEST_MODELS': '1'})
-foreach name : ['install', 'parquet', 'presets', 'torch', 'trainers', 'whisper']
+foreach name : ['augment_peers', 'install', 'parquet', 'presets', 'torch', 'trainers', 'whisper']
   test('python-' + name, python, args: pytest_args + files('test_@0@.py'.format(name)),
     env: python_env, depends: [plugin, cuda_standin_module], suite: 'models', timeout: 1200)
 endforeach

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import speechfeat
+from banks import write_usual_banks
 from loading import by_key, unpack
 from support import (
     BUILD,
@@ -31,6 +32,10 @@ AUGMENTERS = {
     "tempo-augment": ["factor=0.8", "probability=0.5", "seed=7"],
     "speed-augment": ["factor=1.1", "probability=0.5", "seed=7"],
     "volume-augment": ["probability=0.5", "seed=7"],
+    "noise-augment location=musan": ["probability=1", "max-clips=4", "max-memory=0"],
+    "reverb-augment location=rirs": ["probability=1", "seed=7"],
+    "crop-augment duration=1": ["short=keep", "seed=7"],
+    "waveform": ["normalize=true", "downmix=true"],
 }
 FRAMING = [
     "snip-edges=false",
@@ -52,7 +57,7 @@ LATER = {
     "splice left-context=1 right-context=2": ["stride=3"],
     "cmvn mode=utterance": ["norm-vars=true", "skip-dims=0:2"],
     "cmvn mode=sliding cmn-window=40 min-cmn-window=10": ["center=true", "norm-vars=true"],
-    "spec-augment": ["fill=mean", "seed=7"],
+    "spec-augment": ["fill=mean", "seed=7", "time-warp=20", "max-time-share=0.2"],
 }
 
 
@@ -108,6 +113,7 @@ def test_every_door_gives_the_same_bytes(seed):
     warnings.simplefilter("ignore", speechfeat.DataWarning)
     draw = random.Random(seed)
     utterances = draw_corpus(draw)
+    write_usual_banks()
     keys, speakers, paths = zip(*utterances, strict=True)
     elements, foreign = draw_line(draw)
     line, epoch = " ! ".join(elements), draw.randrange(100)

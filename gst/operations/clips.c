@@ -1,0 +1,96 @@
+#include "gst/operations/clips.h"
+
+#include "gst/engine/memory.h"
+#include "gst/operations/audio.h"
+#include "kernels/random.h"
+
+#define SPF_SETTINGS SpfClipSettings
+const SpfOption spf_clip_options[] = {
+    {SPF_STRING("location", options.location), "The clips: any corpus that corpussrc reads",
+     .free_on_resume = TRUE, .file = SPF_READS_FILE},
+    {SPF_ENUM("format", options.format, SPF_LIST_AUTO), "What kind of corpus the location is",
+     .choices = &spf_list_formats, .free_on_resume = TRUE},
+    {SPF_BOOL("allow-commands", options.allow_commands, FALSE),
+     "Run the list's 'command |' entries in the shell", .free_on_resume = TRUE},
+    {SPF_INT64("max-memory", options.max_memory, 128 << 20), "Bytes of clips to keep in memory",
+     .free_on_resume = TRUE},
+    {SPF_DOUBLE("probability", probability, 0.5, 0, 1), "Share of utterances that it acts on"},
+    {SPF_STRING("one-of", one_of),
+     "A name. Of the augmenters that have the same, at most one acts on an utterance"},
+    {SPF_INT64("seed", seed, 0), "Seed of the draws"},
+    {0},
+};
+
+gboolean spf_clips_finish(gpointer data, GError **error)
+{
+    SpfClipSettings *settings = data;
+    if (!settings->options.location || !*settings->options.location)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "location is not set; give it a folder or a list of clips");
+    if (settings->one_of && !g_regex_match_simple("^[A-Za-z0-9_-]{1,64}$", settings->one_of,
+                                                  G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "one-of must be a name of 1 to 64 letters, digits, - and _");
+    settings->bank = spf_bank_open(&settings->options, error);
+    if (!settings->bank)
+        return spf_rethrow(error, "location: ");
+    g_autofree char *digest = spf_bank_digest(settings->bank);
+    spf_settings_note(settings, "bank-digest", digest);
+    return TRUE;
+}
+
+void spf_clips_clear(gpointer data)
+{
+    g_clear_pointer(&((SpfClipSettings *)data)->bank, spf_bank_free);
+}
+
+/* The first of a group draws a number from 0 to 1, and each has the next `probability` of that
+ * range. The number and the range that is taken travel with the utterance. */
+static gboolean choose_in_group(SpfRequest *request, gboolean *acts, GError **error)
+{
+    const SpfClipSettings *settings = request->settings;
+    g_autofree char *draw_name = g_strconcat("one-of-draw-", settings->one_of, NULL);
+    g_autofree char *taken_name = g_strconcat("one-of-taken-", settings->one_of, NULL);
+    GstStructure *attributes = spf_utterance_edit_attributes(request->utterance);
+    double draw = spf_random_uniform(request->seed, 0), before = 0;
+    gst_structure_get_double(attributes, draw_name, &draw);
+    gst_structure_get_double(attributes, taken_name, &before);
+
+    const double taken = before + settings->probability;
+    if (taken > 1 + 1e-9)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "the probabilities of one-of=%s add up to %g; each is the share of all "
+                         "utterances that its augmenter gets, so they must not exceed 1",
+                         settings->one_of, taken);
+    gst_structure_set(attributes, draw_name, G_TYPE_DOUBLE, draw, taken_name, G_TYPE_DOUBLE, taken,
+                      NULL);
+    *acts = draw >= before && draw < taken;
+    spf_request_log(request, "%s by one-of=%s", *acts ? "chosen" : "left as it is",
+                    settings->one_of);
+    return TRUE;
+}
+
+gboolean spf_clips_prepare(SpfRequest *request, SpfAddStagesFunc add_stages, GError **error)
+{
+    const SpfClipSettings *settings = request->settings;
+    gboolean acts = FALSE;
+    request->always_whole = settings->probability > 0;
+    if (!settings->one_of)
+        acts = spf_augment_applies(request, settings->probability);
+    else if (!choose_in_group(request, &acts, error))
+        return FALSE;
+    if (acts && !request->length_only && spf_pass_length(request->pass) != 0)
+        return add_stages(request, error);
+    return spf_audio_add_floats(request, error);
+}
+
+GBytes *spf_clips_allocate(gint64 count, float **samples, GError **error)
+{
+    gpointer data;
+    GstBuffer *buffer = spf_buffer_new(sizeof(float) * count, &data, error);
+    if (!buffer)
+        return NULL;
+    *samples = data;
+    return g_bytes_new_with_free_func(data, sizeof(float) * count,
+                                      (GDestroyNotify)gst_mini_object_unref, buffer);
+}

@@ -1,0 +1,93 @@
+/* crop-augment takes a window of a fixed length from a random place in each utterance. Straight
+ * after corpussrc, and first in a line, only that window is read.
+ *
+ *   gst-launch-1.0 corpussrc location=data/train ! crop-augment duration=2 ! fbank ! fakesink
+ */
+#include "gst/engine/operation.h"
+#include "kernels/crop.h"
+#include "kernels/random.h"
+
+typedef struct {
+    SpfComputeSettings compute;
+    double duration;
+    SpfCropShort when_short;
+    gint64 seed;
+} Settings;
+
+static const SpfChoices remedies = SPF_CHOICES(
+    "SpfCropShort", {SPF_CROP_REPEAT, "Repeat it from its start", "repeat"},
+    {SPF_CROP_PAD, "Add silence after it", "pad"}, {SPF_CROP_KEEP, "Leave it shorter", "keep"});
+
+#define SPF_SETTINGS Settings
+static const SpfOption options[] = {
+    {SPF_DOUBLE("duration", duration, 2, 0.001, 3600), "Seconds in the window"},
+    {SPF_ENUM("short", when_short, SPF_CROP_REPEAT), "What becomes of a shorter utterance",
+     .choices = &remedies},
+    {SPF_INT64("seed", seed, 0), "Seed of the draws"},
+    {0},
+};
+
+/* It reaches beyond an input that is short. */
+static SpfRange draw_window(gconstpointer data, guint64 seed, int rate, gint64 length)
+{
+    const gint64 count = MAX(llround(((const Settings *)data)->duration * rate), 1);
+    const gint64 places = MAX(length - count, 0) + 1;
+    return (SpfRange){(gint64)(spf_random_uniform(seed, 1) * (double)places), count};
+}
+
+static SpfPlan *make_plan(const Settings *settings, SpfRange window, int channels,
+                          SpfKernelError *error)
+{
+    return spf_crop_plan(window.first, window.count, settings->when_short, channels, error);
+}
+
+static SpfPlan *derive(SpfWholeInput *input, SpfKernelError *error)
+{
+    const int rate = *(const int *)input->data;
+    const SpfRange window = draw_window(input->settings, input->seed, rate, input->rows);
+    return make_plan(input->settings, window, input->dim, error);
+}
+
+static gboolean prepare(SpfRequest *request, GError **error)
+{
+    const Settings *settings = request->settings;
+    const SpfFormat *format = request->input;
+    SpfPass *pass = request->pass;
+    const gint64 length = spf_pass_length(pass);
+    if (length < 0) {
+        spf_pass_add_derived(pass, derive, settings, SPF_DEFAULT_BACKLOG_BYTES);
+        spf_pass_set_derive_data(pass, g_memdup2(&format->rate_n, sizeof(int)), g_free);
+        return TRUE;
+    }
+
+    const gint64 unpadded = spf_pass_true_length(pass);
+    const SpfRange window = draw_window(settings, request->seed, format->rate_n, length);
+    spf_request_log(request, "a window from sample %" G_GINT64_FORMAT, window.first);
+    if (!request->length_only)
+        spf_utterance_note_window(request->utterance, format, window.first);
+    SpfKernelError cause;
+    if (!spf_pass_take(pass, make_plan(settings, window, format->pcm.channels, &cause), &cause,
+                       error))
+        return FALSE;
+
+    const gboolean is_short = length < window.count;
+    if (unpadded >= 0 && !(is_short && settings->when_short == SPF_CROP_REPEAT))
+        spf_pass_set_true_length(pass, CLAMP(unpadded - window.first, 0, window.count));
+    else if (is_short && settings->when_short == SPF_CROP_PAD)
+        spf_pass_set_true_length(pass, length);
+    return TRUE;
+}
+
+const SpfOperation spf_crop_augment_operation = {
+    .options = {.name = "crop-augment",
+                .size = sizeof(Settings),
+                .tables = {options, spf_compute_options}},
+    .title = "Random crop",
+    .description = "Takes a window of a fixed length from a random place in each utterance",
+    .input = SPF_AUDIO,
+    .output = SPF_AUDIO,
+    .augments = TRUE,
+    .output_format = spf_keep_format,
+    .prepare = prepare,
+    .window = draw_window,
+};

@@ -1,0 +1,157 @@
+/* noise-augment adds clips from a second corpus to each utterance, at a drawn signal-to-noise
+ * ratio. It does not clip.
+ *
+ *   gst-launch-1.0 corpussrc location=data/train ! noise-augment location=musan ! fbank ! fakesink
+ *
+ * It warns once if a clip is silent. */
+#include "gst/operations/audio.h"
+#include "gst/operations/clips.h"
+#include "gst/operations/noisetrack.h"
+#include "kernels/mix.h"
+#include "kernels/random.h"
+
+typedef struct {
+    SpfClipSettings clips;
+    double snr, min_snr, max_snr;
+    int min_clips, max_clips;
+} Settings;
+
+#define SPF_SETTINGS Settings
+static const SpfOption options[] = {
+    {SPF_DOUBLE("min-snr", min_snr, 10, -100, 100), "Least signal-to-noise ratio to draw, in dB"},
+    {SPF_DOUBLE("max-snr", max_snr, 20, -100, 100), "Greatest ratio to draw, in dB"},
+    {SPF_DOUBLE("snr", snr, 15, -100, 100), "If set, the one ratio, in dB"},
+    {SPF_INT("min-clips", min_clips, 1, 1, SPF_MAX_TRACK_CLIPS), "Fewest clips that sound at once"},
+    {SPF_INT("max-clips", max_clips, 1, 1, SPF_MAX_TRACK_CLIPS),
+     "Most clips that sound at once; min-clips unless it is set"},
+    {0},
+};
+
+static gboolean finish_settings(gpointer data, GError **error)
+{
+    Settings *settings = data;
+    if (spf_settings_given(settings, "snr")) {
+        if (spf_settings_given(settings, "min-snr") || spf_settings_given(settings, "max-snr"))
+            return spf_throw(error, SPF_ERROR_SETTINGS,
+                             "snr and min-snr with max-snr are alternatives; set only one");
+        settings->min_snr = settings->max_snr = settings->snr;
+    }
+    if (!spf_settings_given(settings, "max-clips"))
+        settings->max_clips = settings->min_clips;
+    if (settings->min_snr > settings->max_snr)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "min-snr=%g exceeds max-snr=%g",
+                         settings->min_snr, settings->max_snr);
+    if (settings->min_clips > settings->max_clips)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "min-clips=%d exceeds max-clips=%d",
+                         settings->min_clips, settings->max_clips);
+    return spf_clips_finish(settings, error);
+}
+
+/* What was drawn for one utterance. */
+typedef struct {
+    double snr;
+    SpfNoiseTrack track;
+} Noise;
+
+static void free_noise(gpointer data)
+{
+    g_autofree Noise *noise = data;
+    spf_noise_track_clear(&noise->track);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Noise, free_noise)
+
+static Noise *draw(const SpfRequest *request)
+{
+    const Settings *settings = request->settings;
+    const int counts = settings->max_clips - settings->min_clips + 1;
+    const int count = settings->min_clips + (int)(spf_random_uniform(request->seed, 2) * counts);
+    Noise *noise = g_new(Noise, 1);
+    noise->snr = settings->min_snr +
+                 spf_random_uniform(request->seed, 1) * (settings->max_snr - settings->min_snr);
+    spf_noise_track_draw(&noise->track, settings->clips.bank, request->input->rate_n, count,
+                         spf_random_mix(request->seed, 3));
+    return noise;
+}
+
+static void note_draws(SpfRequest *request, const Noise *noise)
+{
+    const SpfNoiseTrack *track = &noise->track;
+    g_autoptr(GString) keys = g_string_new(NULL), starts = g_string_new(NULL);
+    for (int i = 0; i < track->count; i++) {
+        char seconds[G_ASCII_DTOSTR_BUF_SIZE];
+        g_ascii_formatd(seconds, sizeof(seconds), "%.7f", (double)track->starts[i] / track->rate);
+        g_string_append_printf(keys, "%s%s", i ? " " : "",
+                               spf_bank_key(track->bank, track->clips[i]));
+        g_string_append_printf(starts, "%s%s", i ? " " : "", seconds);
+    }
+    g_autofree char *valid_keys = g_utf8_make_valid(keys->str, -1);
+    spf_request_log(request, "%s at %g dB", valid_keys, noise->snr);
+    GstStructure *attributes = spf_utterance_edit_attributes(request->utterance);
+    gst_structure_set(attributes, "noise-snr", G_TYPE_DOUBLE, noise->snr, "noise-clips",
+                      G_TYPE_STRING, valid_keys, NULL);
+    if (track->samples)
+        gst_structure_set(attributes, "noise-starts", G_TYPE_STRING, starts->str, NULL);
+}
+
+static SpfPlan *derive_mix(SpfWholeInput *input, SpfKernelError *error)
+{
+    Noise *noise = input->data;
+    SpfNoiseTrack *track = &noise->track;
+    g_autoptr(GError) cause = NULL;
+    if (!track->samples && !spf_noise_track_read(track, MAX(input->true_rows, 1), &cause)) {
+        spf_fail(error, "its noise: %s", cause->message);
+        return NULL;
+    }
+    if (track->silent)
+        input->warning = g_strdup_printf(
+            "the noise clip %s is silent in the part that was drawn; such clips add nothing",
+            track->silent);
+
+    SpfMixOptions mix = {.gain = 1, .end = input->true_rows};
+    if (track->power > 0) {
+        const double values = (double)MAX(input->true_rows, 1) * input->dim;
+        const double speech = spf_moments_energy((const SpfMoments *)input->stats) / values;
+        mix.side_gain = sqrt(pow(10, -noise->snr / 10) * speech / track->power);
+    }
+    if (mix.side_gain > 0)
+        input->side = g_bytes_ref(track->samples);
+    return spf_mix_plan(&mix, input->dim, error);
+}
+
+static gboolean add_stages(SpfRequest *request, GError **error)
+{
+    SpfPass *pass = request->pass;
+    g_autoptr(Noise) noise = draw(request);
+    /* Where the length is known, as in any corpus, a bad clip is a fault of this utterance alone.
+     */
+    const gint64 length =
+        spf_pass_true_length(pass) >= 0 ? spf_pass_true_length(pass) : spf_pass_length(pass);
+    if (length > 0 && !spf_noise_track_read(&noise->track, length, error))
+        return spf_rethrow(error, "its noise: ");
+    note_draws(request, noise);
+    if (!spf_audio_add_moments(request, FALSE, error))
+        return FALSE;
+    spf_pass_add_derived(pass, derive_mix, request->settings, SPF_DEFAULT_BACKLOG_BYTES);
+    spf_pass_set_derive_data(pass, g_steal_pointer(&noise), free_noise);
+    return TRUE;
+}
+
+static gboolean prepare(SpfRequest *request, GError **error)
+{
+    return spf_clips_prepare(request, add_stages, error);
+}
+
+const SpfOperation spf_noise_augment_operation = {
+    .options = {.name = "noise-augment",
+                .size = sizeof(Settings),
+                .tables = {spf_clip_options, options, spf_compute_options},
+                .finish = finish_settings,
+                .clear = spf_clips_clear},
+    .title = "Noise augmentation",
+    .description = "Adds clips from a second corpus to each utterance",
+    .input = SPF_AUDIO,
+    .output = SPF_AUDIO,
+    .augments = TRUE,
+    .output_format = spf_keep_format,
+    .prepare = prepare,
+};

@@ -1,0 +1,104 @@
+/* waveform gives one channel of floats at one rate, as wav2vec 2.0 and its kin take it. Unlike
+ * audioresample's, its output does not depend on the utterance before.
+ *
+ *   gst-launch-1.0 corpussrc location=data/train ! waveform sample-frequency=16000 ! fakesink
+ */
+#include "gst/formats/limits.h"
+#include "gst/operations/audio.h"
+#include "kernels/gain.h"
+#include "kernels/mix.h"
+
+typedef struct {
+    SpfComputeSettings compute;
+    SpfMonoOptions mono;
+    double sample_frequency;
+    gboolean normalize;
+    double variance_offset;
+} Settings;
+
+#define SPF_SETTINGS Settings
+static const SpfOption options[] = {
+    {SPF_DOUBLE("sample-frequency", sample_frequency, 16000, 1, SPF_MAX_RATE),
+     "The output's rate, in Hz"},
+    {SPF_BOOL("allow-downsample", mono.allow_downsample, TRUE), "Resample audio of a higher rate"},
+    {SPF_BOOL("allow-upsample", mono.allow_upsample, FALSE), "Resample audio of a lower rate"},
+    {SPF_INT("channel", mono.channel, 0, -1, SPF_MAX_CHANNELS - 1),
+     "The channel to use, from 0; -1 means 0"},
+    {SPF_BOOL("downmix", mono.downmix, FALSE), "Use the mean of all channels"},
+    {SPF_BOOL("normalize", normalize, FALSE),
+     "Give each utterance a mean of 0 and a variance of 1"},
+    {SPF_DOUBLE("variance-offset", variance_offset, 1e-7, 1e-30, 1),
+     "Added to the variance under normalize: 1e-7 in transformers, 1e-5 in torchaudio and fairseq"},
+    {0},
+};
+
+static gboolean finish_settings(gpointer data, GError **error)
+{
+    Settings *settings = data;
+    if (settings->sample_frequency != floor(settings->sample_frequency))
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "sample-frequency must be a whole number of Hz");
+    return spf_mono_finish(&settings->mono, error);
+}
+
+static void clear_settings(gpointer data)
+{
+    spf_mono_clear(&((Settings *)data)->mono);
+}
+
+static int rate_of(gconstpointer data)
+{
+    return (int)((const Settings *)data)->sample_frequency;
+}
+
+static gboolean output_format(gconstpointer settings, const SpfFormat *input, SpfFormat *output,
+                              GError **error)
+{
+    *output = spf_audio_format(SPF_F32, 1, rate_of(settings));
+    return TRUE;
+}
+
+static SpfPlan *derive_normal(SpfWholeInput *input, SpfKernelError *error)
+{
+    const Settings *settings = input->settings;
+    const SpfMoments *moments = (const SpfMoments *)input->stats;
+    const double count = (double)MAX(input->true_rows, 1), mean = spf_moments_sum(moments) / count;
+    const double variance = fmax(spf_moments_energy(moments) / count - mean * mean, 0);
+    const SpfMixOptions normal = {.shift = -mean,
+                                  .gain = 1 / sqrt(variance + settings->variance_offset),
+                                  .end = input->true_rows};
+    return spf_mix_plan(&normal, 1, error);
+}
+
+static gboolean prepare(SpfRequest *request, GError **error)
+{
+    const Settings *settings = request->settings;
+    SpfKernelError cause;
+    if (!spf_audio_add_mono(request, &settings->mono, rate_of(settings), error))
+        return FALSE;
+    if (request->input->rate_n == rate_of(settings) &&
+        !spf_pass_take(request->pass, spf_gain_plan(1, 1, &cause), &cause, error))
+        return FALSE;
+    if (!settings->normalize)
+        return TRUE;
+    if (!spf_audio_add_moments(request, TRUE, error))
+        return FALSE;
+    spf_pass_add_derived(request->pass, derive_normal, settings, SPF_DEFAULT_BACKLOG_BYTES);
+    request->needs_whole = "normalize=true";
+    return TRUE;
+}
+
+const SpfOperation spf_waveform_operation = {
+    .options = {.name = "waveform",
+                .size = sizeof(Settings),
+                .tables = {options, spf_compute_options},
+                .finish = finish_settings,
+                .clear = clear_settings},
+    .title = "Waveform",
+    .description = "Gives one channel of floats at a model's rate",
+    .input = SPF_AUDIO,
+    .output = SPF_AUDIO,
+    .output_format = output_format,
+    .prepare = prepare,
+    .preferred_rate = rate_of,
+};
