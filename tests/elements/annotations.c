@@ -104,3 +104,19 @@ WRAPPER void g_atomic_rc_box_release_full(gpointer box, GDestroyNotify clear)
     clear_box = clear;
     real(box, acquire_and_clear);
 }
+
+/* GStreamer's own calls of gst_mini_object_unref() pass its wrapper by. Where such a call drops the
+ * last reference, the order shows only when the object is freed, by one of these. */
+WRAPPER void g_slice_free1(gsize size, gpointer memory)
+{
+    REAL(g_slice_free1);
+    __tsan_acquire(memory);
+    real(size, memory);
+}
+
+WRAPPER void(g_free)(gpointer memory)
+{
+    REAL(g_free);
+    __tsan_acquire(memory);
+    real(memory);
+}
