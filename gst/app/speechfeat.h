@@ -281,7 +281,7 @@ SPEECHFEAT_API const float *speechfeat_batch_get_data(const SpeechfeatBatch *bat
 SPEECHFEAT_API const gint64 *speechfeat_batch_get_lengths(const SpeechfeatBatch *batch,
                                                           gint64 *count);
 SPEECHFEAT_API const char *speechfeat_batch_get_skipped(const SpeechfeatBatch *batch, gint64 index);
-/* The same lengths without the rows that a front end's pad-duration has added. */
+/* The same lengths without the padding that the line has added, as pad-duration does. */
 SPEECHFEAT_API const gint64 *speechfeat_batch_get_true_lengths(const SpeechfeatBatch *batch);
 /* As for a block. */
 SPEECHFEAT_API double speechfeat_batch_get_frame_rate(const SpeechfeatBatch *batch);

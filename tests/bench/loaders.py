@@ -3,6 +3,7 @@
 import random
 import subprocess
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -69,10 +70,27 @@ def in_one_worker(batches: list[list[str]], extract: Callable[[list[str]], objec
     return DataLoader(FbankBatches(batches, extract), batch_size=None, **options)
 
 
-def lhotse_loader(paths: dict[str, str], batch_seconds: float, workers: bool = True) -> DataLoader:
-    """On-the-fly features with speed perturbation and masks, without time warping."""
+def lhotse_loader(
+    paths: dict[str, str], batch_seconds: float, workers: bool = True, banks: Path | None = None
+) -> DataLoader:
+    """On-the-fly features with speed perturbation and masks. With the folder of `rirs` and
+    `musan`, also with reverberation, noise and time warp."""
     import lhotse
     from lhotse import dataset
+
+    changes = [dataset.PerturbSpeed([0.9, 1.1], p=2 / 3)]
+    masks = dataset.SpecAugment(time_warp_factor=None, num_frame_masks=2, frames_mask_size=40)
+    if banks:
+        rooms, noises = (
+            [lhotse.Recording.from_file(path) for path in sorted((banks / name).iterdir())]
+            for name in ["rirs", "musan"]
+        )
+        noise_cuts = lhotse.CutSet.from_cuts(noise.to_cut() for noise in noises)
+        changes += [
+            dataset.ReverbWithImpulseResponse(rooms, p=0.5),
+            dataset.CutMix(noise_cuts, p=0.5, snr=(10, 20), pad_to_longest=False),
+        ]
+        masks = dataset.SpecAugment()
 
     cuts = [lhotse.Recording.from_file(path, key).to_cut() for key, path in paths.items()]
     for cut in cuts:
@@ -80,11 +98,9 @@ def lhotse_loader(paths: dict[str, str], batch_seconds: float, workers: bool = T
             lhotse.SupervisionSegment(cut.id, cut.recording_id, 0, cut.duration, text="")
         ]
     batches = dataset.K2SpeechRecognitionDataset(
-        cut_transforms=[dataset.PerturbSpeed([0.9, 1.1], p=2 / 3)],
+        cut_transforms=changes,
         input_strategy=dataset.OnTheFlyFeatures(lhotse.Fbank()),
-        input_transforms=[
-            dataset.SpecAugment(time_warp_factor=None, num_frame_masks=2, frames_mask_size=40)
-        ],
+        input_transforms=[masks],
     )
     sampler = dataset.DynamicBucketingSampler(
         lhotse.CutSet.from_cuts(cuts),

@@ -201,8 +201,11 @@ def batches(bench: Bench) -> None:
 def make_flac(bench: Bench) -> dict[str, str]:
     """The corpus as FLAC files in `files`, and the same in the tars of `shards`."""
     files, shards = bench.work / "files", bench.work / "shards"
-    files.mkdir(), shards.mkdir()
     waves = sorted((bench.corpus / "audio").iterdir())
+    paths = {wave.stem: f"{files / wave.stem}.flac" for wave in waves}
+    if files.exists():
+        return paths
+    files.mkdir(), shards.mkdir()
     for first in range(0, len(waves), SHARD_SIZE):
         some = waves[first : first + SHARD_SIZE]
         command = ["flac", "--silent", f"--output-prefix={files}/", *(wave.name for wave in some)]
@@ -210,7 +213,7 @@ def make_flac(bench: Bench) -> dict[str, str]:
         with tarfile.open(shards / f"{first // SHARD_SIZE:06}.tar", "w") as shard:
             for wave in some:
                 shard.add(files / f"{wave.stem}.flac", f"{wave.stem}.flac")
-    return {wave.stem: f"{files / wave.stem}.flac" for wave in waves}
+    return paths
 
 
 def from_flac(bench: Bench, paths: dict[str, str]) -> None:
@@ -266,13 +269,18 @@ def example(bench: Bench) -> None:
     )
 
 
-def run(bench: Bench) -> None:
-    if not installed("numpy"):
-        return
+def use_the_build(bench: Bench) -> None:
+    """Before the package is imported."""
     sys.path.insert(0, str(ROOT / "gst" / "python"))
     os.environ["SPEECHFEAT_BUILD"] = str(bench.build)
     os.environ["GST_REGISTRY"] = bench.env["GST_REGISTRY"]
     os.environ["SPEECHFEAT_CACHE"] = bench.env["SPEECHFEAT_CACHE"] = str(bench.work / "cache")
+
+
+def run(bench: Bench) -> None:
+    if not installed("numpy"):
+        return
+    use_the_build(bench)
     clips = cut_clips(scaled(bench, CLIPS))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the peers' deprecations

@@ -31,6 +31,9 @@ def run(*command):
     keys = [line.split()[0] for line in (data / "wav.scp").read_text().splitlines()]
     (data / "text").write_text("".join(f"{key} some words\n" for key in keys))
     shutil.copy(SPEECH[-1], "speech.wav")
+    for bank in ["rirs", "musan/music", "musan/noise", "musan/speech"]:
+        Path(bank).mkdir(parents=True)
+        shutil.copy(SPEECH[0], bank)
     Path("pipelines").symlink_to(ROOT / "pipelines")
     env = environment(
         PATH=f"{BUILD / 'gst'}:{os.environ['PATH']}",

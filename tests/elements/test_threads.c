@@ -156,6 +156,36 @@ GST_START_TEST(a_blocked_pipeline_starves_no_other_and_keeps_its_order)
 }
 GST_END_TEST;
 
+static GBytes *run_batch(const char *threads)
+{
+    const char *const options[] = {threads, "max-memory=200000", "probability=1", NULL};
+    SpeechfeatLine *line = speechfeat_line_new(
+        "reverb-augment location=. ! noise-augment location=. max-clips=3", options, NULL);
+    SpeechfeatInput *inputs[UTTERANCES];
+    fail_unless(line);
+    for (guint i = 0; i < UTTERANCES; i++) {
+        g_autofree char *name = g_strdup_printf("%u.wav", i);
+        inputs[i] = speechfeat_input_new_file(name);
+        speechfeat_input_set_utterance(inputs[i], name, NULL, 0);
+    }
+    g_autoptr(SpeechfeatBatch) batch = speechfeat_line_run_batch(line, inputs, UTTERANCES, 0, NULL);
+    fail_unless(batch);
+    for (guint i = 0; i < UTTERANCES; i++)
+        speechfeat_input_free(inputs[i]);
+    speechfeat_line_free(line);
+
+    gint64 shape[3];
+    const float *samples = speechfeat_batch_get_data(batch, shape);
+    return g_bytes_new(samples, sizeof(float) * shape[0] * shape[1]);
+}
+
+GST_START_TEST(threads_share_a_bank_that_does_not_fit)
+{
+    g_autoptr(GBytes) alone = run_batch("threads=1"), threaded = run_batch("threads=4");
+    fail_unless(g_bytes_equal(threaded, alone));
+}
+GST_END_TEST;
+
 GST_START_TEST(a_forked_child_fails_clearly)
 {
     g_bytes_unref(reference("arkwriter location=out.ark"));
@@ -178,6 +208,7 @@ int main(void)
     tcase_add_test(tests, a_probe_between_elements_sees_the_true_bytes);
     tcase_add_test(tests, a_pipeline_stops_at_any_moment_and_runs_again);
     tcase_add_test(tests, a_blocked_pipeline_starves_no_other_and_keeps_its_order);
+    tcase_add_test(tests, threads_share_a_bank_that_does_not_fit);
     tcase_add_test(tests, a_forked_child_fails_clearly);
     return run_case(tests);
 }

@@ -23,7 +23,7 @@ class Batch(_Five):
 
     speakers: list[str]  # an utterance without a speaker is its own
     fields: dict[str, list[str | None]]  # those that the loader was asked for
-    true_lengths: Integers  # without the frames that pad-duration adds
+    true_lengths: Integers  # without the padding that the line adds
     frame_rate: float  # frames or samples a second
 
     if not TYPE_CHECKING:

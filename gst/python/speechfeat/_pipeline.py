@@ -190,7 +190,7 @@ class Pipeline:
 
         `items` is a list of what a call takes, or a padded array or tensor [B, T] with its
         `lengths`. Tensors give tensors. Audio comes back as [B, T], or [B, T, channels]. With
-        `true_lengths`, the lengths leave out the frames that pad-duration adds.
+        `true_lengths`, the lengths leave out the padding that the line adds.
         """
         torch = torch_of(items)
         rows = _split(tensor_to_array(items) if torch else items, lengths, self._takes_features)
