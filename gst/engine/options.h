@@ -34,6 +34,9 @@ typedef struct {
     gboolean free_on_resume; /* a resumed run may have another value than the run before it */
     gboolean unrecorded;     /* it is also left out of the manifest */
     gboolean incidental;     /* statistics that were made with another value still fit */
+    /* A release had the element without it, and its default does what that release did. */
+    gboolean added_later;
+    const char *cancels; /* an option whose value from a preset or conf file gives way to this */
     enum {
         SPF_NO_FILE,
         SPF_READS_FILE,

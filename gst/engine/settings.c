@@ -7,6 +7,12 @@
 
 #include <gst/gst.h>
 
+static void cancel_rival(const SpfSettings *self, const SpfOption *option)
+{
+    if (option && option->cancels)
+        g_hash_table_remove(self->given, spf_option_find(self->set, option->cancels));
+}
+
 /* One setting of a preset or a conf file. */
 static gboolean add_setting(const char *name, const char *text, gpointer data, GError **error)
 {
@@ -20,6 +26,7 @@ static gboolean add_setting(const char *name, const char *text, gpointer data, G
     if (g_str_equal(name, "preset"))
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "preset is a property, not a conf file setting");
+    cancel_rival(settings, spf_option_find(settings->set, name));
     return spf_values_parse(settings->given, settings->set, name, text, error);
 }
 
@@ -52,6 +59,9 @@ static gboolean stack_layers(SpfSettings *self, SpfValues *defaults, SpfValues *
     }
     if (config && !spf_conf_read(g_value_get_string(config), add_setting, self, error))
         return spf_rethrow(error, "config: ");
+    FOR_EACH_OPTION (option, self->set)
+        if (g_hash_table_contains(values, option))
+            cancel_rival(self, option);
     spf_values_merge(self->given, values);
     return TRUE;
 }
@@ -194,6 +204,16 @@ static void append_setting(SpfRecordedElement *record, SpfRecordedSetting settin
     g_array_append_val(record->settings, setting);
 }
 
+/* For an option that is a number, a flag or a choice. */
+static gboolean is_default(const SpfOption *option, const GValue *value)
+{
+    g_auto(GValue) number = G_VALUE_INIT;
+    if (option->type == G_TYPE_DOUBLE)
+        return g_value_get_double(value) == option->fallback;
+    return g_value_transform(value, g_value_init(&number, G_TYPE_INT64)) &&
+           g_value_get_int64(&number) == (gint64)option->fallback;
+}
+
 SpfRecordedElement *spf_settings_record(gconstpointer settings, SpfProvenance *provenance)
 {
     const SpfSettings *self = settings;
@@ -203,6 +223,7 @@ SpfRecordedElement *spf_settings_record(gconstpointer settings, SpfProvenance *p
             continue;
         SpfRecordedSetting setting = {.name = option->name, .incidental = option->incidental};
         spf_settings_get_value(self, option, &setting.value);
+        setting.implied = option->added_later && is_default(option, &setting.value);
         append_setting(record, setting, option->free_on_resume);
     }
     for (guint i = 0; i < self->notes->len; i += 2) {

@@ -48,7 +48,7 @@ char *spf_provenance_to_lines(const SpfProvenance *self, gboolean with_foreign)
         for (guint s = 0; s < record->settings->len; s++) {
             const SpfRecordedSetting *setting =
                 &g_array_index(record->settings, SpfRecordedSetting, s);
-            if (setting->text)
+            if (setting->text && !setting->implied)
                 g_string_append_printf(lines, "%s.%s=%s\n", record->element, setting->name,
                                        setting->text);
         }

@@ -12,6 +12,7 @@ typedef struct {
     GValue value;        /* of a type that an option can have */
     char *text;          /* as the journal spells the value; NULL if a resumed run may change it */
     gboolean incidental; /* statistics that were made with another value still fit */
+    gboolean implied;    /* the journal leaves it out, as one from an earlier release does */
 } SpfRecordedSetting;
 
 typedef struct {
