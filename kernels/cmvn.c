@@ -48,6 +48,28 @@ static bool normalises(const SpfCmvnOptions *options, int column)
     return options->norm_means && !(options->skip && options->skip[column]);
 }
 
+static bool has_offset(const SpfCmvnOptions *options)
+{
+    return options->variance_offset > 0 || options->deviation_offset > 0;
+}
+
+/* With an offset even a column that hardly varies is scaled, such as a band above the audio's
+ * bandwidth. Rounded squares would drown its variance. */
+SpfPlan *spf_cmvn_stats_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error)
+{
+    SpfStatsPlan *plan = (SpfStatsPlan *)spf_stats_plan(dim, false, error);
+    if (plan)
+        plan->exact_squares = options->norm_vars && has_offset(options);
+    return (SpfPlan *)plan;
+}
+
+static double divisor(const SpfCmvnOptions *options, double variance, double count)
+{
+    if (options->unbiased && count > 1)
+        variance *= count / (count - 1);
+    return sqrt(fmax(variance, 0) + options->variance_offset) + options->deviation_offset;
+}
+
 SpfPlan *spf_cmvn_plan(const SpfCmvnOptions *options, int dim, const double *stats,
                        int *constant_column, SpfKernelError *error)
 {
@@ -66,8 +88,10 @@ SpfPlan *spf_cmvn_plan(const SpfCmvnOptions *options, int dim, const double *sta
             continue;
         const double mean = stats[c] / count, variance = stats[dim + 1 + c] / count - mean * mean;
         /* The squares were rounded to single precision, so a variance this small is only noise. */
-        const bool constant = variance <= fmax(VARIANCE_FLOOR, mean * mean * 0x1p-23);
-        const double deviation = options->norm_vars && !constant ? sqrt(variance) : 1;
+        const bool constant =
+            !has_offset(options) && variance <= fmax(VARIANCE_FLOOR, mean * mean * 0x1p-23);
+        const double deviation =
+            options->norm_vars && !constant ? divisor(options, variance, count) : 1;
         if (options->norm_vars && constant)
             *constant_column = c;
         shift[c] = (float)(options->reverse ? mean / deviation : -mean);

@@ -23,6 +23,7 @@ SPF_INLINE size_t spf_stats_count(int dim)
 typedef struct {
     SpfPlan base;
     bool find_peak;
+    bool exact_squares; /* they are not rounded */
 } SpfStatsPlan;
 
 SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfKernelError *error);
@@ -38,14 +39,20 @@ SpfPlan *spf_affine_plan(int dim, float floor, float shift, float scale, SpfKern
 
 typedef struct {
     int norm_means, norm_vars, reverse;
+    /* The divisor is sqrt(variance + variance_offset) + deviation_offset. Not for windows. */
+    int unbiased; /* the variance is over one frame fewer than there are */
+    double variance_offset, deviation_offset;
     const bool *skip; /* columns to leave alone, or NULL */
     /* Sliding and online windows, in frames. */
     int cmn_window, min_cmn_window, center;
     int speaker_frames, global_frames;
 } SpfCmvnOptions;
 
-/* An affine plan from statistics. Under norm_vars a constant column is only centred, and the first
- * such is reported in `constant_column`, which is otherwise left alone. */
+/* The plan that gathers statistics for spf_cmvn_plan(). */
+SpfPlan *spf_cmvn_stats_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error);
+
+/* An affine plan from statistics. Under norm_vars without an offset, a constant column is only
+ * centred, and the first such is reported in `constant_column`, which is otherwise left alone. */
 SpfPlan *spf_cmvn_plan(const SpfCmvnOptions *options, int dim, const double *stats,
                        int *constant_column, SpfKernelError *error);
 

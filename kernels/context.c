@@ -73,21 +73,26 @@ SpfPlan *spf_deltas_plan(int dim, int order, int window, int truncate, SpfKernel
     return &plan->base;
 }
 
-static int64_t splice_length(const SpfPlan *plan, int64_t rows)
+static int64_t spliced_rows(const SpfSplicePlan *plan, int64_t rows)
 {
-    const int stride = ((const SpfSplicePlan *)plan)->stride;
-    return (rows + stride - 1) / stride;
+    return spf_min((rows + plan->stride - 1) / plan->stride, plan->max_rows);
 }
 
-static int64_t splice_ready(const SpfPlan *plan, int64_t rows)
+static int64_t splice_length(const SpfPlan *base, int64_t rows)
 {
-    return splice_length(plan, spf_max(rows - plan->delay, 0));
+    const SpfSplicePlan *plan = (const SpfSplicePlan *)base;
+    return rows ? spf_max(spliced_rows(plan, rows), plan->min_rows) : 0;
+}
+
+static int64_t splice_ready(const SpfPlan *base, int64_t rows)
+{
+    return spliced_rows((const SpfSplicePlan *)base, spf_max(rows - base->delay, 0));
 }
 
 static int64_t splice_needs(const SpfPlan *base, int64_t row)
 {
     const SpfSplicePlan *plan = (const SpfSplicePlan *)base;
-    return row * plan->stride - plan->left;
+    return row < plan->max_rows ? row * plan->stride - plan->left : SPF_OPEN_ENDED;
 }
 
 SpfPlan *spf_splice_plan(int dim, int left, int right, int stride, SpfKernelError *error)
@@ -106,6 +111,27 @@ SpfPlan *spf_splice_plan(int dim, int left, int right, int stride, SpfKernelErro
         .left = left,
         .right = right,
         .stride = stride,
+        .max_rows = SPF_OPEN_ENDED,
     };
     return spf_plan_allocate(&draft.base, sizeof(draft), error);
+}
+
+SpfPlan *spf_zero_splice_plan(int dim, int left, int right, int stride, SpfKernelError *error)
+{
+    SpfSplicePlan *plan = (SpfSplicePlan *)spf_splice_plan(dim, left, right, stride, error);
+    if (plan)
+        plan->fills = true;
+    return (SpfPlan *)plan;
+}
+
+SpfPlan *spf_resize_plan(int dim, int64_t min_rows, int64_t max_rows, float fill,
+                         SpfKernelError *error)
+{
+    SpfSplicePlan *plan = (SpfSplicePlan *)spf_zero_splice_plan(dim, 0, 0, 1, error);
+    if (!plan)
+        return NULL;
+    plan->fill = fill;
+    plan->min_rows = min_rows;
+    plan->max_rows = max_rows;
+    return &plan->base;
 }

@@ -1,4 +1,5 @@
-/* Kernels that look at neighbouring rows. The first and last rows repeat beyond the ends. */
+/* Kernels that look at neighbouring rows. The first and last rows repeat beyond the ends, unless
+ * a plan says otherwise. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -27,8 +28,22 @@ SPF_INLINE const float *spf_deltas_taps(const SpfDeltasPlan *plan, int n)
 typedef struct {
     SpfPlan base;
     int left, right, stride;
+    bool fills; /* rows beyond the ends hold `fill` */
+    float fill;
+    int64_t min_rows, max_rows; /* of the output, unless the input is empty */
 } SpfSplicePlan;
 
 SpfPlan *spf_splice_plan(int dim, int left, int right, int stride, SpfKernelError *error);
+/* The same with rows of zeros beyond the ends. */
+SpfPlan *spf_zero_splice_plan(int dim, int left, int right, int stride, SpfKernelError *error);
+/* A splice that copies its input, but cuts it to max_rows or pads it with `fill` to min_rows. */
+SpfPlan *spf_resize_plan(int dim, int64_t min_rows, int64_t max_rows, float fill,
+                         SpfKernelError *error);
+
+/* Whether input row `index` reads as the plan's fill. */
+SPF_INLINE bool spf_splice_fills(const SpfSpan *span, int64_t index)
+{
+    return ((const SpfSplicePlan *)span->plan)->fills && (index < 0 || index >= span->input_total);
+}
 
 SPF_END_DECLS

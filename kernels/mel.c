@@ -16,7 +16,7 @@ typedef struct {
 
 static double to_mel(const Bank *bank, double hz)
 {
-    if (bank->options->mel_style == SPF_MEL_KALDI)
+    if (bank->options->mel_style != SPF_MEL_SLANEY)
         return 1127.0 * log1p(hz / 700.0);
     return hz < SLANEY_KNEE_HZ ? hz * SLANEY_KNEE / SLANEY_KNEE_HZ
                                : SLANEY_KNEE + log(hz / SLANEY_KNEE_HZ) / SLANEY_STEP;
@@ -24,7 +24,7 @@ static double to_mel(const Bank *bank, double hz)
 
 static double to_hz(const Bank *bank, double mel)
 {
-    if (bank->options->mel_style == SPF_MEL_KALDI)
+    if (bank->options->mel_style != SPF_MEL_SLANEY)
         return 700.0 * expm1(mel / 1127.0);
     return mel < SLANEY_KNEE ? mel * SLANEY_KNEE_HZ / SLANEY_KNEE
                              : SLANEY_KNEE_HZ * exp((mel - SLANEY_KNEE) * SLANEY_STEP);
@@ -54,16 +54,23 @@ static double corner(const Bank *bank, int j)
     return warp(bank, to_hz(bank, low + (high - low) * j / last));
 }
 
+/* Where a filter ends, in Hz. */
+static double upper_corner(const Bank *bank, int filter)
+{
+    if (bank->options->mel_style == SPF_MEL_SPEECHBRAIN)
+        return 2 * corner(bank, filter + 1) - corner(bank, filter);
+    return corner(bank, filter + 2);
+}
+
 static double weight(const Bank *bank, int filter, int bin)
 {
-    double x[] = {corner(bank, filter), corner(bank, filter + 1), corner(bank, filter + 2),
+    const SpfMelStyle style = bank->options->mel_style;
+    double x[] = {corner(bank, filter), corner(bank, filter + 1), upper_corner(bank, filter),
                   bin * bank->bin_width};
-    double peak = 2 / (x[2] - x[0]);
-    if (bank->options->mel_style == SPF_MEL_KALDI) {
-        peak = 1;
+    const double peak = style == SPF_MEL_SLANEY ? 2 / (x[2] - x[0]) : 1;
+    if (style == SPF_MEL_KALDI)
         for (int i = 0; i < 4; i++)
             x[i] = to_mel(bank, x[i]);
-    }
     return peak * fmax(0, fmin((x[3] - x[0]) / (x[1] - x[0]), (x[2] - x[3]) / (x[2] - x[1])));
 }
 
@@ -107,14 +114,15 @@ size_t spf_mel_design(const SpfSpectralOptions *options, int fft_size, SpfMelFil
     const int count = options->num_mel_bins;
     int total = 0;
     for (int group = 0; group < count; group += SPF_FILTER_GROUP) {
-        int first[SPF_FILTER_GROUP] = {0}, width = 0;
+        int first[SPF_FILTER_GROUP] = {0}, width = 1;
         for (int j = group; j < spf_min(group + SPF_FILTER_GROUP, count); j++) {
             const int begin = (int)floor(corner(&bank, j) / bank.bin_width) + 1;
-            const int end = (int)fmin(ceil(corner(&bank, j + 2) / bank.bin_width), bank.bins);
-            if (end <= begin)
+            const int end = (int)fmin(ceil(upper_corner(&bank, j) / bank.bin_width), bank.bins);
+            if (end <= begin && !options->allow_empty_filters)
                 return spf_fail(error,
                                 "num-mel-bins=%d is too many for a %d-point FFT at %g Hz: filter "
-                                "%d covers no FFT bin; use fewer bins or a longer frame-length",
+                                "%d covers no FFT bin; use fewer bins or a longer frame-length, or "
+                                "set allow-empty-filters=true",
                                 count, fft_size, options->sample_frequency, j);
             first[j - group] = begin;
             width = (int)spf_max(width, end - begin);

@@ -5,6 +5,7 @@
 #include "kernels/random.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 SpfSpectralOptions spf_spectral_defaults(void)
 {
@@ -41,9 +42,12 @@ static int64_t frames_within(const SpfSpectralPlan *plan, int64_t samples)
 
 int64_t spf_spectral_unpadded_length(const SpfSpectralPlan *plan, int64_t samples)
 {
+    samples = spf_min(samples, plan->cut_length);
     if (plan->snip_edges)
         return frames_within(plan, samples);
-    return (samples + (plan->center ? 0 : plan->frame_shift / 2)) / plan->frame_shift;
+    if (plan->center)
+        return samples / plan->frame_shift + plan->last_frame;
+    return (samples + plan->frame_shift / 2) / plan->frame_shift;
 }
 
 static int64_t length(const SpfPlan *base, int64_t samples)
@@ -55,6 +59,8 @@ static int64_t length(const SpfPlan *base, int64_t samples)
 static int64_t ready(const SpfPlan *base, int64_t samples)
 {
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)base;
+    if (samples >= plan->cut_length)
+        return length(base, samples);
     /* The reflected padding before the first centred frame reads one sample past the end of that
      * frame. */
     if (plan->center && samples <= -plan->frame_offset)
@@ -65,9 +71,14 @@ static int64_t ready(const SpfPlan *base, int64_t samples)
 static int64_t needs(const SpfPlan *base, int64_t frame)
 {
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)base;
-    /* The reflected padding after the audio can read samples before the start of the last frame. */
-    const int mirror = plan->snip_edges ? 0 : 2;
-    return frame * plan->frame_shift + plan->frame_offset - mirror;
+    if (frame >= length(base, plan->cut_length))
+        return SPF_OPEN_ENDED;
+    /* The reflected padding after the audio can read samples before the start of the last frame,
+     * and more of them if center_offset has moved that frame on. */
+    const int64_t moved = plan->center ? plan->frame_offset + plan->frame_length / 2 : 0;
+    const int64_t mirror = plan->snip_edges ? 0 : 2 + 2 * spf_max(moved, 0);
+    const int predecessor = plan->signal_preemphasis != 0;
+    return frame * plan->frame_shift + plan->frame_offset - mirror - predecessor;
 }
 
 static const SpfGeometry geometry = {length, ready, needs};
@@ -78,36 +89,77 @@ static double to_samples(double rate, double milliseconds)
     return floor((float)rate * 0.001 * (float)milliseconds);
 }
 
-static bool draft_framing(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfKernelError *error)
+static bool draft_sizes(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfKernelError *error)
 {
-    const double frame = to_samples(o->sample_frequency, o->frame_length);
-    const double shift = to_samples(o->sample_frequency, o->frame_shift);
-    if (!(frame >= 4 && frame <= SPF_MAX_FFT_SIZE))
+    const double rate = o->sample_frequency;
+    const double frame =
+        o->frame_length_samples ? o->frame_length_samples : to_samples(rate, o->frame_length);
+    const double shift =
+        o->frame_shift_samples ? o->frame_shift_samples : to_samples(rate, o->frame_shift);
+    const bool fits = frame >= 4 && frame <= SPF_MAX_FFT_SIZE;
+    if (!fits && o->frame_length_samples)
+        return spf_fail(error, "frame-length-samples=%g must be 4 to %d", frame, SPF_MAX_FFT_SIZE);
+    if (!fits)
         return spf_fail(error, "frame-length=%g ms is %g samples at %g Hz, but must be 4 to %d",
-                        o->frame_length, frame, o->sample_frequency, SPF_MAX_FFT_SIZE);
+                        o->frame_length, frame, rate, SPF_MAX_FFT_SIZE);
     if (!(shift >= 1 && shift <= 1e8))
         return spf_fail(error, "frame-shift=%g ms is %g samples at %g Hz, but must be 1 to 1e8",
-                        o->frame_shift, shift, o->sample_frequency);
-
-    plan->frame_length = plan->fft_size = (int)frame;
+                        o->frame_shift, shift, rate);
+    plan->frame_length = (int)frame;
     plan->frame_shift = (int)shift;
-    if (o->round_to_power_of_two)
-        for (plan->fft_size = 1; plan->fft_size < plan->frame_length;)
-            plan->fft_size *= 2;
-    if (plan->fft_size % 2)
-        return spf_fail(error,
-                        "round-to-power-of-two=false needs an even frame, but frame-length=%g ms "
-                        "is %d samples at %g Hz",
-                        o->frame_length, plan->frame_length, o->sample_frequency);
+    return true;
+}
 
+static bool draft_fft_size(SpfSpectralPlan *plan, const SpfSpectralOptions *o,
+                           SpfKernelError *error)
+{
+    const int frame = plan->frame_length;
+    if (o->fft_size) {
+        if (o->fft_size < frame || o->fft_size % 2)
+            return spf_fail(error, "fft-size=%d must be even, and at least the frame's %d samples",
+                            o->fft_size, frame);
+        plan->fft_size = o->fft_size;
+    } else if (o->round_to_power_of_two) {
+        for (plan->fft_size = 1; plan->fft_size < frame;)
+            plan->fft_size *= 2;
+    } else {
+        if (frame % 2)
+            return spf_fail(error,
+                            "round-to-power-of-two=false needs an even frame, but it has %d "
+                            "samples at %g Hz; change frame-length, or set fft-size",
+                            frame, o->sample_frequency);
+        plan->fft_size = frame;
+    }
+    return true;
+}
+
+static bool draft_positions(SpfSpectralPlan *plan, const SpfSpectralOptions *o,
+                            SpfKernelError *error)
+{
+    const int half = plan->frame_length / 2;
     plan->center = o->center;
     plan->snip_edges = o->snip_edges && !o->center;
+    plan->last_frame = o->last_frame && o->center;
+    plan->zero_edges = o->edge == SPF_EDGE_ZERO;
+    if (o->center && abs(o->center_offset) > half)
+        return spf_fail(error, "center-offset=%d must be within half a frame, which is %d samples",
+                        o->center_offset, half);
     if (!plan->snip_edges)
-        plan->frame_offset = (o->center ? 0 : plan->frame_shift / 2) - plan->frame_length / 2;
-    plan->pad_length = llround(o->pad_duration * o->sample_frequency);
+        plan->frame_offset = (o->center ? o->center_offset : plan->frame_shift / 2) - half;
     plan->base.delay = plan->frame_offset + plan->frame_length;
     if (plan->center)
         plan->base.delay = spf_max(plan->base.delay, plan->frame_shift);
+    return true;
+}
+
+static bool draft_duration(SpfSpectralPlan *plan, const SpfSpectralOptions *o,
+                           SpfKernelError *error)
+{
+    plan->cut_length =
+        o->cut_duration > 0 ? llround(o->cut_duration * o->sample_frequency) : SPF_OPEN_ENDED;
+    plan->pad_length = spf_min(llround(o->pad_duration * o->sample_frequency), plan->cut_length);
+    if (!length(&plan->base, plan->cut_length))
+        return spf_fail(error, "cut-duration=%g is too short for one frame", o->cut_duration);
     return true;
 }
 
@@ -160,6 +212,8 @@ static double window_value(const SpfSpectralOptions *o, int n, int frame_length)
         return o->blackman_coeff - 0.5 * cos(theta) + (0.5 - o->blackman_coeff) * cos(2 * theta);
     case SPF_WINDOW_PERIODIC_HANN:
         return 0.5 - 0.5 * cos(2 * SPF_PI * n / frame_length);
+    case SPF_WINDOW_PERIODIC_HAMMING:
+        return 0.54 - 0.46 * cos(2 * SPF_PI * n / frame_length);
     default:
         return 1;
     }
@@ -212,6 +266,7 @@ static void fill_fft(SpfSpectralPlan *plan)
 SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfKernelError *error)
 {
     const double scale = o->sample_scale / SPF_FULL_SCALE;
+    const bool on_signal = o->preemphasis_scope == SPF_PREEMPHASIS_SIGNAL;
     SpfSpectralPlan draft = {
         .base = {.geometry = &geometry, .kernel = SPF_KERNEL_SPECTRAL, .size = sizeof(draft)},
         .remove_dc_offset = o->remove_dc_offset,
@@ -219,13 +274,18 @@ SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfKernelError *error)
         .use_log = o->use_log_fbank,
         .raw_energy = o->raw_energy,
         .dither = (float)o->dither,
-        .preemphasis = (float)o->preemphasis_coefficient,
+        .preemphasis = on_signal ? 0 : (float)o->preemphasis_coefficient,
+        .signal_preemphasis = on_signal ? (float)o->preemphasis_coefficient : 0,
+        .power_offset = (float)o->power_offset,
+        .log_offset = (float)o->log_offset,
         .log_floor = (float)o->log_floor,
         .log_scale = o->log10 ? (float)(1 / log(10)) : 1,
         .energy_scale = o->raw_energy ? (float)(scale * scale) : 1,
         .energy_floor = fmaxf(SPF_EPSILON, (float)o->energy_floor),
     };
-    if (!draft_framing(&draft, o, error) || !draft_columns(&draft, o, error))
+    if (!draft_sizes(&draft, o, error) || !draft_fft_size(&draft, o, error) ||
+        !draft_positions(&draft, o, error) || !draft_duration(&draft, o, error) ||
+        !draft_columns(&draft, o, error))
         return NULL;
     const size_t weights = spf_mel_design(o, draft.fft_size, NULL, NULL, error);
     if (!weights)

@@ -14,12 +14,15 @@ SPF_BEGIN_DECLS
 typedef struct {
     SpfPlan base;
     int frame_length, frame_shift, fft_size;
-    int frame_offset; /* frame t starts at sample t frame_shift + frame_offset */
-    int64_t pad_length;
-    bool snip_edges, center;
+    int frame_offset;               /* frame t starts at sample t frame_shift + frame_offset */
+    int64_t pad_length, cut_length; /* the audio's length is brought between these */
+    bool snip_edges, center, last_frame, zero_edges;
     bool remove_dc_offset, use_power, use_log, raw_energy;
-    float dither, preemphasis;
-    float log_floor, log_scale; /* a mel value is log_scale ln max(M, log_floor) */
+    float dither;
+    float preemphasis, signal_preemphasis; /* of each frame, and of the audio; one of them is 0 */
+    float power_offset;                    /* a magnitude is sqrt(|X|^2 + power_offset) */
+    /* A mel value is log_scale ln max(M + log_offset, log_floor). */
+    float log_offset, log_floor, log_scale;
     /* The log energy is ln max(energy_scale sum x^2, energy_floor). A windowed frame has the
      * sample scale in it already. */
     float energy_scale, energy_floor;
@@ -48,13 +51,21 @@ SpfPlan *spf_spectral_plan(const SpfSpectralOptions *options, SpfKernelError *er
 /* The frames that this many samples would give if they were not extended to pad_length. */
 int64_t spf_spectral_unpadded_length(const SpfSpectralPlan *plan, int64_t samples);
 
+/* The end of the samples that count. */
+SPF_INLINE int64_t spf_spectral_end(const SpfSpan *span)
+{
+    return spf_min(span->input_total, ((const SpfSpectralPlan *)span->plan)->cut_length);
+}
+
 /* The sample that position `index` reads in audio of `total` samples. A result at or past `total`
- * lies in the padding and reads as zero. */
+ * reads as zero. */
 SPF_INLINE int64_t spf_spectral_source(const SpfSpectralPlan *plan, int64_t index, int64_t total)
 {
     const int64_t length = spf_max(total, plan->pad_length);
     if (index >= 0 && index < length)
         return index;
+    if (plan->zero_edges)
+        return total;
 
     /* Kaldi's mirror repeats the edge sample; a centred transform's does not. */
     const int repeat = plan->center ? 0 : 1;

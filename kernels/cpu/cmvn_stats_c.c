@@ -27,13 +27,14 @@ double *spf_stats_begin(SpfSpan *span)
 bool spf_stats_c(const SpfCpu *cpu, SpfSpan *span)
 {
     const int dim = span->plan->input_dim;
+    const bool exact = ((const SpfStatsPlan *)span->plan)->exact_squares;
     double *sums = spf_stats_begin(span), *squares = sums + dim + 1;
     for (int64_t t = span->output_first; t < span->output_first + span->output_count; t++) {
         const float *x = spf_span_row(span, t);
         for (int c = 0; c < dim; c++) {
             if (fabsf(x[c]) <= SPF_FEATURE_LIMIT) {
                 sums[c] += x[c];
-                squares[c] += (float)(x[c] * x[c]);
+                squares[c] += exact ? (double)x[c] * x[c] : (float)(x[c] * x[c]);
             } else {
                 span->saw_non_finite = true;
             }

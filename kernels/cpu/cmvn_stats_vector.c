@@ -20,7 +20,8 @@ SPF_ALWAYS_INLINE DoubleVec widen(HalfVec v)
 
 /* Adds `rows` rows of LANES columns, or fewer at the right edge. Returns whether any value was NaN
  * or beyond SPF_FEATURE_LIMIT. */
-SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns, double *stats)
+SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns, bool exact,
+                                  double *stats)
 {
     DoubleVec sums[2] = {0}, squares[2] = {0};
     HalfIntVec all_valid = ~(HalfIntVec){0};
@@ -36,7 +37,7 @@ SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns
             const HalfVec value = (HalfVec)(bits & valid);
             all_valid &= valid;
             sums[h] += widen(value);
-            squares[h] += widen(value * value);
+            squares[h] += exact ? widen(value) * widen(value) : widen(value * value);
         }
     }
     memcpy(stats, sums, columns * sizeof(double));
@@ -48,7 +49,7 @@ SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns
     return !valid;
 }
 
-static bool stats(const SpfCpu *cpu, SpfSpan *span)
+SPF_ALWAYS_INLINE void add_rows(SpfSpan *span, bool exact)
 {
     const int dim = span->plan->input_dim;
     double *totals = spf_stats_begin(span);
@@ -62,11 +63,19 @@ static bool stats(const SpfCpu *cpu, SpfSpan *span)
             for (int i = 0; i < STATS_ROWS * LANES && done + 2 * STATS_ROWS <= span->output_count;
                  i += LINE)
                 __builtin_prefetch(x + STATS_ROWS * (dim + c) + i);
-            span->saw_non_finite |= stats_tile(x + c, dim, rows, LANES, totals + c);
+            span->saw_non_finite |= stats_tile(x + c, dim, rows, LANES, exact, totals + c);
         }
         if (c < dim)
-            span->saw_non_finite |= stats_tile(x + c, dim, rows, dim - c, totals + c);
+            span->saw_non_finite |= stats_tile(x + c, dim, rows, dim - c, exact, totals + c);
     }
+}
+
+static bool stats(const SpfCpu *cpu, SpfSpan *span)
+{
+    if (((const SpfStatsPlan *)span->plan)->exact_squares)
+        add_rows(span, true);
+    else
+        add_rows(span, false);
     return true;
 }
 

@@ -56,9 +56,6 @@ bool spf_stats_c(const SpfCpu *cpu, SpfSpan *span);
 int spf_search_c(const SpfTempoPlan *plan, const float *window, const float *target, int stride,
                  float *work);
 
-/* Like read(), for the positions of a spectral plan, which may lie beyond the ends. */
-void spf_read_mirrored(const SpfCpu *cpu, SpfSpan *span, int64_t first, int64_t count,
-                       float *samples);
 /* Starts a span of the statistics kernel: everything but the sums. Returns the statistics. */
 double *spf_stats_begin(SpfSpan *span);
 

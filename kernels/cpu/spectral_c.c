@@ -1,24 +1,9 @@
 /* The spectral kernel as its formulas read: one frame at a time, in double precision. */
-#include "kernels/cpu/functions.h"
+#include "kernels/cpu/spectral_input.h"
 #include "kernels/random.h"
 
 #include <complex.h>
 #include <math.h>
-
-void spf_read_mirrored(const SpfCpu *cpu, SpfSpan *span, int64_t first, int64_t count,
-                       float *samples)
-{
-    const SpfSpectralPlan *plan = (const SpfSpectralPlan *)span->plan;
-    const int64_t total = span->input_total, end = first + count;
-
-    cpu->read(span, span->pcm.channel, first, count, samples);
-    for (int64_t i = first; i < spf_min(end, 0); i++)
-        cpu->read(span, span->pcm.channel, spf_spectral_source(plan, i, total), 1,
-                  &samples[i - first]);
-    for (int64_t i = spf_max(first, spf_max(total, plan->pad_length)); i < end; i++)
-        cpu->read(span, span->pcm.channel, spf_spectral_source(plan, i, total), 1,
-                  &samples[i - first]);
-}
 
 /* The DFT of the fft_size / stride values x[0], x[stride], ..., as a sum of the DFTs of its
  * interleaved parts. `work` is as long as `out`. */
@@ -86,9 +71,11 @@ static void mel_values(const SpfSpectralPlan *plan, const double complex *spectr
         for (int k = 0; k < filter.width; k++) {
             const double complex bin = spectrum[filter.first + k];
             const double power = creal(bin) * creal(bin) + cimag(bin) * cimag(bin);
-            sum += weights[k] * (plan->use_power ? power : sqrt(power));
+            sum += weights[k] * (plan->use_power ? power : sqrt(power + plan->power_offset));
         }
-        mel[j] = plan->use_log ? plan->log_scale * log(fmax(sum, plan->log_floor)) : sum;
+        mel[j] = plan->use_log
+                     ? plan->log_scale * log(fmax(sum + plan->log_offset, plan->log_floor))
+                     : sum;
     }
 }
 
@@ -121,8 +108,8 @@ bool spf_spectral_c(const SpfCpu *cpu, SpfSpan *span)
 
     for (int64_t i = 0; i < span->output_count; i++) {
         const int64_t t = span->output_first + i;
-        spf_read_mirrored(cpu, span, t * plan->frame_shift + plan->frame_offset, plan->frame_length,
-                          samples);
+        read_extended(cpu, span, t * plan->frame_shift + plan->frame_offset, plan->frame_length,
+                      samples);
         const double energy = window_frame(plan, samples, spf_dither_key(span->seed, t), frame);
         dft(plan, frame, 1, spectrum, work);
         mel_values(plan, spectrum, mel);

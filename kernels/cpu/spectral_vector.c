@@ -2,6 +2,7 @@
  * lane runs the same operations, so a frame's value cannot depend on its neighbours. Read
  * spectral_c.c first. Compiled once for each vector level. */
 #include "kernels/cpu/fft.h"
+#include "kernels/cpu/spectral_input.h"
 #include "kernels/random.h"
 
 /* current - p previous. Without a fused multiply-add, that product of a large DC offset would be
@@ -151,6 +152,14 @@ static Taper load_frames(const SpfSpectralPlan *plan, Frames frames, uint64_t se
     return taper;
 }
 
+/* From 4 |X|^2 to twice the magnitudes. */
+static void take_roots(const SpfSpectralPlan *plan, Vec *power)
+{
+    const float offset = 4 * plan->power_offset;
+    for (int k = 0, bins = plan->fft_size / 2; k < bins; k++)
+        power[k] = vsqrt(power[k] + offset);
+}
+
 static void mel_values(const SpfSpectralPlan *plan, const Vec *power, Vec *restrict mel)
 {
     const SpfMelFilter *filter = SPF_TABLE(SpfMelFilter, plan, filters);
@@ -170,7 +179,10 @@ static void mel_values(const SpfSpectralPlan *plan, const Vec *power, Vec *restr
     }
     if (!plan->use_log)
         return;
-    const float floor = plan->log_floor, log_scale = plan->log_scale;
+    const float offset = plan->log_offset, floor = plan->log_floor, log_scale = plan->log_scale;
+    if (offset != 0)
+        for (int j = 0; j < bins; j++)
+            mel[j] += offset;
     for (int j = 0; j < bins; j++)
         mel[j] = vlog(vmax(mel[j], splat(floor)), log_scale);
 }
@@ -218,18 +230,21 @@ static Frames find_frames(const SpfCpu *cpu, SpfSpan *span, int64_t t, int count
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)span->plan;
     const int64_t shift = plan->frame_shift, length = plan->frame_length;
     const int64_t first = t * shift + plan->frame_offset, start = first - span->input_first;
-    if (span->pcm.format == SPF_S16 && span->pcm.channels == 1 && start >= 0 &&
-        start + (LANES - 1) * shift + length + GROUP <= span->input_count)
+    const int64_t reach = (LANES - 1) * shift + length + GROUP;
+    const bool inside =
+        start >= 0 && start + reach <= span->input_count && first + reach <= plan->cut_length;
+    if (inside && span->pcm.format == SPF_S16 && span->pcm.channels == 1 &&
+        plan->signal_preemphasis == 0)
         return (Frames){.integers = (const int16_t *)span->input + start,
                         .ahead = (const int16_t *)span->input + start + LANES * shift,
                         .stride = shift};
 
     const int64_t stride = spf_min(shift, length), used = (count - 1) * stride + length;
     if (stride == shift)
-        spf_read_mirrored(cpu, span, first, used, samples);
+        read_extended(cpu, span, first, used, samples);
     else
         for (int64_t i = 0; i < count; i++)
-            spf_read_mirrored(cpu, span, first + i * shift, stride, samples + i * stride);
+            read_extended(cpu, span, first + i * shift, stride, samples + i * stride);
     memset(samples + used, 0, ((LANES - count) * stride + GROUP) * sizeof(float));
     return (Frames){.floats = samples, .stride = stride};
 }
@@ -272,8 +287,8 @@ static bool spectral(const SpfCpu *cpu, SpfSpan *span)
         Vec energy = {0};
         const Taper taper = load_frames(plan, input, span->seed, t, x, &energy);
         power_spectrum(plan, x, taper, other);
-        for (int k = 0; !plan->use_power && k < plan->fft_size / 2; k++)
-            other[k] = vsqrt(other[k]);
+        if (!plan->use_power)
+            take_roots(plan, other);
         mel_values(plan, other, x + plan->first_column);
         Vec *columns = plan->num_ceps ? other : x;
         cepstra(plan, x, other);

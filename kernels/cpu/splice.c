@@ -4,6 +4,18 @@
 
 #include <string.h>
 
+static void copy_row(const SpfSpan *span, int64_t index, float *out)
+{
+    const SpfSplicePlan *plan = (const SpfSplicePlan *)span->plan;
+    const int dim = plan->base.input_dim;
+    const float fill = plan->fill;
+    if (spf_splice_fills(span, index))
+        for (int c = 0; c < dim; c++)
+            out[c] = fill;
+    else
+        memcpy(out, spf_span_row(span, index), sizeof(float) * dim);
+}
+
 static bool splice(const SpfCpu *cpu, SpfSpan *span)
 {
     const SpfSplicePlan *plan = (const SpfSplicePlan *)span->plan;
@@ -17,7 +29,7 @@ static bool splice(const SpfCpu *cpu, SpfSpan *span)
             memcpy(out, spf_span_row(span, first), sizeof(float) * rows * dim);
         else
             for (int j = 0; j < rows; j++)
-                memcpy(out + j * dim, spf_span_row(span, first + j), sizeof(float) * dim);
+                copy_row(span, first + j, out + j * dim);
     }
     return true;
 }

@@ -98,8 +98,9 @@ template <typename Sample> SPF_DEVICE void gather(Points &z, int lane, int lengt
     }
 }
 
-/* Mono audio away from the ends is read in place, and the overlap of frames is left to the cache.
- * Anything else is decoded in a loop, which cannot index registers and so goes through `area`. */
+/* Mono audio away from the ends is read in place, unless the signal has pre-emphasis, and the
+ * overlap of frames is left to the cache. Anything else is decoded in a loop, which cannot index
+ * registers and so goes through `area`. */
 SPF_DEVICE void load_frame(Points &z, const SpfSpan &span, int64_t t, int lane, float *area,
                            int *damaged)
 {
@@ -107,7 +108,8 @@ SPF_DEVICE void load_frame(Points &z, const SpfSpan &span, int64_t t, int lane, 
     const int length = plan->frame_length;
     const int64_t position = t * plan->frame_shift + plan->frame_offset;
     const int64_t i = position - span.input_first;
-    const bool plain = span.pcm.channels == 1 && i >= 0 && i + length <= span.input_count;
+    const bool plain = span.pcm.channels == 1 && i >= 0 && i + length <= span.input_count &&
+                       plan->signal_preemphasis == 0 && position + length <= plan->cut_length;
 
     if (plain && is_array_of(span, SPF_S16, 0)) {
         const int16_t *x = (const int16_t *)span.input + i;
@@ -118,7 +120,7 @@ SPF_DEVICE void load_frame(Points &z, const SpfSpan &span, int64_t t, int lane, 
     } else {
 #pragma unroll 1
         for (int n = 2 * lane; n < length; n += n % 2 ? 2 * TEAM - 1 : 1)
-            area[n] = read_mirrored(span, position + n, damaged);
+            area[n] = read_extended(span, position + n, damaged);
         gather(z, lane, length, [&](int n) { return area[n]; });
     }
 }
@@ -226,7 +228,7 @@ SPF_DEVICE void write_spectrum(const Points &z, const SpfSpectralPlan *plan, int
     if (!plan->use_power) {
         __syncwarp();
         for (int k = lane; k < POINTS; k += TEAM)
-            spectrum[k] = sqrtf(spectrum[k]);
+            spectrum[k] = sqrtf(spectrum[k] + plan->power_offset);
     }
 }
 

@@ -31,7 +31,8 @@ __global__ void __launch_bounds__(THREADS) splice_kernel(Tiling tiling)
     const auto *plan = (const SpfSplicePlan *)span.plan;
     const int dim = plan->base.input_dim;
     fill_tile(span, tile, [&](int64_t t, int column) {
-        return spf_span_row(&span, t * plan->stride - plan->left + column / dim)[column % dim];
+        const int64_t row = t * plan->stride - plan->left + column / dim;
+        return spf_splice_fills(&span, row) ? plan->fill : spf_span_row(&span, row)[column % dim];
     });
 }
 

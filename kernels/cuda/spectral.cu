@@ -15,7 +15,7 @@ SPF_DEVICE float load_frame(const SpfSpan &span, int64_t t, float *x, int *damag
     float sum = 0;
     for (int n = threadIdx.x % WARP; n < plan->frame_length; n += WARP) {
         const float value = fmaf(plan->dither, spf_dither_noise(key, salts[n / 2], n % 2),
-                                 read_mirrored(span, position + n, damaged));
+                                 read_extended(span, position + n, damaged));
         x[n] = value;
         sum += value;
     }
@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(THREADS) filters_kernel(Tiling tiling, float *
 
     for (int k = lane; k < plan->fft_size / 2; k += WARP) {
         const float power = squared_length(((const float2 *)spectrum)[k]);
-        spectrum[2 * k] = plan->use_power ? power : sqrtf(power);
+        spectrum[2 * k] = plan->use_power ? power : sqrtf(power + plan->power_offset);
     }
     __syncwarp();
     if (plan->num_ceps)

@@ -7,12 +7,18 @@
 namespace spf
 {
 
-/* The sample at a position of a frame, which may lie beyond the ends of the audio. */
-SPF_DEVICE float read_mirrored(const SpfSpan &span, int64_t position, int *damaged)
+/* The sample at a position of a frame, which may lie beyond the ends of the audio, after any
+ * pre-emphasis of the signal. */
+SPF_DEVICE float read_extended(const SpfSpan &span, int64_t position, int *damaged)
 {
     const auto *plan = (const SpfSpectralPlan *)span.plan;
-    const int64_t source = spf_spectral_source(plan, position, span.input_total);
-    return read_sample(span, span.pcm.channel, source, damaged);
+    const int64_t total = spf_spectral_end(&span);
+    const int64_t source = spf_spectral_source(plan, position, total);
+    if (source >= total)
+        return 0;
+    const float p = plan->signal_preemphasis;
+    const float sample = read_sample(span, span.pcm.channel, source, damaged);
+    return p == 0 ? sample : sample - p * read_sample(span, span.pcm.channel, source - 1, damaged);
 }
 
 /* Where WIDTH lanes hold a sequence in rows, the value before this lane's: the left neighbour's in
@@ -40,7 +46,9 @@ SPF_DEVICE float mel_value(const SpfSpectralPlan *plan, const float *spectrum, i
 #pragma unroll 4
     for (int k = 0; k < filter.width; k++)
         sum = fmaf(__ldg(weights + k), bins[k * STRIDE], sum);
-    return plan->use_log ? plan->log_scale * logf(fmaxf(sum, plan->log_floor)) : sum;
+    if (!plan->use_log)
+        return sum;
+    return plan->log_scale * logf(fmaxf(sum + plan->log_offset, plan->log_floor));
 }
 
 /* Adds to `sum` what `count` mel values, from number `first` on, give to cepstrum i. */

@@ -19,7 +19,9 @@ __global__ void __launch_bounds__(THREADS) stats_kernel(Tiling tiling)
 {
     const Tile tile = tiling.tiles[blockIdx.x];
     const SpfSpan span = tiling.spans[tile.span];
-    const int dim = span.plan->input_dim;
+    const auto *plan = (const SpfStatsPlan *)span.plan;
+    const int dim = plan->base.input_dim;
+    const bool exact = plan->exact_squares;
     double *sums = (double *)span.state, *squares = sums + dim + 1;
     double *peak = sums + spf_stats_count(dim);
     float greatest = span.output_first ? (float)*peak : -INFINITY;
@@ -32,7 +34,7 @@ __global__ void __launch_bounds__(THREADS) stats_kernel(Tiling tiling)
         for (int64_t i = 0; i < span.output_count; i++) {
             const float x = __ldg(column + i * dim), value = valid_or_zero(x, &damaged);
             sum += value;
-            square += value * value;
+            square += exact ? (double)value * value : value * value;
             greatest = x > greatest && x <= SPF_FEATURE_LIMIT ? x : greatest;
         }
         sums[c] = sum;
@@ -42,7 +44,7 @@ __global__ void __launch_bounds__(THREADS) stats_kernel(Tiling tiling)
     greatest = -least_in_block(-greatest);
     if (threadIdx.x == 0) {
         sums[dim] += (double)span.output_count;
-        *peak = ((const SpfStatsPlan *)span.plan)->find_peak ? greatest : 0;
+        *peak = plan->find_peak ? greatest : 0;
     }
     report_damage(tiling, tile, damaged);
 }

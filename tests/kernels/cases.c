@@ -69,6 +69,29 @@ static void *make_rows(Random *random, int dim, int64_t rows, bool damage)
     return values;
 }
 
+/* What the front ends of PyTorch and librosa differ in from Kaldi's. */
+static void vary_like_stft(Random *random, SpfSpectralOptions *o)
+{
+    if (one_in(random, 2)) {
+        o->frame_length_samples = (int)PICK(random, 255, 400, 512, 1024);
+        o->frame_shift_samples = (int)PICK(random, 128, 200, 255, 600);
+        o->fft_size = (int)PICK(random, 0, 0, 512, 1200, 2048);
+    }
+    o->center = !one_in(random, 4);
+    o->center_offset = (int)PICK(random, 0, 0, -1, -100, 64, 127);
+    o->last_frame = one_in(random, 2);
+    o->edge = (SpfEdge)random_between(random, 0, SPF_EDGE_ZERO);
+    o->cut_duration = PICK(random, 0, 0, 0.1, 0.3, 0.4);
+    o->preemphasis_scope = (SpfPreemphasisScope)random_between(random, 0, SPF_PREEMPHASIS_SIGNAL);
+    o->mel_style = (SpfMelStyle)random_between(random, 0, SPF_MEL_SPEECHBRAIN);
+    o->allow_empty_filters = true;
+    if (!o->num_ceps && one_in(random, 3))
+        o->num_mel_bins = (int)PICK(random, 128, 300);
+    /* On the scale of the samples, so that they show. */
+    o->power_offset = PICK(random, 0, 0.1) * o->sample_scale * o->sample_scale;
+    o->log_offset = PICK(random, 0, 0.1) * o->sample_scale;
+}
+
 static SpfPlan *random_spectral(Random *random, SpfKernelError *error)
 {
     SpfSpectralOptions o = spf_spectral_defaults();
@@ -80,7 +103,7 @@ static SpfPlan *random_spectral(Random *random, SpfKernelError *error)
     }
     o.dither = PICK(random, 0, 1, 3);
     o.preemphasis_coefficient = PICK(random, 0, 0.97);
-    o.window_type = (SpfWindow)random_between(random, 0, SPF_WINDOW_PERIODIC_HANN);
+    o.window_type = (SpfWindow)random_between(random, 0, SPF_WINDOW_PERIODIC_HAMMING);
     o.remove_dc_offset = !one_in(random, 4);
     o.snip_edges = one_in(random, 2);
     o.center = one_in(random, 5);
@@ -99,7 +122,23 @@ static SpfPlan *random_spectral(Random *random, SpfKernelError *error)
         o.use_log_fbank = !one_in(random, 6);
         o.log10 = one_in(random, 6);
     }
+    if (one_in(random, 2))
+        vary_like_stft(random, &o);
     return spf_spectral_plan(&o, error);
+}
+
+static SpfPlan *random_splice(Random *random, int dim, SpfKernelError *error)
+{
+    if (one_in(random, 3)) {
+        const int64_t least = (int64_t)PICK(random, 0, 1, 100, 400);
+        const int64_t most = one_in(random, 3) ? SPF_OPEN_ENDED : spf_max(least, 50);
+        return spf_resize_plan(dim, least, most, 1.5f, error);
+    }
+    const int left = (int)random_between(random, 0, 3), right = (int)random_between(random, 0, 9);
+    const int stride = (int)PICK(random, 1, 2, 3, 5);
+    if (one_in(random, 2))
+        return spf_zero_splice_plan(dim, left, right, stride, error);
+    return spf_splice_plan(dim, left, right, stride, error);
 }
 
 static SpfPlan *random_cmvn(Random *random, SpfKernel kernel, int dim, SpfKernelError *error)
@@ -159,11 +198,14 @@ static SpfPlan *random_plan(Random *random, SpfKernel kernel, int channels, int6
         return one_in(random, 3) ? spf_deltas_plan(dim, 2, 2, 0, &error)
                                  : spf_deltas_plan(dim, a, b, one_in(random, 4) ? 11 : 0, &error);
     case SPF_KERNEL_SPLICE:
-        return spf_splice_plan(dim, a, (int)random_between(random, 0, 9), 2 * b - 1, &error);
+        return random_splice(random, dim, &error);
     case SPF_KERNEL_MASK:
         return spf_mask_plan(&(SpfMaskOptions){a, b, 40, 27, 0.2}, dim, rows, 1.5f, random->count++,
                              &error);
     case SPF_KERNEL_STATS:
+        if (a == 1)
+            return spf_cmvn_stats_plan(&(SpfCmvnOptions){.norm_vars = true, .variance_offset = 1},
+                                       dim, &error);
         return spf_stats_plan(dim, a == 0, &error);
     default:
         return random_cmvn(random, kernel, dim, &error);
