@@ -3,6 +3,7 @@
 #include "gst/formats/arkread.h"
 #include "gst/formats/jsonlines.h"
 #include "gst/formats/limits.h"
+#include "gst/formats/mvn.h"
 #include "gst/formats/scp.h"
 
 #include <math.h>
@@ -85,6 +86,13 @@ static gboolean read_json(Reader *reader, const char *path, GError **error)
     return add(reader, NULL, &matrix, error);
 }
 
+static gboolean read_mvn(Reader *reader, const char *path, GError **error)
+{
+    g_auto(SpfMatrix) matrix = {0};
+    reader->file->is_mvn = TRUE;
+    return spf_mvn_read(path, &matrix, error) && add(reader, NULL, &matrix, error);
+}
+
 static gboolean read_scp(Reader *reader, const char *path, GError **error)
 {
     g_autoptr(SpfLines) lines = spf_lines_open(path, error);
@@ -127,6 +135,8 @@ static gboolean read_any(Reader *reader, const char *location, GError **error)
     g_auto(SpfArkInput) input = {0};
     if (is_scp)
         return read_scp(reader, path, error);
+    if (spf_is_mvn(path))
+        return read_mvn(reader, path, error);
     if (!spf_ark_open(&input, path, NULL, error))
         return FALSE;
 

@@ -1,4 +1,5 @@
-/* Files of CMVN statistics: one Kaldi matrix, an archive or scp of them, or WeNet's JSON. */
+/* Files of CMVN statistics: one Kaldi matrix, an archive or scp of them, WeNet's JSON or FunASR's
+ * am.mvn. */
 #pragma once
 
 #include "gst/system/error.h"
@@ -7,6 +8,7 @@
 typedef struct {
     int dim;
     gboolean has_squares; /* otherwise the second row is zeros */
+    gboolean is_mvn;      /* it states a scale for each column, and not a variance */
     double *global;       /* if the file is one matrix */
     GHashTable *by_key;   /* otherwise */
     char *digest;         /* changes with the keys and the values */

@@ -10,6 +10,7 @@
 
 #include "gst/formats/specifier.h"
 #include "gst/formats/stats.h"
+#include "gst/operations/deviation.h"
 #include "gst/store/frontend.h"
 #include "kernels/cmvn.h"
 
@@ -45,11 +46,14 @@ static const SpfChoices modes = SPF_CHOICES(
 static const SpfOption options[] = {
     {SPF_ENUM("mode", mode, SPEAKER), "Which frames a frame is normalised by", .choices = &modes},
     {SPF_BOOL("norm-means", cmvn.norm_means, TRUE), "Subtract the mean"},
-    {SPF_BOOL("norm-vars", cmvn.norm_vars, FALSE), "Divide by the standard deviation too"},
+    {SPF_BOOL("norm-vars", cmvn.norm_vars, FALSE),
+     "Divide by the standard deviation too; with FunASR's am.mvn this is the default"},
+    SPF_DEVIATION_OPTIONS(cmvn),
     {SPF_BOOL("reverse", cmvn.reverse, FALSE), "Undo a normalisation with stats"},
     {SPF_STRING("skip-dims", skip_dims), "Columns to leave alone, such as 0:13:14"},
     {SPF_STRING("stats", stats_path),
-     "Statistics to use: a Kaldi matrix, an archive or scp of them, or WeNet's JSON",
+     "Statistics to use: a Kaldi matrix, an archive or scp of them, WeNet's JSON or FunASR's "
+     "am.mvn",
      .free_on_resume = TRUE, .file = SPF_READS_FILE},
     {SPF_STRING("write-stats", write_stats),
      "File or Kaldi write specifier for the statistics; one matrix in mode=global",
@@ -96,6 +100,8 @@ static gboolean read_stats(Settings *settings, GError **error)
     const SpfStatsFile *stats = settings->stats = spf_stats_file_read(settings->stats_path, error);
     if (!stats)
         return FALSE;
+    if (stats->is_mvn && !spf_settings_given(settings, "norm-vars"))
+        settings->cmvn.norm_vars = settings->cmvn.norm_means;
     if (settings->cmvn.norm_vars && !stats->has_squares)
         return spf_throw(error, SPF_ERROR_SETTINGS, "norm-vars needs statistics with two rows");
     if (!stats->global && settings->mode >= GLOBAL)
@@ -132,6 +138,18 @@ static const char *find_conflict(const Settings *settings)
     return NULL;
 }
 
+static gboolean check_deviation(const Settings *settings, GError **error)
+{
+    const SpfCmvnOptions *cmvn = &settings->cmvn;
+    const gboolean is_changed =
+        cmvn->unbiased || cmvn->variance_offset > 0 || cmvn->deviation_offset > 0;
+    if (is_changed && (!cmvn->norm_vars || settings->mode > GLOBAL))
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "unbiased, variance-offset and deviation-offset need norm-vars, and "
+                         "mode=speaker, utterance or global");
+    return TRUE;
+}
+
 static gboolean finish_settings(gpointer data, GError **error)
 {
     Settings *settings = data;
@@ -140,7 +158,9 @@ static gboolean finish_settings(gpointer data, GError **error)
         return spf_throw(error, SPF_ERROR_SETTINGS, "%s", conflict);
     if (settings->skip_dims && !parse_skip_dims(settings, error))
         return FALSE;
-    return settings->stats_path ? read_stats(settings, error) : TRUE;
+    if (settings->stats_path && !read_stats(settings, error))
+        return FALSE;
+    return check_deviation(settings, error);
 }
 
 static void clear_settings(gpointer data)
@@ -156,10 +176,14 @@ static gboolean output_format(gconstpointer data, const SpfFormat *input, SpfFor
 {
     const Settings *settings = data;
     *output = *input;
-    if (settings->stats && settings->stats->dim != input->dim)
+    const SpfStatsFile *stats = settings->stats;
+    if (stats && stats->dim != input->dim) {
+        const gboolean is_stacked = stats->is_mvn && stats->dim % input->dim == 0;
         return spf_throw(error, SPF_ERROR_SETTINGS,
-                         "stats=%s are for %d columns, but the features have %d",
-                         settings->stats_path, settings->stats->dim, input->dim);
+                         "stats=%s are for %d columns, but the features have %d%s",
+                         settings->stats_path, stats->dim, input->dim,
+                         is_stacked ? "; stack the frames with splice first" : "");
+    }
     if (settings->last_skipped >= input->dim)
         return spf_throw(error, SPF_ERROR_SETTINGS, "skip-dims names column %d, but the last is %d",
                          settings->last_skipped, input->dim - 1);
@@ -220,8 +244,9 @@ static gboolean add_stored(SpfRequest *request, GError **error)
 
 static gboolean add_statistics(SpfRequest *request, GError **error)
 {
+    const Settings *settings = request->settings;
     SpfKernelError cause;
-    SpfPlan *plan = spf_stats_plan(request->input->dim, FALSE, &cause);
+    SpfPlan *plan = spf_cmvn_stats_plan(&settings->cmvn, request->input->dim, &cause);
     return spf_pass_take(request->pass, plan, &cause, error);
 }
 

@@ -2,18 +2,18 @@
  */
 #pragma once
 
-#include "gst/engine/operation.h"
+#include "gst/operations/postprocess.h"
 #include "kernels/spectral.h"
 
 typedef struct {
     SpfComputeSettings compute;
     SpfSpectralOptions spectral;
+    SpfPostprocess post;
     int preset;
     const char *config, *vtln_map;
     int channel;
-    gboolean downmix, allow_downsample, allow_upsample, subtract_mean;
+    gboolean downmix, allow_downsample, allow_upsample;
     double min_duration;
-    double dynamic_range, output_offset, output_scale;
     gint64 seed;
 
     SpfSharedPlan *plan;

@@ -7,21 +7,35 @@
 #include "gst/engine/operation.h"
 #include "kernels/context.h"
 
+typedef enum {
+    REPEAT,
+    ZERO,
+} Edge;
+
 typedef struct {
     SpfComputeSettings compute;
     int left, right, stride;
+    Edge edge;
 } Settings;
+
+static const SpfChoices edges =
+    SPF_CHOICES("SpfSpliceEdge", {REPEAT, "The first or the last frame", "repeat"},
+                {ZERO, "Frames of zeros", "zero"});
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
     {SPF_INT("left-context", left, 4, 0, 10000), "Frames before each frame"},
     {SPF_INT("right-context", right, 4, 0, 10000), "Frames after each frame"},
     {SPF_INT("stride", stride, 1, 1, 10000), "Keep frames 0, stride, 2 stride and so on"},
+    {SPF_ENUM("edge", edge, REPEAT), "What lies beyond the ends", .choices = &edges,
+     .added_later = TRUE},
     {0},
 };
 
 static SpfPlan *make_plan(const Settings *settings, int dim, SpfKernelError *error)
 {
+    if (settings->edge == ZERO)
+        return spf_zero_splice_plan(dim, settings->left, settings->right, settings->stride, error);
     return spf_splice_plan(dim, settings->left, settings->right, settings->stride, error);
 }
 

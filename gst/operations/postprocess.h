@@ -1,0 +1,28 @@
+/* What a front end does to its frames after the spectral kernel. In this order, it cuts them,
+ * limits their range, scales them, normalises them, pads them and stacks them. */
+#pragma once
+
+#include "gst/engine/operation.h"
+#include "kernels/cmvn.h"
+
+typedef enum {
+    SPF_PAD_SILENCE, /* the audio is extended, and its padding is frames like any other */
+    SPF_PAD_ZEROS,   /* the frames of the audio alone are finished first, and then extended */
+} SpfPadWith;
+
+typedef struct {
+    int num_frames; /* 0 for as many as there are */
+    double dynamic_range, output_offset, output_scale;
+    SpfCmvnOptions cmvn;
+    SpfPadWith pad_with;
+    int stack_frames;
+
+    /* These are no options. */
+    int dim;           /* of a frame */
+    gint64 pad_frames; /* what pad-duration comes to, under SPF_PAD_ZEROS */
+} SpfPostprocess;
+
+/* Adds the stages. `self` must outlive the pass. */
+gboolean spf_postprocess_prepare(const SpfPostprocess *self, SpfRequest *request, GError **error);
+/* What becomes of a value in a frame that has no say in the statistics, such as one of padding. */
+float spf_postprocess_constant(const SpfPostprocess *self, double value);
