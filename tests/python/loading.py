@@ -82,6 +82,15 @@ def unpack(batches, pad_value=0.0):
     return matrices
 
 
+def mvn_text(shifts, scales):
+    """A file like FunASR's am.mvn."""
+    sizes = f"{len(shifts)} {len(shifts)}"
+    lines = ["<Nnet>", f"<Splice> {sizes}", "[ 0 ]"]
+    for tag, values in ("<AddShift>", shifts), ("<Rescale>", scales):
+        lines += [f"{tag} {sizes}", f"<LearnRateCoef> 0 [ {' '.join(map(str, values))} ]"]
+    return "\n".join([*lines, "</Nnet>", ""])
+
+
 def by_key(matrices):
     return dict(sorted(matrices.items()))
 

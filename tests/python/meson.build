@@ -12,8 +12,8 @@ callline = executable('callline', 'callline.c', dependencies: application_dep)
 executable('kerneltime', '../bench/kerneltime.c', dependencies: core_dep)
 
 foreach name : [
-  'arrays', 'batches', 'binding', 'corpus', 'devices', 'doors', 'faults', 'forks', 'pipeline',
-  'processes', 'ranks', 'stated', 'usage',
+  'arrays', 'batches', 'binding', 'corpus', 'devices', 'doors', 'faults', 'forks', 'frontends',
+  'mvn', 'pipeline', 'processes', 'ranks', 'stated', 'usage',
 ]
   test('python-' + name, python, args: pytest_args + files('test_@0@.py'.format(name)),
     env: python_env, depends: [plugin, cuda_standin_module, mock_driver, callline],

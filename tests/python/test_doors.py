@@ -45,6 +45,8 @@ FRAMING = [
 FRONT_ENDS = {
     "fbank": [*FRAMING, "num-mel-bins=40", "use-energy=true"],
     "fbank preset=whisper": ["pad-duration=2"],
+    "fbank preset=nemo": ["pad-duration=2", "cut-duration=2"],
+    "fbank preset=w2v-bert": ["num-frames=151"],
     "mfcc": [*FRAMING, "num-ceps=20"],
 }
 LATER = {

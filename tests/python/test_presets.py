@@ -1,19 +1,25 @@
-"""Each preset against its project's own code. With -s it prints the figures of docs/python.md."""
+"""Each preset against its project's own code. With -s it prints the figures of docs/presets.md."""
 
+import importlib.metadata
 import json
+import runpy
+import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 import speechfeat
-from loading import require_models, unpack
+from loading import mvn_text, require_models, unpack
 from support import SPEECH, assert_log_mel_close, needs_kaldi, read_ark, read_wav, shell
 
 require_models()
 
 import kaldi_native_fbank  # noqa: E402
 import lhotse  # noqa: E402
+import librosa  # noqa: E402
 import torch  # noqa: E402
+import torchaudio  # noqa: E402
 import transformers  # noqa: E402
 from funasr.frontends.wav_frontend import WavFrontend  # noqa: E402
 from torchaudio.compliance import kaldi  # noqa: E402
@@ -34,9 +40,9 @@ def report(name, got, expected):
     assert difference.mean() < 5e-5
 
 
-def compare(name, ours, theirs):
+def compare(name, ours, theirs, clips=CLIPS):
     """The features of all the recordings by both, end to end."""
-    pairs = [(ours(clip), np.asarray(theirs(clip))) for clip in CLIPS]
+    pairs = [(ours(clip), np.asarray(theirs(clip))) for clip in clips]
     assert [got.shape for got, _ in pairs] == [expected.shape for _, expected in pairs]
     got, expected = (np.concatenate(side) for side in zip(*pairs, strict=True))
     report(name, got, expected)
@@ -121,6 +127,14 @@ def test_funasr_stacking_at_the_end(frames):
     assert_log_mel_close(got, funasr_front_end(dither=0, lfr_m=7, lfr_n=6)(clip).numpy())
 
 
+def test_funasr_statistics(backend):
+    unscaled = np.concatenate([speechfeat.Pipeline(STACKED)(clip, 16000) for clip in CLIPS])
+    Path("am.mvn").write_text(mvn_text(-unscaled.mean(0), 1 / unscaled.std(0)))
+    front = speechfeat.Pipeline(f"{STACKED} ! cmvn stats=am.mvn", backend=backend)
+    theirs = funasr_front_end(dither=0, lfr_m=7, lfr_n=6, cmvn_file="am.mvn")
+    compare(f"funasr with am.mvn, {backend}", lambda clip: front(clip, 16000), theirs)
+
+
 @needs_kaldi
 def test_hires(data, backend):
     options = "--use-energy=false --num-mel-bins=40 --num-ceps=40 --low-freq=20 --high-freq=-400"
@@ -151,7 +165,7 @@ def test_whisper(bins, padded, backend):
 @pytest.mark.parametrize("length", [201, 319, 320, 321, 479_999, 480_000, 500_000])
 @pytest.mark.parametrize("padded", [False, True])
 def test_whisper_at_the_limits(length, padded):
-    """Unlike Whisper's extractor by default, the preset never cuts a clip to 30 s."""
+    """Unlike Whisper's extractor by default, the preset alone does not cut a clip to 30 s."""
     clip = np.resize(CLIPS[-1][8000:], length)
     padding = "max_length" if padded else "longest"
     expected = transformers.WhisperFeatureExtractor()(
@@ -159,3 +173,160 @@ def test_whisper_at_the_limits(length, padded):
     ).input_features[0]
     got = speechfeat.fbank(clip, preset="whisper", pad_duration=30 * padded)
     np.testing.assert_allclose(got, expected.T, rtol=0, atol=2e-4)
+
+
+@pytest.mark.parametrize("length", [479_999, 480_000, 480_001, 500_000])
+def test_whisper_cut_to_30_seconds(length):
+    clip = np.resize(CLIPS[-1][8000:], length)
+    expected = transformers.WhisperFeatureExtractor()(clip, sampling_rate=16000).input_features[0]
+    got = speechfeat.fbank(clip, preset="whisper", pad_duration=30, cut_duration=30)
+    np.testing.assert_allclose(got, expected.T, rtol=0, atol=2e-4)
+
+
+def as_batch(clip):
+    """The samples and the lengths of a batch of one."""
+    return torch.from_numpy(clip)[None], torch.tensor([len(clip)])
+
+
+def clips_at(rate):
+    """The recordings as 16-bit files of another rate would hold them."""
+    resampled = (librosa.resample(clip, orig_sr=16000, target_sr=rate) for clip in CLIPS)
+    return [np.rint(clip * 32768) / 32768 for clip in resampled]
+
+
+def nemo_front_end(**options):
+    """Importing this file as a module would import all of NeMo, and a hundred other packages."""
+    folder = "nemo.collections.asr.parts.preprocessing"
+    unused = {
+        name: mock.Mock() for name in (f"{folder}.perturb", f"{folder}.segment", "nemo.utils")
+    }
+    file = f"{folder.replace('.', '/')}/features.py"
+    with mock.patch.dict(sys.modules, unused):
+        names = runpy.run_path(importlib.metadata.distribution("nemo_toolkit").locate_file(file))
+    front_end = names["FilterbankFeatures"](n_window_size=400, n_fft=512, **options).eval()
+
+    def valid_rows(clip):
+        columns, lengths = front_end(*as_batch(clip))
+        return columns[0].T[: lengths[0]]
+
+    return valid_rows
+
+
+@pytest.mark.parametrize("bins", [80, 128])
+def test_nemo(bins, backend):
+    ours = preset("nemo", backend, num_mel_bins=bins)
+    compare(f"nemo, NeMo, {bins} bins, {backend}", ours, nemo_front_end(nfilt=bins))
+
+
+def test_nemo_for_streaming(backend):
+    ours = preset("nemo", backend, subtract_mean=False, norm_vars=False)
+    compare(f"nemo, not normalised, {backend}", ours, nemo_front_end(nfilt=80, normalize="NA"))
+
+
+def test_nemo_against_transformers(backend):
+    extractor = transformers.ParakeetFeatureExtractor()
+
+    def theirs(clip):
+        batch = extractor(clip, sampling_rate=16000, return_tensors="pt")
+        return batch.input_features[0][: batch.attention_mask.sum()]
+
+    compare(f"nemo, transformers, {backend}", preset("nemo", backend), theirs)
+
+
+@pytest.mark.parametrize("ten_milliseconds", [False, True])
+def test_espnet(ten_milliseconds, backend):
+    from espnet2.asr.frontend.default import DefaultFrontend
+
+    front_end, ours = DefaultFrontend(), preset("espnet", backend)
+    if ten_milliseconds:
+        front_end = DefaultFrontend(win_length=400, hop_length=160)
+        ours = preset("espnet", backend, frame_length=25, frame_shift=10)
+    name = f"espnet, 10 ms {ten_milliseconds}, {backend}"
+    compare(name, ours, lambda clip: front_end(*as_batch(clip))[0][0])
+
+
+@pytest.mark.parametrize(("bins", "size"), [(40, 400), (80, 400), (80, 512)])
+def test_speechbrain(bins, size, backend):
+    from speechbrain.lobes.features import Fbank
+
+    front_end = Fbank(n_mels=bins, n_fft=size)
+    options = {} if bins == 40 else {"num_mel_bins": bins, "fft_size": size}
+    name = f"speechbrain, {bins} bins, FFT of {size}, {backend}"
+    ours = preset("speechbrain", backend, **options)
+    compare(name, ours, lambda clip: front_end(as_batch(clip)[0])[0])
+
+
+def compare_powers(name, ours, theirs, clips=CLIPS):
+    """Most powers are far below any absolute limit, so their logarithms are compared too."""
+    got, expected = compare(name, ours, theirs, clips)
+    report(f"{name}, logarithms", np.log(got + 1e-10), np.log(expected + 1e-10))
+
+
+@pytest.mark.filterwarnings("ignore:At least one mel filterbank")
+def test_torchaudio(backend):
+    transform = torchaudio.transforms.MelSpectrogram()
+    theirs = lambda clip: transform(torch.from_numpy(clip)).T  # noqa: E731
+    compare_powers(f"torchaudio, {backend}", preset("torchaudio", backend), theirs)
+
+
+def test_librosa(backend):
+    ours = preset("librosa", backend, sample_rate=22050)
+    theirs = lambda clip: librosa.feature.melspectrogram(y=clip).T  # noqa: E731
+    compare_powers(f"librosa, {backend}", ours, theirs, clips_at(22050))
+
+
+def test_wespeaker(backend):
+    def theirs(clip):
+        """WeSpeaker is not on PyPI. These are the arguments that it gives torchaudio."""
+        rows = kaldi.fbank(as_batch(clip)[0] * 32768, num_mel_bins=80, window_type="hamming")
+        return rows - rows.mean(0)
+
+    compare(f"wespeaker, {backend}", preset("wespeaker", backend), theirs)
+
+
+def test_w2v_bert(backend):
+    extractor = transformers.SeamlessM4TFeatureExtractor()
+    theirs = lambda clip: extractor(clip, sampling_rate=16000).input_features[0]  # noqa: E731
+    compare(f"w2v-bert, {backend}", preset("w2v-bert", backend), theirs)
+
+    front = speechfeat.Pipeline("fbank preset=w2v-bert", backend=backend)
+    got, lengths = front.batch(CLIPS, sample_rate=16000, true_lengths=True)
+    batch = extractor(CLIPS, sampling_rate=16000, return_tensors="np")
+    assert lengths.tolist() == batch.attention_mask.sum(1).tolist()
+    np.testing.assert_allclose(got, batch.input_features, rtol=0, atol=2e-3)
+
+
+def test_ast(backend):
+    """The last clip is longer than the model's 1024 frames. Padding is left out of the figures."""
+    extractor, ours = transformers.ASTFeatureExtractor(), preset("ast", backend)
+    got, expected = [], []
+    for clip in [*CLIPS, np.concatenate(CLIPS)]:
+        mine, theirs = ours(clip), extractor(clip, sampling_rate=16000).input_values[0]
+        frames = 1 + (len(clip) - 400) // 160
+        np.testing.assert_allclose(mine[frames:], theirs[frames:], rtol=0, atol=1e-6)
+        got.append(mine[:frames])
+        expected.append(theirs[:frames])
+    report(f"ast, {backend}", np.concatenate(got), np.concatenate(expected))
+
+
+def test_hifigan(backend):
+    filters = librosa.filters.mel(sr=22050, n_fft=1024, n_mels=80, fmax=8000)
+
+    def theirs(clip):
+        """HiFi-GAN is not on PyPI. It is built on these two functions, with these sizes."""
+        extended = torch.from_numpy(np.pad(clip, 384, "reflect"))
+        window = torch.hann_window(1024)
+        bins = torch.stft(extended, 1024, 256, window=window, center=False, return_complex=True)
+        magnitudes = np.sqrt(np.abs(bins.numpy()) ** 2 + 1e-9)
+        return np.log(np.maximum(filters @ magnitudes, 1e-5)).T
+
+    ours = preset("hifigan", backend, sample_rate=22050)
+    compare(f"hifigan, {backend}", ours, theirs, clips_at(22050))
+
+
+def test_vocos(backend):
+    from vocos.feature_extractors import MelSpectrogramFeatures
+
+    front_end, ours = MelSpectrogramFeatures(), preset("vocos", backend, sample_rate=24000)
+    theirs = lambda clip: front_end(as_batch(clip)[0])[0].T  # noqa: E731
+    compare(f"vocos, {backend}", ours, theirs, clips_at(24000))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from make import BROKEN, FRONT, LINE, LOADER, PLAIN_C, WHOLE, make_corpus
-from support import BUILD, ROOT, assert_same, features, launch, read_ark
+from support import BUILD, ROOT, assert_same, features, launch, read_ark, refuse
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/loader.json"))
 ROUNDING = 1e-4  # the C library's logarithm differs between machines
@@ -56,6 +56,11 @@ def test_a_broken_run_is_resumed(kind):
     else:
         got = {path.stem: np.load(path) for path in sorted(Path("npy/f").iterdir())}
     assert_same(got, read_ark("whole/f.ark"), ROUNDING)
+
+
+def test_a_broken_run_is_not_resumed_with_an_option_that_came_later():
+    line = LINE.replace("fbank", "fbank preemphasis-scope=signal")
+    refuse(f"{line} ! {BROKEN['ark']} resume=true", "changed.*preemphasis-scope=signal", PLAIN_C)
 
 
 @pytest.mark.parametrize("states_durations", [False, True])
