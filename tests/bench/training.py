@@ -145,6 +145,24 @@ def whisper(bench: Bench, clips: list[Any]) -> None:
     )
 
 
+def nemo(bench: Bench, clips: list[Any]) -> None:
+    """Both normalise each clip."""
+    if not installed("transformers", "torch", "librosa"):
+        return
+    import speechfeat
+    import transformers
+
+    extractor = transformers.ParakeetFeatureExtractor()
+    bench.compare(
+        "NeMo log-mel",
+        on_each(lambda clip: speechfeat.fbank(clip, preset="nemo"), clips),
+        on_each(lambda clip: extractor(clip, sampling_rate=RATE), clips),
+        "5 times",
+        len(clips) * CLIP_SECONDS,
+        chart="transformers",
+    )
+
+
 def overhead(bench: Bench, clip: Any) -> None:
     """What a call on one second of audio costs beyond the time inside its kernels."""
     import speechfeat
@@ -280,6 +298,7 @@ def run(bench: Bench) -> None:
             overhead(bench, clips[0])
             fbank(bench, clips)
             whisper(bench, clips)
+            nemo(bench, clips)
             if bench.has("flac"):
                 paths = make_flac(bench)
                 from_flac(bench, paths)
