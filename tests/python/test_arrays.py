@@ -114,7 +114,7 @@ def test_too_short_gives_no_frames(length):
     ("samples", "options", "error", "message"),
     [
         (SAMPLES, {"num_bins": 80}, speechfeat.Error, "fbank has no option 'num-bins'"),
-        (SAMPLES, {"preset": "nemo"}, speechfeat.Error, "one of kaldi, icefall"),
+        (SAMPLES, {"preset": "nobody"}, speechfeat.Error, "one of kaldi, icefall"),
         (SAMPLES, {"num_mel_bins": 2}, speechfeat.Error, "out of range"),
         (SAMPLES, {"dither": float("nan")}, speechfeat.Error, "must be a number"),
         (SAMPLES, {"dither": 1j}, TypeError, "dither must be"),
