@@ -152,15 +152,11 @@ static bool draft_positions(SpfSpectralPlan *plan, const SpfSpectralOptions *o,
     return true;
 }
 
-static bool draft_duration(SpfSpectralPlan *plan, const SpfSpectralOptions *o,
-                           SpfKernelError *error)
+static void draft_duration(SpfSpectralPlan *plan, const SpfSpectralOptions *o)
 {
     plan->cut_length =
         o->cut_duration > 0 ? llround(o->cut_duration * o->sample_frequency) : SPF_OPEN_ENDED;
     plan->pad_length = spf_min(llround(o->pad_duration * o->sample_frequency), plan->cut_length);
-    if (!length(&plan->base, plan->cut_length))
-        return spf_fail(error, "cut-duration=%g is too short for one frame", o->cut_duration);
-    return true;
 }
 
 static bool draft_columns(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfKernelError *error)
@@ -284,12 +280,12 @@ SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfKernelError *error)
         .energy_floor = fmaxf(SPF_EPSILON, (float)o->energy_floor),
     };
     if (!draft_sizes(&draft, o, error) || !draft_fft_size(&draft, o, error) ||
-        !draft_positions(&draft, o, error) || !draft_duration(&draft, o, error) ||
-        !draft_columns(&draft, o, error))
+        !draft_positions(&draft, o, error) || !draft_columns(&draft, o, error))
         return NULL;
     const size_t weights = spf_mel_design(o, draft.fft_size, NULL, NULL, error);
     if (!weights)
         return NULL;
+    draft_duration(&draft, o);
     draft_passes(&draft);
 
     SpfPlan *base = &draft.base;

@@ -105,6 +105,9 @@ gboolean spf_front_end_finish(gpointer data, GError **error)
     settings->plan = spf_plan_share(plan, &cause, error);
     if (!settings->plan)
         return FALSE;
+    if (!plan->geometry->length(plan, SPF_OPEN_ENDED))
+        return spf_throw(error, SPF_ERROR_SETTINGS, "cut-duration=%g is too short for one frame",
+                         spectral->cut_duration);
     post->dim = plan->output_dim;
     if (post->pad_with == SPF_PAD_ZEROS)
         post->pad_frames = plan->geometry->length(plan, pad_length(settings));
