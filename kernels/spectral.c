@@ -317,3 +317,14 @@ SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfKernelError *error)
     fill_fft(plan);
     return &plan->base;
 }
+
+SpfPlan *spf_spectral_cut_plan(const SpfSpectralPlan *plan, int64_t samples, SpfKernelError *error)
+{
+    SpfSpectralPlan *copy = spf_plan_allocate(&plan->base, plan->base.size, error);
+    if (!copy)
+        return NULL;
+    if (!length(&plan->base, samples))
+        samples = spf_max(plan->frame_length, plan->frame_shift);
+    copy->cut_length = spf_min(samples, plan->cut_length);
+    return &copy->base;
+}

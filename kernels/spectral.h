@@ -48,6 +48,9 @@ typedef struct {
 /* Kaldi's defaults for a filter bank. */
 SpfSpectralOptions spf_spectral_defaults(void);
 SpfPlan *spf_spectral_plan(const SpfSpectralOptions *options, SpfKernelError *error);
+/* A copy of a plan without padding, which reads at most `samples`, or as many as one frame needs.
+ */
+SpfPlan *spf_spectral_cut_plan(const SpfSpectralPlan *plan, int64_t samples, SpfKernelError *error);
 /* The frames that this many samples would give if they were not extended to pad_length. */
 int64_t spf_spectral_unpadded_length(const SpfSpectralPlan *plan, int64_t samples);
 

@@ -109,8 +109,6 @@ gboolean spf_front_end_finish(gpointer data, GError **error)
         return spf_throw(error, SPF_ERROR_SETTINGS, "cut-duration=%g is too short for one frame",
                          spectral->cut_duration);
     post->dim = plan->output_dim;
-    if (post->pad_with == SPF_PAD_ZEROS)
-        post->pad_frames = plan->geometry->length(plan, pad_length(settings));
     settings->warning = check_framing(settings);
     return settings->vtln_map ? read_warps(settings, error) : TRUE;
 }
@@ -169,31 +167,56 @@ static gboolean add_resampler(SpfRequest *request, GError **error)
     return TRUE;
 }
 
-static gboolean add_spectral(SpfRequest *request, GError **error)
+/* A new reference to the plan with this utterance's warp. */
+static SpfSharedPlan *find_plan(SpfRequest *request, GError **error)
 {
     const SpfFrontEndSettings *settings = request->settings;
     const SpfUtterance *utterance = request->utterance;
-    if (!settings->warps) {
-        spf_pass_add(request->pass, settings->plan);
-        return TRUE;
-    }
+    if (!settings->warps)
+        return g_bytes_ref(settings->plan);
 
     const double *warp =
         utterance->key ? g_hash_table_lookup(settings->warps, utterance->key) : NULL;
     if (!warp)
         warp = g_hash_table_lookup(settings->warps, spf_utterance_speaker(utterance));
-    if (!warp)
-        return spf_throw(error, SPF_ERROR_FORMAT, "vtln-map has no factor for it or its speaker");
+    if (!warp) {
+        (void)spf_throw(error, SPF_ERROR_FORMAT, "vtln-map has no factor for it or its speaker");
+        return NULL;
+    }
 
     SpfKernelError cause;
-    g_autoptr(SpfSharedPlan) plan =
-        spf_plan_cache_get(settings->warped_plans, (SpfPlanKey){.factor = *warp},
-                           make_spectral_plan, settings, &cause);
-    if (!plan)
-        return spf_throw_kernel(error, SPF_ERROR_SETTINGS, &cause);
-    spf_request_log(request, "a warp of %g", *warp);
-    spf_pass_add(request->pass, plan);
-    return TRUE;
+    SpfSharedPlan *plan = spf_plan_cache_get(settings->warped_plans, (SpfPlanKey){.factor = *warp},
+                                             make_spectral_plan, settings, &cause);
+    if (plan)
+        spf_request_log(request, "a warp of %g", *warp);
+    else
+        (void)spf_throw_kernel(error, SPF_ERROR_SETTINGS, &cause);
+    return plan;
+}
+
+static gboolean add_spectral(SpfRequest *request, GError **error)
+{
+    const SpfFrontEndSettings *settings = request->settings;
+    const gint64 true_samples = spf_pass_true_length(request->pass);
+    g_autoptr(SpfSharedPlan) shared = find_plan(request, error);
+    if (!shared)
+        return FALSE;
+    if (settings->post.pad_with == SPF_PAD_SILENCE || true_samples < 0) {
+        spf_pass_add(request->pass, shared);
+        return TRUE;
+    }
+    /* Audio that comes padded gives the frames that it would give without. */
+    SpfKernelError cause;
+    const SpfSpectralPlan *plan = (const SpfSpectralPlan *)spf_plan_of(shared);
+    return spf_pass_take(request->pass, spf_spectral_cut_plan(plan, true_samples, &cause), &cause,
+                         error);
+}
+
+/* The frames of this many samples, or of pad-duration if that is more. `samples` may be -1. */
+static gint64 padded_frames(const SpfFrontEndSettings *settings, gint64 samples)
+{
+    const SpfPlan *plan = spf_plan_of(settings->plan);
+    return plan->geometry->length(plan, MAX(samples, pad_length(settings)));
 }
 
 /* By how much the augmenters before it have sped an utterance up. */
@@ -266,5 +289,7 @@ gboolean spf_front_end_prepare(SpfRequest *request, GError **error)
     note_padding(request, samples, true_samples);
     if (settings->warning)
         spf_pass_warn(request->pass, g_strdup(settings->warning));
-    return spf_postprocess_prepare(&settings->post, request, error);
+    const gint64 least =
+        settings->post.pad_with == SPF_PAD_ZEROS ? padded_frames(settings, samples) : 0;
+    return spf_postprocess_prepare(&settings->post, request, least, error);
 }

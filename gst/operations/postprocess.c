@@ -16,11 +16,8 @@ static gint64 true_frames(const SpfPass *pass)
 
 static gboolean add_cut(const SpfPostprocess *self, SpfPass *pass, GError **error)
 {
-    const gint64 frames = spf_pass_length(pass);
-    gint64 most = self->num_frames ? self->num_frames : SPF_OPEN_ENDED;
-    if (self->pad_with == SPF_PAD_ZEROS && frames > 0)
-        most = MIN(most, true_frames(pass));
-    if (most == SPF_OPEN_ENDED || (frames >= 0 && frames <= most))
+    const gint64 frames = spf_pass_length(pass), most = self->num_frames;
+    if (!most || (frames >= 0 && frames <= most))
         return TRUE;
     SpfKernelError cause;
     return spf_pass_take(pass, spf_resize_plan(self->dim, 0, most, 0, &cause), &cause, error);
@@ -107,12 +104,12 @@ static gboolean add_stacking(const SpfPostprocess *self, SpfPass *pass, GError *
     return TRUE;
 }
 
-gboolean spf_postprocess_prepare(const SpfPostprocess *self, SpfRequest *request, GError **error)
+gboolean spf_postprocess_prepare(const SpfPostprocess *self, SpfRequest *request, gint64 least,
+                                 GError **error)
 {
     SpfPass *pass = request->pass;
-    /* Frames of audio that came padded are cut off, and must come back as padding. */
-    const gint64 least =
-        self->num_frames ? self->num_frames : MAX(self->pad_frames, spf_pass_length(pass));
+    if (self->num_frames)
+        least = self->num_frames;
     return add_cut(self, pass, error) && add_scaling(self, request, error) &&
            add_normalisation(self, request, error) && add_padding(self, pass, least, error) &&
            add_stacking(self, pass, error);

@@ -17,12 +17,12 @@ typedef struct {
     SpfPadWith pad_with;
     int stack_frames;
 
-    /* These are no options. */
-    int dim;           /* of a frame */
-    gint64 pad_frames; /* what pad-duration comes to, under SPF_PAD_ZEROS */
+    int dim; /* of a frame; it is no option */
 } SpfPostprocess;
 
-/* Adds the stages. `self` must outlive the pass. */
-gboolean spf_postprocess_prepare(const SpfPostprocess *self, SpfRequest *request, GError **error);
+/* Adds the stages, which pad to `least` frames unless num_frames is set. `self` must outlive the
+ * pass. */
+gboolean spf_postprocess_prepare(const SpfPostprocess *self, SpfRequest *request, gint64 least,
+                                 GError **error);
 /* What becomes of a value in a frame that has no say in the statistics, such as one of padding. */
 float spf_postprocess_constant(const SpfPostprocess *self, double value);
