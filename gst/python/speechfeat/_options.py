@@ -12,14 +12,18 @@ Text = StrPath | int | Sequence[float]  # a path, a word, or numbers that are jo
 
 
 class FbankOptions(TypedDict, total=False):
-    preset: Literal["kaldi", "icefall", "wenet", "funasr", "whisper"] | None
+    preset: Literal["kaldi", "icefall", "wenet", "funasr", "whisper", "nemo", "espnet", "speechbrain", "torchaudio", "librosa", "wespeaker", "w2v-bert", "ast", "hifigan", "vocos"] | None
     """Sets other properties to those of a model's front end."""
     use_energy: bool | None
     """Add a column with the log energy."""
     use_power: bool | None
     """Filter the power spectrum, not the magnitudes."""
+    power_offset: float | None
+    """Added to the power before the root that gives a magnitude."""
     use_log_fbank: bool | None
     """Take the logarithm of the filters' outputs."""
+    log_offset: float | None
+    """Added to the filters' outputs, before log-floor and the logarithm."""
     log_floor: float | None
     """Least filter output, before the logarithm."""
     log10: bool | None
@@ -30,6 +34,10 @@ class FbankOptions(TypedDict, total=False):
     """Added to every value, after dynamic-range."""
     output_scale: float | None
     """Multiplies every value, after output-offset."""
+    num_frames: int | None
+    """Cut to this many frames, or pad with frames that are 0 before output-offset; 0 for neither."""
+    stack_frames: int | None
+    """Put this many frames side by side in each row, with zeros to fill the last."""
     config: Text | None
     """A Kaldi conf file. It beats preset, and properties beat it."""
     sample_frequency: float | None
@@ -50,12 +58,26 @@ class FbankOptions(TypedDict, total=False):
     """Frame length in milliseconds."""
     frame_shift: float | None
     """Frame shift in milliseconds."""
+    frame_length_samples: int | None
+    """Frame length in samples; 0 to use frame-length."""
+    frame_shift_samples: int | None
+    """Frame shift in samples; 0 to use frame-shift."""
     snip_edges: bool | None
     """Only frames that fit in the audio; otherwise one for each shift, with mirrored ends."""
     center: bool | None
     """Centre frame t on sample t times the shift, with reflected ends; beats snip-edges."""
+    center_offset: int | None
+    """Samples by which center moves each frame on."""
+    last_frame: bool | None
+    """Let center give one more frame than there are whole shifts, as torch.stft does."""
+    edge: Literal["reflect", "zero"] | None
+    """What a frame reads beyond the ends of the audio."""
     pad_duration: float | None
     """Extend shorter audio with silence to this many seconds."""
+    pad_with: Literal["silence", "zeros"] | None
+    """What pad-duration and audio that comes padded give."""
+    cut_duration: float | None
+    """Cut longer audio to this many seconds; 0 for no limit."""
     dither: float | None
     """Standard deviation of the added noise, in 16-bit steps; 0 for none."""
     seed: int | None
@@ -64,16 +86,22 @@ class FbankOptions(TypedDict, total=False):
     """Subtract each frame's mean."""
     preemphasis_coefficient: float | None
     """Share of the previous sample to subtract."""
-    window_type: Literal["povey", "hanning", "hamming", "sine", "blackman", "rectangular", "periodic-hann"] | None
+    preemphasis_scope: Literal["frame", "signal"] | None
+    """What pre-emphasis is applied to."""
+    window_type: Literal["povey", "hanning", "hamming", "sine", "blackman", "rectangular", "periodic-hann", "periodic-hamming"] | None
     """The window."""
     blackman_coeff: float | None
     """Constant of the Blackman window."""
     round_to_power_of_two: bool | None
     """Pad each frame to a power of two for the FFT."""
+    fft_size: int | None
+    """Pad each frame to this many samples for the FFT; 0 to use round-to-power-of-two."""
     num_mel_bins: int | None
     """Number of mel filters."""
-    mel_style: Literal["kaldi", "slaney"] | None
+    mel_style: Literal["kaldi", "slaney", "htk", "speechbrain"] | None
     """The mel scale and the filters' height."""
+    allow_empty_filters: bool | None
+    """Accept filters that cover no FFT bin, and so give 0."""
     low_freq: float | None
     """Lower edge of the filters, in Hz."""
     high_freq: float | None
@@ -94,6 +122,14 @@ class FbankOptions(TypedDict, total=False):
     """Put the energy or C0 last, as HTK does."""
     subtract_mean: bool | None
     """Subtract each column's mean over the utterance."""
+    norm_vars: bool | None
+    """After subtract-mean, divide by the standard deviation too."""
+    unbiased: bool | None
+    """Take the variance for norm-vars over one frame fewer than there are."""
+    variance_offset: float | None
+    """Added to the variance for norm-vars, before its root."""
+    deviation_offset: float | None
+    """Added to the standard deviation for norm-vars."""
     backend: Literal["auto", "cpu", "cuda"] | None
     """Where to compute."""
     device: Text | None
@@ -133,12 +169,26 @@ class MfccOptions(TypedDict, total=False):
     """Frame length in milliseconds."""
     frame_shift: float | None
     """Frame shift in milliseconds."""
+    frame_length_samples: int | None
+    """Frame length in samples; 0 to use frame-length."""
+    frame_shift_samples: int | None
+    """Frame shift in samples; 0 to use frame-shift."""
     snip_edges: bool | None
     """Only frames that fit in the audio; otherwise one for each shift, with mirrored ends."""
     center: bool | None
     """Centre frame t on sample t times the shift, with reflected ends; beats snip-edges."""
+    center_offset: int | None
+    """Samples by which center moves each frame on."""
+    last_frame: bool | None
+    """Let center give one more frame than there are whole shifts, as torch.stft does."""
+    edge: Literal["reflect", "zero"] | None
+    """What a frame reads beyond the ends of the audio."""
     pad_duration: float | None
     """Extend shorter audio with silence to this many seconds."""
+    pad_with: Literal["silence", "zeros"] | None
+    """What pad-duration and audio that comes padded give."""
+    cut_duration: float | None
+    """Cut longer audio to this many seconds; 0 for no limit."""
     dither: float | None
     """Standard deviation of the added noise, in 16-bit steps; 0 for none."""
     seed: int | None
@@ -147,16 +197,22 @@ class MfccOptions(TypedDict, total=False):
     """Subtract each frame's mean."""
     preemphasis_coefficient: float | None
     """Share of the previous sample to subtract."""
-    window_type: Literal["povey", "hanning", "hamming", "sine", "blackman", "rectangular", "periodic-hann"] | None
+    preemphasis_scope: Literal["frame", "signal"] | None
+    """What pre-emphasis is applied to."""
+    window_type: Literal["povey", "hanning", "hamming", "sine", "blackman", "rectangular", "periodic-hann", "periodic-hamming"] | None
     """The window."""
     blackman_coeff: float | None
     """Constant of the Blackman window."""
     round_to_power_of_two: bool | None
     """Pad each frame to a power of two for the FFT."""
+    fft_size: int | None
+    """Pad each frame to this many samples for the FFT; 0 to use round-to-power-of-two."""
     num_mel_bins: int | None
     """Number of mel filters."""
-    mel_style: Literal["kaldi", "slaney"] | None
+    mel_style: Literal["kaldi", "slaney", "htk", "speechbrain"] | None
     """The mel scale and the filters' height."""
+    allow_empty_filters: bool | None
+    """Accept filters that cover no FFT bin, and so give 0."""
     low_freq: float | None
     """Lower edge of the filters, in Hz."""
     high_freq: float | None
@@ -177,6 +233,14 @@ class MfccOptions(TypedDict, total=False):
     """Put the energy or C0 last, as HTK does."""
     subtract_mean: bool | None
     """Subtract each column's mean over the utterance."""
+    norm_vars: bool | None
+    """After subtract-mean, divide by the standard deviation too."""
+    unbiased: bool | None
+    """Take the variance for norm-vars over one frame fewer than there are."""
+    variance_offset: float | None
+    """Added to the variance for norm-vars, before its root."""
+    deviation_offset: float | None
+    """Added to the standard deviation for norm-vars."""
     backend: Literal["auto", "cpu", "cuda"] | None
     """Where to compute."""
     device: Text | None
@@ -188,14 +252,18 @@ class MfccOptions(TypedDict, total=False):
 
 
 class FrontEndOptions(TypedDict, total=False):
-    preset: Literal["kaldi", "icefall", "wenet", "funasr", "whisper", "hires"] | None
+    preset: Literal["kaldi", "icefall", "wenet", "funasr", "whisper", "nemo", "espnet", "speechbrain", "torchaudio", "librosa", "wespeaker", "w2v-bert", "ast", "hifigan", "vocos", "hires"] | None
     """Sets other properties to those of a model's front end."""
     use_energy: bool | None
     """Add a column with the log energy."""
     use_power: bool | None
     """Filter the power spectrum, not the magnitudes."""
+    power_offset: float | None
+    """Added to the power before the root that gives a magnitude."""
     use_log_fbank: bool | None
     """Take the logarithm of the filters' outputs."""
+    log_offset: float | None
+    """Added to the filters' outputs, before log-floor and the logarithm."""
     log_floor: float | None
     """Least filter output, before the logarithm."""
     log10: bool | None
@@ -206,6 +274,10 @@ class FrontEndOptions(TypedDict, total=False):
     """Added to every value, after dynamic-range."""
     output_scale: float | None
     """Multiplies every value, after output-offset."""
+    num_frames: int | None
+    """Cut to this many frames, or pad with frames that are 0 before output-offset; 0 for neither."""
+    stack_frames: int | None
+    """Put this many frames side by side in each row, with zeros to fill the last."""
     config: Text | None
     """A Kaldi conf file. It beats preset, and properties beat it."""
     sample_frequency: float | None
@@ -226,12 +298,26 @@ class FrontEndOptions(TypedDict, total=False):
     """Frame length in milliseconds."""
     frame_shift: float | None
     """Frame shift in milliseconds."""
+    frame_length_samples: int | None
+    """Frame length in samples; 0 to use frame-length."""
+    frame_shift_samples: int | None
+    """Frame shift in samples; 0 to use frame-shift."""
     snip_edges: bool | None
     """Only frames that fit in the audio; otherwise one for each shift, with mirrored ends."""
     center: bool | None
     """Centre frame t on sample t times the shift, with reflected ends; beats snip-edges."""
+    center_offset: int | None
+    """Samples by which center moves each frame on."""
+    last_frame: bool | None
+    """Let center give one more frame than there are whole shifts, as torch.stft does."""
+    edge: Literal["reflect", "zero"] | None
+    """What a frame reads beyond the ends of the audio."""
     pad_duration: float | None
     """Extend shorter audio with silence to this many seconds."""
+    pad_with: Literal["silence", "zeros"] | None
+    """What pad-duration and audio that comes padded give."""
+    cut_duration: float | None
+    """Cut longer audio to this many seconds; 0 for no limit."""
     dither: float | None
     """Standard deviation of the added noise, in 16-bit steps; 0 for none."""
     seed: int | None
@@ -240,16 +326,22 @@ class FrontEndOptions(TypedDict, total=False):
     """Subtract each frame's mean."""
     preemphasis_coefficient: float | None
     """Share of the previous sample to subtract."""
-    window_type: Literal["povey", "hanning", "hamming", "sine", "blackman", "rectangular", "periodic-hann"] | None
+    preemphasis_scope: Literal["frame", "signal"] | None
+    """What pre-emphasis is applied to."""
+    window_type: Literal["povey", "hanning", "hamming", "sine", "blackman", "rectangular", "periodic-hann", "periodic-hamming"] | None
     """The window."""
     blackman_coeff: float | None
     """Constant of the Blackman window."""
     round_to_power_of_two: bool | None
     """Pad each frame to a power of two for the FFT."""
+    fft_size: int | None
+    """Pad each frame to this many samples for the FFT; 0 to use round-to-power-of-two."""
     num_mel_bins: int | None
     """Number of mel filters."""
-    mel_style: Literal["kaldi", "slaney"] | None
+    mel_style: Literal["kaldi", "slaney", "htk", "speechbrain"] | None
     """The mel scale and the filters' height."""
+    allow_empty_filters: bool | None
+    """Accept filters that cover no FFT bin, and so give 0."""
     low_freq: float | None
     """Lower edge of the filters, in Hz."""
     high_freq: float | None
@@ -270,6 +362,14 @@ class FrontEndOptions(TypedDict, total=False):
     """Put the energy or C0 last, as HTK does."""
     subtract_mean: bool | None
     """Subtract each column's mean over the utterance."""
+    norm_vars: bool | None
+    """After subtract-mean, divide by the standard deviation too."""
+    unbiased: bool | None
+    """Take the variance for norm-vars over one frame fewer than there are."""
+    variance_offset: float | None
+    """Added to the variance for norm-vars, before its root."""
+    deviation_offset: float | None
+    """Added to the standard deviation for norm-vars."""
     backend: Literal["auto", "cpu", "cuda"] | None
     """Where to compute."""
     device: Text | None
