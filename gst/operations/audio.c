@@ -33,7 +33,7 @@ gboolean spf_audio_add_mono(SpfRequest *request, const SpfMonoOptions *options, 
         return TRUE;
     if (!(rate > wanted ? options->allow_downsample : options->allow_upsample))
         return spf_throw(error, SPF_ERROR_FORMAT,
-                         "the audio is %d Hz, but the features need %d; set sample-frequency=%d or "
+                         "the audio is %d Hz, but sample-frequency is %d; set sample-frequency=%d or "
                          "allow-%ssample=true",
                          rate, wanted, rate, rate > wanted ? "down" : "up");
 

@@ -1,7 +1,6 @@
 #include "gst/operations/frontend.h"
 
 #include "gst/formats/lines.h"
-#include "kernels/resample.h"
 
 static const SpfSpectralPlan *plan_of(const SpfFrontEndSettings *settings)
 {
@@ -75,8 +74,6 @@ static const char *find_conflict(const SpfFrontEndSettings *settings)
     const SpfSpectralOptions *spectral = &settings->spectral;
     if (spectral->sample_frequency != floor(spectral->sample_frequency))
         return "sample-frequency must be a whole number of Hz";
-    if (settings->downmix && settings->channel > 0)
-        return "downmix and channel exclude each other";
     if (settings->post.cmvn.norm_vars && !settings->post.cmvn.norm_means)
         return "norm-vars needs subtract-mean; for no normalisation, set norm-vars=false too";
     if (spectral->cut_duration > 0 && spectral->cut_duration < spectral->pad_duration)
@@ -97,7 +94,8 @@ gboolean spf_front_end_finish(gpointer data, GError **error)
         spectral->log_floor = SPF_EPSILON;
         post->output_scale = post->stack_frames = 1;
     }
-    settings->resamplers = spf_plan_cache_new();
+    if (!spf_mono_finish(&settings->mono, error))
+        return FALSE;
     settings->warped_plans = spf_plan_cache_new();
     SpfKernelError cause;
     SpfPlan *plan =
@@ -119,7 +117,7 @@ void spf_front_end_clear(gpointer data)
     g_clear_pointer(&settings->plan, g_bytes_unref);
     g_clear_pointer(&settings->warning, g_free);
     g_clear_pointer(&settings->warps, g_hash_table_unref);
-    g_clear_pointer(&settings->resamplers, spf_plan_cache_free);
+    spf_mono_clear(&settings->mono);
     g_clear_pointer(&settings->warped_plans, spf_plan_cache_free);
 }
 
@@ -137,33 +135,6 @@ gboolean spf_front_end_output_format(gconstpointer data, const SpfFormat *input,
     *output =
         spf_feature_format(plan->base.output_dim * stacked, spf_front_end_rate(settings),
                            (gint64)plan->frame_shift * stacked, plan->num_ceps ? "mfcc" : "fbank");
-    return TRUE;
-}
-
-static SpfPlan *make_resampler(gconstpointer settings, SpfPlanKey key, SpfKernelError *error)
-{
-    return spf_resample_plan(key.rate, spf_front_end_rate(settings), error);
-}
-
-static gboolean add_resampler(SpfRequest *request, GError **error)
-{
-    const SpfFrontEndSettings *settings = request->settings;
-    const int rate = request->input->rate_n, wanted = spf_front_end_rate(settings);
-    if (rate == wanted)
-        return TRUE;
-    if (!(rate > wanted ? settings->allow_downsample : settings->allow_upsample))
-        return spf_throw(error, SPF_ERROR_FORMAT,
-                         "the audio is %d Hz, but the features need %d; set sample-frequency=%d or "
-                         "allow-%ssample=true",
-                         rate, wanted, rate, rate > wanted ? "down" : "up");
-
-    SpfKernelError cause;
-    g_autoptr(SpfSharedPlan) plan = spf_plan_cache_get(
-        settings->resamplers, (SpfPlanKey){.rate = rate}, make_resampler, settings, &cause);
-    if (!plan)
-        return spf_throw_kernel(error, SPF_ERROR_FORMAT, &cause);
-    spf_request_log(request, "resampled from %d to %d Hz", rate, wanted);
-    spf_pass_add(request->pass, plan);
     return TRUE;
 }
 
@@ -268,19 +239,13 @@ gboolean spf_front_end_prepare(SpfRequest *request, GError **error)
 {
     const SpfFrontEndSettings *settings = request->settings;
     const gint64 length = spf_utterance_length_in(request->utterance, request->input);
-    const int channels = request->input->pcm.channels;
 
     if (request->live && length < 0 && !check_live(settings, error))
         return FALSE;
-    if (settings->channel >= channels)
-        return spf_throw(error, SPF_ERROR_FORMAT, "the audio has no channel %d, only 0 to %d",
-                         settings->channel, channels - 1);
     if (length >= 0 && spf_format_seconds(request->input, length) < settings->min_duration)
         return spf_throw(error, SPF_ERROR_LEFT_OUT, "%g s is shorter than min-duration",
                          spf_format_seconds(request->input, length));
-    spf_pass_set_channel(request->pass,
-                         settings->downmix ? SPF_DOWNMIX : MAX(settings->channel, 0));
-    if (!add_resampler(request, error))
+    if (!spf_audio_add_mono(request, &settings->mono, spf_front_end_rate(settings), error))
         return FALSE;
     const gint64 samples = spf_pass_length(request->pass);
     const gint64 true_samples = spf_pass_true_length(request->pass);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "gst/operations/audio.h"
 #include "gst/operations/postprocess.h"
 #include "kernels/spectral.h"
 
@@ -11,15 +12,14 @@ typedef struct {
     SpfPostprocess post;
     int preset;
     const char *config, *vtln_map;
-    int channel;
-    gboolean downmix, allow_downsample, allow_upsample;
+    SpfMonoOptions mono;
     double min_duration;
     gint64 seed;
 
     SpfSharedPlan *plan;
     char *warning; /* about the settings, or NULL */
     GHashTable *warps;
-    SpfPlanCache *resamplers, *warped_plans;
+    SpfPlanCache *warped_plans;
 } SpfFrontEndSettings;
 
 extern const SpfOption spf_front_end_options[];

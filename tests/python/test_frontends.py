@@ -221,7 +221,7 @@ def test_cepstra_can_be_standardised():
     ("line", "cause"),
     [
         ("fbank preset=ast allow-empty-filters=false", "filter 3 .*allow-empty-filters=true"),
-        ("fbank preset=vocos", "16000 Hz, but the features need 24000.*allow-upsample"),
+        ("fbank preset=vocos", "16000 Hz, but sample-frequency is 24000.*allow-upsample"),
         ("fbank preset=nemo subtract-mean=false", "set norm-vars=false"),
         ("fbank frame-length-samples=3", "frame-length-samples=3 must be 4 to"),
         ("fbank fft-size=256", "fft-size=256 must be even, and at least the frame's 400"),
