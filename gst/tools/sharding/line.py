@@ -8,7 +8,8 @@ SOURCES = ("corpussrc", "arkreader")
 WRITERS = ("arkwriter", "npywriter")
 LISTS = ("scp", "utt2num-frames", "utt2dur", "utt2spk")
 COMPUTING = (
-    *("fbank", "mfcc", "cmvn", "deltas", "splice"),
+    *("fbank", "mfcc", "cmvn", "deltas", "splice", "waveform"),
+    *("crop-augment", "noise-augment", "reverb-augment"),
     *("spec-augment", "speed-augment", "tempo-augment", "volume-augment"),
 )
 DATA_DIRECTORY = ("wav.scp", "segments", "utt2spk", "spk2utt")
