@@ -3,6 +3,7 @@
 #include "gst/app/call.h"
 #include "gst/app/input.h"
 #include "gst/app/line.h"
+#include "gst/engine/backlog.h"
 #include "gst/engine/memory.h"
 #include "gst/engine/piece.h"
 
@@ -10,6 +11,10 @@ struct SpeechfeatStream {
     SpeechfeatLine *line;
     SpfFormat input;
     SpfPrepared prepared;
+    /* For a line that needs the length: the input so far, and the utterance before the line. */
+    SpfBacklog *collected;
+    SpfUtterance *utterance;
+
     gint64 produced;
     gboolean has_data, ended;
     guint generation;
@@ -34,6 +39,10 @@ static gboolean open_stream(SpeechfeatStream *self, const SpeechfeatInput *like,
     const SpfLineInput input = {.utterance = item.utterance, .format = &item.format, .live = live};
     if (!spf_line_prepare(line->steps, input, &self->prepared, error))
         return FALSE;
+    if (spf_line_needs_length(line->steps)) {
+        self->collected = spf_backlog_new(SPF_MAX_BACKLOG_BYTES);
+        self->utterance = spf_utterance_ref(item.utterance);
+    }
 
     /* An utterance without a speaker has no earlier ones, so it only lacks what a barrier gives. */
     for (guint i = 0; i < line->steps->count; i++)
@@ -63,16 +72,17 @@ void speechfeat_stream_free(SpeechfeatStream *self)
         return;
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     spf_prepared_clear(&self->prepared);
+    g_clear_pointer(&self->collected, spf_backlog_free);
+    g_clear_pointer(&self->utterance, spf_utterance_unref);
     speechfeat_line_free(self->line);
     g_clear_pointer(&self->warnings, g_ptr_array_unref);
     g_free(self);
 }
 
-/* Sets `output` to all that the buffer gives, or leaves it NULL. */
-static gboolean feed_buffer(SpfPass *pass, GstBuffer *buffer, gboolean ends, GstBuffer **output,
+/* Takes the buffer, and adds all that it gives to the list. */
+static gboolean feed_buffer(SpfPass *pass, GstBuffer *buffer, gboolean ends, GstBufferList *pieces,
                             GError **error)
 {
-    g_autoptr(GstBufferList) pieces = gst_buffer_list_new_sized(1);
     SpfFeed feed = {.pass = pass, .buffer = buffer, .place = SPF_OUTPUT_KEPT};
     do {
         feed.ends = ends;
@@ -82,7 +92,53 @@ static gboolean feed_buffer(SpfPass *pass, GstBuffer *buffer, gboolean ends, Gst
         if (!ok)
             return FALSE;
     } while (ends && !feed.ends);
+    return TRUE;
+}
 
+/* Prepares the utterance again, now with its length, and feeds all of it. */
+static gboolean feed_collected(SpeechfeatStream *self, GstBufferList *pieces, GError **error)
+{
+    const gsize unit_size = spf_format_unit_size(&self->input);
+    const gint64 size = spf_backlog_size(self->collected);
+    g_autoptr(SpfUtterance) utterance = spf_utterance_copy(self->utterance);
+    spf_utterance_set_length(utterance, &self->input, size / (gint64)unit_size);
+
+    g_autoptr(GError) fault = NULL;
+    const SpfLineInput input = {.utterance = utterance, .format = &self->input};
+    g_auto(SpfPrepared) prepared;
+    if (!spf_line_prepare(self->line->steps, input, &prepared, &fault)) {
+        /* A stream that is too short for a frame just gives none. */
+        if (fault->code == SPF_ERROR_LEFT_OUT)
+            return TRUE;
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return FALSE;
+    }
+    spf_prepared_clear(&self->prepared);
+    self->prepared = prepared;
+    prepared = (SpfPrepared){0};
+
+    for (gint64 offset = 0; offset < size;) {
+        GstBuffer *piece = spf_backlog_read_piece(self->collected, &offset, unit_size, error);
+        if (!piece || !feed_buffer(self->prepared.pass, piece, offset == size, pieces, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Takes the buffer, which may be NULL. Sets `output` to all that it gives, or leaves it NULL. */
+static gboolean take_input(SpeechfeatStream *self, GstBuffer *buffer, gboolean ends,
+                           GstBuffer **output, GError **error)
+{
+    g_autoptr(GstBufferList) pieces = gst_buffer_list_new_sized(1);
+    if (self->collected) {
+        g_autoptr(GstBuffer) input = buffer;
+        if (input && !spf_backlog_add(self->collected, input, error))
+            return FALSE;
+        if (ends && !feed_collected(self, pieces, error))
+            return FALSE;
+    } else if (!feed_buffer(self->prepared.pass, buffer, ends, pieces, error)) {
+        return FALSE;
+    }
     if (!gst_buffer_list_length(pieces))
         return TRUE;
     *output = spf_buffers_join(pieces, error);
@@ -98,7 +154,8 @@ static SpeechfeatBlock *push(SpeechfeatStream *self, const void *data, gint64 co
         return NULL;
     }
     /* Its rows may wait in a file, which the two processes would share. */
-    if (self->generation != spf_fork_generation() && spf_pass_waits_for_end(prepared->pass)) {
+    if (self->generation != spf_fork_generation() &&
+        (self->collected || spf_pass_waits_for_end(prepared->pass))) {
         g_set_error(error, SPF_ERROR, SPF_ERROR_FAILED,
                     "this stream holds rows of the process that forked this one; make a new one");
         return NULL;
@@ -108,7 +165,7 @@ static SpeechfeatBlock *push(SpeechfeatStream *self, const void *data, gint64 co
     self->has_data |= count > 0;
     GstBuffer *input = spf_buffer_borrow(data, count * spf_format_unit_size(&self->input));
     g_auto(SpfItem) output = {.format = prepared->format};
-    if (!feed_buffer(prepared->pass, input, ends, &output.buffer, error) ||
+    if (!take_input(self, input, ends, &output.buffer, error) ||
         !spf_item_convert_to_floats(&output, error))
         return NULL;
     SpeechfeatBlock *block = spf_block_new(g_steal_pointer(&output.buffer), &output.format,

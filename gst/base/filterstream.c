@@ -2,8 +2,8 @@
  * then in one of these states:
  *
  *   dropped     The line has skipped it, and its buffers are thrown away.
- *   collected   The line makes variants, so its buffers are kept. At its end, each variant goes
- *               through one of the two states below.
+ *   collected   The line makes variants or needs the length, so its buffers are kept. At its end,
+ *               each variant goes through one of the two states below.
  *   whole       It is one buffer of a corpus, and goes to a worker: ours, or the next element's.
  *   in pieces   Each buffer is computed here as it comes, and an event marks the end.
  *
@@ -271,8 +271,11 @@ static GstFlowReturn on_open(gpointer stream, GstBuffer *first, gboolean whole)
                       GST_STR_NULL(self->tracker.current->key), whole ? "whole" : "in pieces",
                       self->live ? ", live" : "");
 
-    /* On live input begin() refuses variants. */
-    if (step_of(self)->traits.variants == 1 || (self->live && !whole))
+    const SpfTraits *traits = &step_of(self)->traits;
+    const gint64 length = spf_utterance_length_in(self->tracker.current, &self->tracker.format);
+    const gboolean collects = traits->variants > 1 || (traits->needs_length && length < 0);
+    /* On live input begin() refuses what would be collected. */
+    if (!collects || (self->live && !whole))
         return begin(self, self->tracker.current, 0);
     self->collected = spf_backlog_new(SPF_MAX_BACKLOG_BYTES);
     return GST_FLOW_OK;

@@ -93,6 +93,14 @@ SpfLine *spf_line_slice(const SpfLine *self, guint first, guint count)
     return slice;
 }
 
+gboolean spf_line_needs_length(const SpfLine *self)
+{
+    for (guint i = 0; i < self->count; i++)
+        if (self->steps[i].traits.needs_length)
+            return TRUE;
+    return FALSE;
+}
+
 gboolean spf_line_on_gpu(const SpfLine *self)
 {
     for (guint i = 0; i < self->count; i++)
@@ -215,7 +223,7 @@ static gboolean prepare_step(const SpfStep *step, const SpfLineInput *input, Spf
         return spf_throw(error, SPF_ERROR_LEFT_OUT, "too short for one frame (%g s)",
                          spf_format_seconds(&format, length));
     if (input->live && length < 0 &&
-        (spf_pass_waits_for_end(prepared->pass) || request.always_whole ||
+        (spf_pass_waits_for_end(prepared->pass) || step->traits.needs_length ||
          step->traits.variants > 1))
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "%s needs each utterance whole, so it cannot work on live input",

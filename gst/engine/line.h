@@ -40,6 +40,8 @@ void spf_line_record(const SpfLine *line, SpfProvenance *provenance);
 /* Some steps of a placed line, as a line that gives the same bytes as they do in the whole. */
 SpfLine *spf_line_slice(const SpfLine *line, guint first, guint count);
 
+/* If so, a pass for an input of unknown length only tells errors, and must not be fed. */
+gboolean spf_line_needs_length(const SpfLine *line);
 gboolean spf_line_on_gpu(const SpfLine *line);
 gboolean spf_line_output_format(const SpfLine *line, const SpfFormat *input, SpfFormat *output,
                                 GError **error);

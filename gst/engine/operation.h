@@ -26,7 +26,6 @@ typedef struct {
     double time_scale;       /* the output plays this many times as fast; 1 unless changed */
     /* The option that makes it wait for the utterance's end, if it does not always. */
     const char *needs_whole;
-    gboolean always_whole; /* live input is refused even where this utterance would not wait */
 } SpfRequest;
 
 /* Logs a decision about the request's utterance. */
@@ -53,7 +52,10 @@ typedef enum {
 typedef struct {
     gboolean expands; /* it names its outputs apart, even if there is one variant */
     guint variants;   /* utterances that each one becomes; 1 unless changed */
-    double silence;   /* the value that pads its output best; NAN, the default, keeps its input's */
+    /* Its plans or attributes depend on the input's length, so an utterance of unknown length is
+     * collected before it is prepared. */
+    gboolean needs_length;
+    double silence; /* the value that pads its output best; NAN, the default, keeps its input's */
 
     /* If its output depends on other utterances: the setting that causes it, and what to do. */
     const char *dependence, *remedy;

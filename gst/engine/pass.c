@@ -230,7 +230,6 @@ static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, GError **er
                            .seed = slot->stage.seed};
     SpfKernelError cause;
     slot->stage.plan = spf_plan_share(slot->derive(&input, &cause), &cause, error);
-    slot->stage.side = input.side;
     spf_pass_warn(self, input.warning);
     if (!slot->stage.plan)
         return FALSE;

@@ -17,10 +17,9 @@ typedef struct {
     guint64 seed;
 
     char *warning; /* may be set to a new string */
-    GBytes *side;  /* may be set to a new reference to the plan's side input */
 } SpfWholeInput;
 
-/* Runs on any thread. The plan must keep the width, and the length if that was known. If it is
+/* Runs on any thread. The plan must give one unit of the same width for each input unit. If it is
  * pointwise, it must be able to write over its input. */
 typedef SpfPlan *(*SpfDeriveFunc)(SpfWholeInput *input, SpfKernelError *error);
 

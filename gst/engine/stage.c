@@ -71,7 +71,7 @@ gboolean spf_stage_begin(SpfStageRun *run, SpfSpan *span, GError **error)
     const SpfPlan *plan = spf_plan_of(stage->plan);
     const gboolean in_place = can_work_in_place(run);
     *span = (SpfSpan){.plan = plan, .pcm = stage->pcm, .state = stage->state, .seed = stage->seed};
-    if (stage->side) {
+    if (stage->side && plan->side_dim) {
         gsize size;
         span->side = g_bytes_get_data(stage->side, &size);
         span->side_count = (gint64)(size / (plan->side_dim * sizeof(float)));

@@ -44,6 +44,12 @@ void spf_clips_clear(gpointer data)
     g_clear_pointer(&((SpfClipSettings *)data)->bank, spf_bank_free);
 }
 
+/* Whatever is drawn, so that live input is always refused. */
+void spf_clips_get_traits(gconstpointer settings, SpfTraits *traits)
+{
+    traits->needs_length = ((const SpfClipSettings *)settings)->probability > 0;
+}
+
 /* The first of a group draws a number from 0 to 1, and each has the next `probability` of that
  * range. The number and the range that is taken travel with the utterance. */
 static gboolean choose_in_group(SpfRequest *request, gboolean *acts, GError **error)
@@ -74,12 +80,11 @@ gboolean spf_clips_prepare(SpfRequest *request, SpfAddStagesFunc add_stages, GEr
 {
     const SpfClipSettings *settings = request->settings;
     gboolean acts = FALSE;
-    request->always_whole = settings->probability > 0;
     if (!settings->one_of)
         acts = spf_augment_applies(request, settings->probability);
     else if (!choose_in_group(request, &acts, error))
         return FALSE;
-    if (acts && !request->length_only && spf_pass_length(request->pass) != 0)
+    if (acts && !request->length_only && spf_pass_length(request->pass) > 0)
         return add_stages(request, error);
     return spf_audio_add_floats(request, error);
 }

@@ -18,6 +18,7 @@ typedef struct {
 extern const SpfOption spf_clip_options[];
 gboolean spf_clips_finish(gpointer settings, GError **error);
 void spf_clips_clear(gpointer settings);
+void spf_clips_get_traits(gconstpointer settings, SpfTraits *traits);
 
 /* Adds the stages of an augmenter that acts. Draws 1 and up of the seed are its own. */
 typedef gboolean (*SpfAddStagesFunc)(SpfRequest *request, GError **error);

@@ -35,30 +35,14 @@ static SpfRange draw_window(gconstpointer data, guint64 seed, int rate, gint64 l
     return (SpfRange){(gint64)(spf_random_uniform(seed, 1) * (double)places), count};
 }
 
-static SpfPlan *make_plan(const Settings *settings, SpfRange window, int channels,
-                          SpfKernelError *error)
-{
-    return spf_crop_plan(window.first, window.count, settings->when_short, channels, error);
-}
-
-static SpfPlan *derive(SpfWholeInput *input, SpfKernelError *error)
-{
-    const int rate = *(const int *)input->data;
-    const SpfRange window = draw_window(input->settings, input->seed, rate, input->rows);
-    return make_plan(input->settings, window, input->dim, error);
-}
-
 static gboolean prepare(SpfRequest *request, GError **error)
 {
     const Settings *settings = request->settings;
     const SpfFormat *format = request->input;
     SpfPass *pass = request->pass;
     const gint64 length = spf_pass_length(pass);
-    if (length < 0) {
-        spf_pass_add_derived(pass, derive, settings, SPF_DEFAULT_BACKLOG_BYTES);
-        spf_pass_set_derive_data(pass, g_memdup2(&format->rate_n, sizeof(int)), g_free);
+    if (length < 0)
         return TRUE;
-    }
 
     const gint64 unpadded = spf_pass_true_length(pass);
     const SpfRange window = draw_window(settings, request->seed, format->rate_n, length);
@@ -66,8 +50,9 @@ static gboolean prepare(SpfRequest *request, GError **error)
     if (!request->length_only)
         spf_utterance_note_window(request->utterance, format, window.first);
     SpfKernelError cause;
-    if (!spf_pass_take(pass, make_plan(settings, window, format->pcm.channels, &cause), &cause,
-                       error))
+    SpfPlan *plan = spf_crop_plan(window.first, window.count, settings->when_short,
+                                  format->pcm.channels, &cause);
+    if (!spf_pass_take(pass, plan, &cause, error))
         return FALSE;
 
     const gboolean is_short = length < window.count;
@@ -76,6 +61,11 @@ static gboolean prepare(SpfRequest *request, GError **error)
     else if (is_short && settings->when_short == SPF_CROP_PAD)
         spf_pass_set_true_length(pass, length);
     return TRUE;
+}
+
+static void get_traits(gconstpointer settings, SpfTraits *traits)
+{
+    traits->needs_length = TRUE;
 }
 
 const SpfOperation spf_crop_augment_operation = {
@@ -89,5 +79,6 @@ const SpfOperation spf_crop_augment_operation = {
     .augments = TRUE,
     .output_format = spf_keep_format,
     .prepare = prepare,
+    .get_traits = get_traits,
     .window = draw_window,
 };

@@ -123,6 +123,7 @@ static void get_traits(gconstpointer data, SpfTraits *traits)
     double least = 0;
     if (spectral->use_log_fbank && !settings->post.num_frames)
         least = spectral->log10 ? log10(mel) : log(mel);
+    spf_front_end_get_traits(settings, traits);
     traits->silence = spf_postprocess_constant(&settings->post, least);
 }
 

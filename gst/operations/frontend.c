@@ -121,6 +121,17 @@ void spf_front_end_clear(gpointer data)
     g_clear_pointer(&settings->warped_plans, spf_plan_cache_free);
 }
 
+/* Where its padding begins is told with the utterance, before any frame. So one that pads asks for
+ * the length, unless that would hold back frames that can stream. */
+void spf_front_end_get_traits(gconstpointer data, SpfTraits *traits)
+{
+    const SpfFrontEndSettings *settings = data;
+    const SpfPostprocess *post = &settings->post;
+    const gboolean pads = settings->spectral.pad_duration > 0 || post->stack_frames > 1;
+    const gboolean waits = post->dynamic_range > 0 || post->cmvn.norm_means;
+    traits->needs_length = post->num_frames > 0 || (pads && waits);
+}
+
 int spf_front_end_rate(gconstpointer data)
 {
     return (int)((const SpfFrontEndSettings *)data)->spectral.sample_frequency;

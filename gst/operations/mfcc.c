@@ -39,5 +39,6 @@ const SpfOperation spf_mfcc_operation = {
     .output = SPF_FEATURES,
     .output_format = spf_front_end_output_format,
     .prepare = spf_front_end_prepare,
+    .get_traits = spf_front_end_get_traits,
     .preferred_rate = spf_front_end_rate,
 };

@@ -47,35 +47,8 @@ static gboolean finish_settings(gpointer data, GError **error)
     return spf_clips_finish(settings, error);
 }
 
-/* What was drawn for one utterance. */
-typedef struct {
-    double snr;
-    SpfNoiseTrack track;
-} Noise;
-
-static void free_noise(gpointer data)
+static void note_draws(SpfRequest *request, const SpfNoiseTrack *track, double snr)
 {
-    g_autofree Noise *noise = data;
-    spf_noise_track_clear(&noise->track);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Noise, free_noise)
-
-static Noise *draw(const SpfRequest *request)
-{
-    const Settings *settings = request->settings;
-    const int counts = settings->max_clips - settings->min_clips + 1;
-    const int count = settings->min_clips + (int)(spf_random_uniform(request->seed, 2) * counts);
-    Noise *noise = g_new(Noise, 1);
-    noise->snr = settings->min_snr +
-                 spf_random_uniform(request->seed, 1) * (settings->max_snr - settings->min_snr);
-    spf_noise_track_draw(&noise->track, settings->clips.bank, request->input->rate_n, count,
-                         spf_random_mix(request->seed, 3));
-    return noise;
-}
-
-static void note_draws(SpfRequest *request, const Noise *noise)
-{
-    const SpfNoiseTrack *track = &noise->track;
     g_autoptr(GString) keys = g_string_new(NULL), starts = g_string_new(NULL);
     for (int i = 0; i < track->count; i++) {
         char seconds[G_ASCII_DTOSTR_BUF_SIZE];
@@ -85,54 +58,53 @@ static void note_draws(SpfRequest *request, const Noise *noise)
         g_string_append_printf(starts, "%s%s", i ? " " : "", seconds);
     }
     g_autofree char *valid_keys = g_utf8_make_valid(keys->str, -1);
-    spf_request_log(request, "%s at %g dB", valid_keys, noise->snr);
-    GstStructure *attributes = spf_utterance_edit_attributes(request->utterance);
-    gst_structure_set(attributes, "noise-snr", G_TYPE_DOUBLE, noise->snr, "noise-clips",
-                      G_TYPE_STRING, valid_keys, NULL);
-    if (track->samples)
-        gst_structure_set(attributes, "noise-starts", G_TYPE_STRING, starts->str, NULL);
+    spf_request_log(request, "%s from %s s at %g dB", valid_keys, starts->str, snr);
+    gst_structure_set(spf_utterance_edit_attributes(request->utterance), "noise-snr", G_TYPE_DOUBLE,
+                      snr, "noise-clips", G_TYPE_STRING, valid_keys, "noise-starts", G_TYPE_STRING,
+                      starts->str, NULL);
 }
 
+/* The data is the square of the noise's gain for speech of power 1. */
 static SpfPlan *derive_mix(SpfWholeInput *input, SpfKernelError *error)
 {
-    Noise *noise = input->data;
-    SpfNoiseTrack *track = &noise->track;
-    g_autoptr(GError) cause = NULL;
-    if (!track->samples && !spf_noise_track_read(track, MAX(input->true_rows, 1), &cause)) {
-        spf_fail(error, "its noise: %s", cause->message);
-        return NULL;
-    }
-    if (track->silent)
-        input->warning = g_strdup_printf(
-            "the noise clip %s is silent in the part that was drawn; such clips add nothing",
-            track->silent);
-
-    SpfMixOptions mix = {.gain = 1, .end = input->true_rows};
-    if (track->power > 0) {
-        const double values = (double)MAX(input->true_rows, 1) * input->dim;
-        const double speech = spf_moments_energy((const SpfMoments *)input->stats) / values;
-        mix.side_gain = sqrt(pow(10, -noise->snr / 10) * speech / track->power);
-    }
-    if (mix.side_gain > 0)
-        input->side = g_bytes_ref(track->samples);
+    const double values = (double)MAX(input->true_rows, 1) * input->dim;
+    const double power = spf_moments_energy((const SpfMoments *)input->stats) / values;
+    const SpfMixOptions mix = {.gain = 1,
+                               .side_gain = sqrt(power * *(const double *)input->data),
+                               .end = input->true_rows};
     return spf_mix_plan(&mix, input->dim, error);
 }
 
 static gboolean add_stages(SpfRequest *request, GError **error)
 {
+    const Settings *settings = request->settings;
     SpfPass *pass = request->pass;
-    g_autoptr(Noise) noise = draw(request);
-    /* Where the length is known, as in any corpus, a bad clip is a fault of this utterance alone.
-     */
+    const double snr = settings->min_snr + spf_random_uniform(request->seed, 1) *
+                                               (settings->max_snr - settings->min_snr);
+    const int counts = settings->max_clips - settings->min_clips + 1;
+    const int count = settings->min_clips + (int)(spf_random_uniform(request->seed, 2) * counts);
     const gint64 length =
         spf_pass_true_length(pass) >= 0 ? spf_pass_true_length(pass) : spf_pass_length(pass);
-    if (length > 0 && !spf_noise_track_read(&noise->track, length, error))
+
+    g_auto(SpfNoiseTrack) track;
+    spf_noise_track_draw(&track, settings->clips.bank, request->input->rate_n, count,
+                         spf_random_mix(request->seed, 3));
+    if (!spf_noise_track_read(&track, MAX(length, 1), error))
         return spf_rethrow(error, "its noise: ");
-    note_draws(request, noise);
+    note_draws(request, &track, snr);
+    if (track.silent)
+        spf_pass_warn(pass, g_strdup_printf("the noise clip %s is silent in the part that was "
+                                            "drawn; such clips add nothing",
+                                            track.silent));
+    if (track.power == 0)
+        return spf_audio_add_floats(request, error);
+
     if (!spf_audio_add_moments(request, FALSE, error))
         return FALSE;
-    spf_pass_add_derived(pass, derive_mix, request->settings, SPF_DEFAULT_BACKLOG_BYTES);
-    spf_pass_set_derive_data(pass, g_steal_pointer(&noise), free_noise);
+    const double square = pow(10, -snr / 10) / track.power;
+    spf_pass_add_derived(pass, derive_mix, settings, SPF_DEFAULT_BACKLOG_BYTES);
+    spf_pass_set_derive_data(pass, g_memdup2(&square, sizeof(square)), g_free);
+    spf_pass_set_side_input(pass, track.samples);
     return TRUE;
 }
 
@@ -154,4 +126,5 @@ const SpfOperation spf_noise_augment_operation = {
     .augments = TRUE,
     .output_format = spf_keep_format,
     .prepare = prepare,
+    .get_traits = spf_clips_get_traits,
 };

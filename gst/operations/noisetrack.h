@@ -25,3 +25,4 @@ void spf_noise_track_draw(SpfNoiseTrack *track, SpfBank *bank, int rate, int cou
 /* For an utterance of `length` samples, which is not 0. */
 gboolean spf_noise_track_read(SpfNoiseTrack *track, gint64 length, GError **error);
 void spf_noise_track_clear(SpfNoiseTrack *track);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfNoiseTrack, spf_noise_track_clear)

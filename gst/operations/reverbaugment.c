@@ -104,4 +104,5 @@ const SpfOperation spf_reverb_augment_operation = {
     .augments = TRUE,
     .output_format = spf_keep_format,
     .prepare = prepare,
+    .get_traits = spf_clips_get_traits,
 };

@@ -90,7 +90,7 @@ void typical_augment_plan(SpfKernel kernel, SpfSpan *span)
         make_side(&random, 16000, 0, span);
         span->plan = spf_mix_plan(&noise, 1, &error);
     } else if (kernel == SPF_KERNEL_CROP) {
-        span->plan = spf_crop_plan(0, 32000, SPF_CROP_REPEAT, 1, &error);
+        span->plan = spf_crop_plan(0, 32000, SPF_CROP_KEEP, 1, &error);
     } else if (kernel == SPF_KERNEL_CONVOLVE) {
         span->plan = convolution(&random, 16000, 100, span);
     } else {

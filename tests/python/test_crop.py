@@ -122,6 +122,15 @@ def test_normalising_leaves_padding_out():
     assert not Pipeline("waveform normalize=true")(np.full(99, 0.5, np.float32), RATE).any()
 
 
+@pytest.mark.parametrize("preset", ["nemo", "wespeaker"])
+def test_a_normalising_front_end_leaves_padding_out(preset):
+    expected = Pipeline(f"fbank preset={preset}")(SPEECH[-1])
+    front = Pipeline(f"crop-augment duration=10 short=pad ! fbank preset={preset}")
+    (got,), (length,) = front.batch([SPEECH[-1]], true_lengths=True)
+    assert np.array_equal(got[:length], expected)
+    assert len(got) >= 998 and not got[length:].any()
+
+
 def test_a_loader_gives_waveforms_of_one_rate():
     Path("data").mkdir()
     for rate in [16000, 22050, 48000]:

@@ -34,7 +34,7 @@ AUGMENTERS = {
     "volume-augment": ["probability=0.5", "seed=7"],
     "noise-augment location=musan": ["probability=1", "max-clips=4", "max-memory=0"],
     "reverb-augment location=rirs": ["probability=1", "seed=7"],
-    "crop-augment duration=1": ["short=keep", "seed=7"],
+    "crop-augment duration=1": ["short=pad", "seed=7"],
     "waveform": ["normalize=true", "downmix=true"],
 }
 FRAMING = [

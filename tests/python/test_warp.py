@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from speechfeat import Pipeline
-from support import SPEECH
+from support import SPEECH, features
 
 WARP = "spec-augment time-masks=0 freq-masks=0 time-warp="
 
@@ -72,3 +72,17 @@ def test_padding_is_not_warped_masked_or_averaged(backend):
         assert np.array_equal(got[length:], plain[length:])
         assert np.array_equal(got[:length], Pipeline(masks)(plain[:length], key=key))
         assert not np.array_equal(got, plain)
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        "fbank preset=whisper pad-duration=30",
+        "fbank preset=ast",
+        "crop-augment duration=9 short=pad ! fbank",
+    ],
+)
+def test_a_stream_of_unknown_length_tells_its_padding(front):
+    line = f"{front} ! spec-augment preset=icefall probability=1"
+    (got,) = features(f"filesrc location={SPEECH[-1]} ! wavparse ! {line}").values()
+    assert np.array_equal(got, Pipeline(line)(SPEECH[-1], key=""))
