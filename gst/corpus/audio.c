@@ -75,7 +75,7 @@ static gboolean check_damage(const SpfAudio *self, gboolean is_allowed, GError *
     if (!self->damage || (is_allowed && self->frames > 0))
         return TRUE;
     return spf_throw(error, SPF_ERROR_FORMAT, "%s%s", self->damage,
-                     is_allowed ? "" : "; allow-truncated=true keeps what is there");
+                     is_allowed ? "" : SPF_ALLOW_TRUNCATED_HINT);
 }
 
 /* A pipe that gives no audio may never end. */

@@ -5,6 +5,9 @@
 #include "gst/corpus/samples.h"
 #include "gst/formats/blob.h"
 
+/* Ends the error about a damaged recording. */
+#define SPF_ALLOW_TRUNCATED_HINT "; allow-truncated=true keeps what is there"
+
 /* The blob must outlive the audio. */
 SpfAudio *spf_audio_open(const SpfBlob *blob, const SpfAudioOptions *options, GError **error);
 void spf_audio_free(SpfAudio *audio);

@@ -1,5 +1,7 @@
 #include "gst/engine/bank.h"
 
+#include "gst/corpus/audio.h"
+#include "gst/corpus/folder.h"
 #include "gst/engine/blockcache.h"
 #include "gst/engine/memory.h"
 #include "gst/engine/reading.h"
@@ -13,7 +15,7 @@
 /* Blocks that are read at once. */
 #define MAX_RUN 32
 /* A clip that is decoded whole to open it is kept whole, if so many of its size would fit. */
-#define MIN_WHOLE_CLIPS 4
+#define MIN_WHOLE_CLIPS 2
 
 typedef struct {
     gint64 length;
@@ -31,6 +33,18 @@ struct SpfBank {
     Shape *shapes;
 };
 
+static SpfCorpus *corpus_of_one_file(SpfCorpusSettings *settings, GError **error)
+{
+    g_autoptr(SpfCorpus) corpus = spf_corpus_new(SPF_AUDIO);
+    g_autofree char *key = spf_key_from_path(settings->location);
+    corpus->settings = spf_settings_ref(settings);
+    corpus->catalogue = spf_catalogue_new(settings->location);
+    if (!spf_catalogue_add(corpus->catalogue, spf_catalogue_keep(corpus->catalogue, key),
+                           spf_blob_of_file(settings->location), 0, error))
+        return NULL;
+    return g_steal_pointer(&corpus);
+}
+
 static SpfCorpus *open_corpus(const SpfBankOptions *options, GError **error)
 {
     const SpfOptionSet *set = &spf_audio_corpus_options;
@@ -45,7 +59,12 @@ static SpfCorpus *open_corpus(const SpfBankOptions *options, GError **error)
         if (!spf_values_parse(values, set, texts[i][0], texts[i][1], error))
             return NULL;
     g_autoptr(SpfSettings) settings = spf_settings_new(set, NULL, values, error);
-    return settings ? spf_corpus_open((SpfCorpusSettings *)settings, NULL, error) : NULL;
+    if (!settings)
+        return NULL;
+    if (options->format == SPF_LIST_AUTO && spf_is_audio_name(options->location) &&
+        g_file_test(options->location, G_FILE_TEST_IS_REGULAR))
+        return corpus_of_one_file((SpfCorpusSettings *)settings, error);
+    return spf_corpus_open((SpfCorpusSettings *)settings, NULL, error);
 }
 
 SpfBank *spf_bank_open(const SpfBankOptions *options, GError **error)
@@ -110,6 +129,9 @@ static gboolean blame(const SpfBankClip *self, GError **error)
 {
     const SpfCatalogue *catalogue = self->bank->corpus->catalogue;
     g_autofree char *origin = spf_catalogue_origin(catalogue, self->number);
+    /* That option is a source's. */
+    if (error && g_str_has_suffix((*error)->message, SPF_ALLOW_TRUNCATED_HINT))
+        *g_strrstr((*error)->message, SPF_ALLOW_TRUNCATED_HINT) = '\0';
     return spf_rethrow(error, "%s: clip %s: ", origin ? origin : catalogue->path,
                        spf_bank_key(self->bank, self->number));
 }
@@ -252,6 +274,18 @@ static void keep_whole(SpfBankClip *self)
     }
 }
 
+/* For a clip whose recording has just been decoded whole. */
+static void use_decoded(SpfBankClip *self)
+{
+    const SpfBank *bank = self->bank;
+    const SpfSegment *segment = spf_catalogue_segment(bank->corpus->catalogue, self->number);
+    const gboolean fits =
+        self->length * (gint64)sizeof(float) <= bank->max_memory / MIN_WHOLE_CLIPS;
+    if (fits)
+        keep_whole(self);
+    self->is_wasteful = self->item.clip && (!fits || (segment && segment->start > 0));
+}
+
 static gboolean reopen(SpfBankClip *self, GError **error)
 {
     if (!open_item(self, error))
@@ -283,9 +317,7 @@ gboolean spf_bank_clip_read(SpfBankClip *self, gint64 first, gint64 count, float
         part = (gint64)(copied / sizeof(float));
     }
 
-    const gboolean was_costly = item->buffer || (item->clip && item->clip->costly);
-    const gint64 bytes = self->length * (gint64)sizeof(float);
-    if (was_costly && bytes <= self->bank->max_memory / MIN_WHOLE_CLIPS)
-        keep_whole(self);
+    if (item->buffer || (item->clip && item->clip->costly))
+        use_decoded(self);
     return TRUE;
 }

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct SpfBank SpfBank;
 
-/* Fails unless it lists a clip. */
+/* Fails unless it lists a clip. An audio file is a bank of one. */
 SpfBank *spf_bank_open(const SpfBankOptions *options, GError **error);
 void spf_bank_free(SpfBank *bank);
 
@@ -27,6 +27,8 @@ char *spf_bank_digest(const SpfBank *bank);
 /* One thread's use of one clip. */
 typedef struct {
     gint64 length; /* at the rate that was asked for; it may be 0 */
+    /* Reading it decoded a whole recording, of which only a part was kept. */
+    gboolean is_wasteful;
 
     /*< private >*/
     SpfBank *bank;

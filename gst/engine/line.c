@@ -171,14 +171,6 @@ gboolean spf_line_window(const SpfLine *self, const SpfUtterance *utterance,
     return window->count < utterance->length;
 }
 
-gint64 spf_true_length(const SpfUtterance *utterance)
-{
-    gint64 length = -1;
-    if (utterance->attributes)
-        gst_structure_get_int64(utterance->attributes, "true-length", &length);
-    return length;
-}
-
 static gboolean prepare_step(const SpfStep *step, const SpfLineInput *input, SpfPrepared *prepared,
                              GError **error)
 {
@@ -208,8 +200,7 @@ static gboolean prepare_step(const SpfStep *step, const SpfLineInput *input, Spf
     const gboolean gives_features = prepared->format.dim > 0;
     spf_utterance_set_length(utterance, &prepared->format, spf_pass_length(prepared->pass));
     if (spf_pass_true_length(prepared->pass) >= 0)
-        gst_structure_set(spf_utterance_edit_attributes(utterance), "true-length", G_TYPE_INT64,
-                          spf_pass_true_length(prepared->pass), NULL);
+        spf_set_true_length(utterance, spf_pass_true_length(prepared->pass));
     if (length >= 0 && !format.dim)
         utterance->duration = gives_features
                                   ? spf_format_seconds(&format, length)
@@ -237,8 +228,10 @@ gboolean spf_line_prepare(const SpfLine *self, SpfLineInput input, SpfPrepared *
     SpfUtterance *utterance = spf_utterance_copy(input.utterance);
     *prepared = (SpfPrepared){.utterance = utterance, .format = *input.format, .time_scale = 1};
     if (!utterance->skipped) {
-        prepared->pass = spf_pass_new(
-            input.format, spf_utterance_length_in(utterance, input.format), utterance->key);
+        /* Another project's element may have resampled it. */
+        spf_utterance_set_length(utterance, input.format,
+                                 spf_utterance_length_in(utterance, input.format));
+        prepared->pass = spf_pass_new(input.format, utterance->length, utterance->key);
         spf_pass_set_true_length(prepared->pass, spf_true_length(utterance));
     }
 

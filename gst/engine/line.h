@@ -59,10 +59,6 @@ typedef struct {
     const double *history; /* as in SpfRequest */
 } SpfLineInput;
 
-/* The units of an utterance that come from its audio, where an operation has padded that. This is
- * its attribute "true-length", or -1. */
-gint64 spf_true_length(const SpfUtterance *utterance);
-
 /* What a line will make of an utterance. */
 typedef struct {
     SpfUtterance *utterance; /* with its draws, and its length if the input's is known */

@@ -51,8 +51,29 @@ void spf_utterance_unref(SpfUtterance *self)
     g_atomic_rc_box_release_full(self, clear_utterance);
 }
 
+gint64 spf_true_length(const SpfUtterance *self)
+{
+    gint64 length = -1;
+    if (self->attributes)
+        gst_structure_get_int64(self->attributes, "true-length", &length);
+    return length;
+}
+
+void spf_set_true_length(SpfUtterance *self, gint64 length)
+{
+    gst_structure_set(spf_utterance_edit_attributes(self), "true-length", G_TYPE_INT64, length,
+                      NULL);
+}
+
 void spf_utterance_set_length(SpfUtterance *self, const SpfFormat *format, gint64 length)
 {
+    const gint64 unpadded = spf_true_length(self);
+    if (unpadded >= 0 && self->rate_n > 0) {
+        const guint64 scaled =
+            gst_util_uint64_scale_ceil(unpadded, (guint64)format->rate_n * self->rate_d,
+                                       (guint64)format->rate_d * self->rate_n);
+        spf_set_true_length(self, (gint64)scaled);
+    }
     self->length = length;
     self->rate_n = format->rate_n;
     self->rate_d = format->rate_d;
@@ -108,13 +129,14 @@ void spf_utterance_multiply(SpfUtterance *self, const char *name, double factor)
     gst_structure_set(attributes, name, G_TYPE_DOUBLE, product * factor, NULL);
 }
 
-void spf_utterance_note_window(SpfUtterance *self, const SpfFormat *format, gint64 first)
+double spf_utterance_note_window(SpfUtterance *self, const SpfFormat *format, gint64 first)
 {
     double start = 0;
     GstStructure *attributes = spf_utterance_edit_attributes(self);
     gst_structure_get_double(attributes, "crop-start", &start);
-    gst_structure_set(attributes, "crop-start", G_TYPE_DOUBLE,
-                      start + spf_format_seconds(format, first), NULL);
+    start += spf_format_seconds(format, first);
+    gst_structure_set(attributes, "crop-start", G_TYPE_DOUBLE, start, NULL);
+    return start;
 }
 
 void spf_utterance_blame(const SpfUtterance *self, GError **error)

@@ -28,6 +28,11 @@ SpfUtterance *spf_utterance_ref(SpfUtterance *utterance);
 void spf_utterance_unref(SpfUtterance *utterance);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfUtterance, spf_utterance_unref)
 
+/* The units that come from its audio, where an operation has padded that; else -1. This is the
+ * attribute "true-length", and counts at the same rate as the length. */
+gint64 spf_true_length(const SpfUtterance *utterance);
+void spf_set_true_length(SpfUtterance *utterance, gint64 length);
+/* Also brings the true length to the format's rate. */
 void spf_utterance_set_length(SpfUtterance *utterance, const SpfFormat *format, gint64 length);
 /* The length, if it is known and counts units of this format; else -1. */
 gint64 spf_utterance_length_in(const SpfUtterance *utterance, const SpfFormat *format);
@@ -45,8 +50,9 @@ const char *spf_utterance_get_text(const SpfUtterance *utterance, const char *na
 GstStructure *spf_utterance_edit_attributes(SpfUtterance *utterance);
 /* Multiplies an attribute that counts as 1 while it is absent, such as "tempo". */
 void spf_utterance_multiply(SpfUtterance *utterance, const char *name, double factor);
-/* Says that it now begins this many units later, in the attribute "crop-start". */
-void spf_utterance_note_window(SpfUtterance *utterance, const SpfFormat *format, gint64 first);
+/* Says that it now begins this many units later, in the attribute "crop-start", which it returns.
+ */
+double spf_utterance_note_window(SpfUtterance *utterance, const SpfFormat *format, gint64 first);
 
 /* Puts "wav.scp:12: utterance a-01: " before the message. */
 void spf_utterance_blame(const SpfUtterance *utterance, GError **error);

@@ -6,8 +6,9 @@
 
 #define SPF_SETTINGS SpfClipSettings
 const SpfOption spf_clip_options[] = {
-    {SPF_STRING("location", options.location), "The clips: any corpus that corpussrc reads",
-     .free_on_resume = TRUE, .file = SPF_READS_FILE},
+    {SPF_STRING("location", options.location),
+     "The clips: any corpus that corpussrc reads, or one audio file", .free_on_resume = TRUE,
+     .file = SPF_READS_FILE},
     {SPF_ENUM("format", options.format, SPF_LIST_AUTO), "What kind of corpus the location is",
      .choices = &spf_list_formats, .free_on_resume = TRUE},
     {SPF_BOOL("allow-commands", options.allow_commands, FALSE),
@@ -35,7 +36,7 @@ gboolean spf_clips_finish(gpointer data, GError **error)
     if (!settings->bank)
         return spf_rethrow(error, "location: ");
     g_autofree char *digest = spf_bank_digest(settings->bank);
-    spf_settings_note(settings, "bank-digest", digest);
+    spf_settings_note(settings, SPF_BANK_DIGEST, digest);
     return TRUE;
 }
 

@@ -45,10 +45,12 @@ static gboolean prepare(SpfRequest *request, GError **error)
         return TRUE;
 
     const gint64 unpadded = spf_pass_true_length(pass);
-    const SpfRange window = draw_window(settings, request->seed, format->rate_n, length);
-    spf_request_log(request, "a window from sample %" G_GINT64_FORMAT, window.first);
-    if (!request->length_only)
-        spf_utterance_note_window(request->utterance, format, window.first);
+    const SpfRange window =
+        draw_window(settings, request->seed, format->rate_n, unpadded < 0 ? length : unpadded);
+    if (!request->length_only) {
+        const double start = spf_utterance_note_window(request->utterance, format, window.first);
+        spf_request_log(request, "a window from %g s", start);
+    }
     SpfKernelError cause;
     SpfPlan *plan = spf_crop_plan(window.first, window.count, settings->when_short,
                                   format->pcm.channels, &cause);

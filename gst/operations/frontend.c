@@ -127,7 +127,8 @@ void spf_front_end_get_traits(gconstpointer data, SpfTraits *traits)
 {
     const SpfFrontEndSettings *settings = data;
     const SpfPostprocess *post = &settings->post;
-    const gboolean pads = settings->spectral.pad_duration > 0 || post->stack_frames > 1;
+    const gboolean pads = settings->spectral.pad_duration > 0 || post->stack_frames > 1 ||
+                          post->pad_with == SPF_PAD_ZEROS;
     const gboolean waits = post->dynamic_range > 0 || post->cmvn.norm_means;
     traits->needs_length = post->num_frames > 0 || (pads && waits);
 }

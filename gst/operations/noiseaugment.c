@@ -3,7 +3,7 @@
  *
  *   gst-launch-1.0 corpussrc location=data/train ! noise-augment location=musan ! fbank ! fakesink
  *
- * It warns once if a clip is silent. */
+ * It warns once if a clip is silent, or slow to read. */
 #include "gst/operations/audio.h"
 #include "gst/operations/clips.h"
 #include "gst/operations/noisetrack.h"
@@ -64,6 +64,19 @@ static void note_draws(SpfRequest *request, const SpfNoiseTrack *track, double s
                       starts->str, NULL);
 }
 
+static void warn_of_clips(SpfPass *pass, const SpfNoiseTrack *track)
+{
+    if (track->silent)
+        spf_pass_warn(pass, g_strdup_printf("the noise clip %s is silent in the part that was "
+                                            "drawn; such clips add nothing",
+                                            track->silent));
+    if (track->wasteful)
+        spf_pass_warn(pass, g_strdup_printf("a whole recording was decoded for a part of the noise "
+                                            "clip %s; if that is too slow, convert the bank to WAV "
+                                            "or 16-bit FLAC",
+                                            track->wasteful));
+}
+
 /* The data is the square of the noise's gain for speech of power 1. */
 static SpfPlan *derive_mix(SpfWholeInput *input, SpfKernelError *error)
 {
@@ -92,10 +105,7 @@ static gboolean add_stages(SpfRequest *request, GError **error)
     if (!spf_noise_track_read(&track, MAX(length, 1), error))
         return spf_rethrow(error, "its noise: ");
     note_draws(request, &track, snr);
-    if (track.silent)
-        spf_pass_warn(pass, g_strdup_printf("the noise clip %s is silent in the part that was "
-                                            "drawn; such clips add nothing",
-                                            track.silent));
+    warn_of_clips(pass, &track);
     if (track.power == 0)
         return spf_audio_add_floats(request, error);
 

@@ -72,12 +72,12 @@ static gboolean read_clip(SpfNoiseTrack *self, int index, gint64 count, float *s
     }
     const gint64 places = clip.length >= count ? clip.length - count + 1 : clip.length;
     const gint64 start = self->starts[index] = (gint64)(self->places[index] * (double)places);
-    if (clip.length >= count)
-        return spf_bank_clip_read(&clip, start, count, samples, error);
-
-    if (!spf_bank_clip_read(&clip, start, clip.length - start, samples, error) ||
-        !spf_bank_clip_read(&clip, 0, start, samples + clip.length - start, error))
+    const gint64 head = MIN(clip.length - start, count), tail = MIN(start, count - head);
+    if (!spf_bank_clip_read(&clip, start, head, samples, error) ||
+        (tail && !spf_bank_clip_read(&clip, 0, tail, samples + head, error)))
         return FALSE;
+    if (clip.is_wasteful)
+        self->wasteful = spf_bank_key(self->bank, self->clips[index]);
     for (gint64 filled = clip.length; filled < count; filled *= 2)
         memcpy(samples + filled, samples, sizeof(float) * MIN(filled, count - filled));
     return TRUE;

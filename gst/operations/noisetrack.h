@@ -17,7 +17,8 @@ typedef struct {
     GBytes *samples;
     double power; /* over the utterance; 0 if all is silent */
     gint64 starts[SPF_MAX_TRACK_CLIPS];
-    const char *silent; /* the key of a clip that is silent in the part used, or NULL */
+    const char *silent;   /* the key of a clip that is silent in the part used, or NULL */
+    const char *wasteful; /* the same for one that was wasteful to read */
 } SpfNoiseTrack;
 
 /* Draws the clips, without reading any. They differ from each other while the bank has enough. */

@@ -166,6 +166,11 @@ static gboolean has_only_ours(SpfJournal *self)
     return FALSE;
 }
 
+static gboolean differ_in(const char *before, const char *after, const char *setting)
+{
+    return strstr(before, setting) && strstr(after, setting) && !g_str_equal(before, after);
+}
+
 gboolean spf_journal_matches(SpfJournal *self, const SpfProvenance *provenance, GError **error)
 {
     g_auto(Cursor) c = {self};
@@ -177,9 +182,13 @@ gboolean spf_journal_matches(SpfJournal *self, const SpfProvenance *provenance, 
     for (char **line = now; next_line(&c); line++) {
         const char *before = is(&c, "set", 2) ? c.fields[1] : "";
         const char *after = *line ? *line : "";
-        if (strstr(before, "." SPF_LIST_DIGEST "=") && !g_str_equal(before, after) &&
-            strstr(after, "." SPF_LIST_DIGEST "="))
+        if (differ_in(before, after, "." SPF_LIST_DIGEST "="))
             return spf_throw(error, SPF_ERROR_SETTINGS, "the list has changed");
+        if (differ_in(before, after, "." SPF_BANK_DIGEST "="))
+            return spf_throw(error, SPF_ERROR_SETTINGS,
+                             "the bank of %.*s has changed, in its list or in the path, size or "
+                             "time of a file",
+                             (int)strcspn(after, "."), after);
         if (!g_str_equal(before, after))
             return spf_throw(error, SPF_ERROR_SETTINGS, "the settings have changed, from %s to %s",
                              *before ? before : "nothing", *after ? after : "nothing");

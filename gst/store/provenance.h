@@ -6,6 +6,7 @@
 
 /* The setting of a source that changes with its list. */
 #define SPF_LIST_DIGEST "list-digest"
+#define SPF_BANK_DIGEST "bank-digest"
 
 typedef struct {
     const char *name;    /* static */

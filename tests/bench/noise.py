@@ -72,10 +72,7 @@ def cost_of_noise(bench: Bench, banks: Path) -> None:
     source = f"corpussrc location={bench.corpus}"
     alone = bench.launch(f"{source} ! {FBANK} ! fakesink")
     for name, bank in [("beyond max-memory", "musan"), ("of one clip", "musan/0.wav")]:
-        paths = sorted(banks.glob(f"{bank}/*")) or [banks / bank]
-        listing = bench.work / "noise.scp"
-        listing.write_text("".join(f"{path.stem} {path}\n" for path in paths))
-        noise = f"noise-augment location={listing} probability=1"
+        noise = f"noise-augment location={banks / bank} probability=1"
         both = bench.launch(f"{source} ! {noise} ! {FBANK} ! fakesink")
         bench.compare(
             f"noise from a bank {name} and fbank, against fbank", both, alone, "0.8 times"

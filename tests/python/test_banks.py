@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tarfile
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -58,6 +59,7 @@ def test_a_part_is_resampled_as_the_whole_is(rate):
         assert np.abs(Pipeline(line)(SPEECH[number], key=key) - expected).max() < 3e-7
 
 
+@pytest.mark.filterwarnings("ignore:a whole recording was decoded")
 @pytest.mark.parametrize("ending", ["wav", "flac", "ogg"])
 @pytest.mark.parametrize("rate", [8000, 16000, 44100])
 def test_the_cache_and_threads_change_no_byte(rate, ending):
@@ -143,12 +145,34 @@ def test_a_bad_clip_is_a_fault_of_those_who_draw_it(element, how):
 
     spoil("bank/bad.wav", how)
     refuse(f"{source} ! {line} ! fakesink", r"utterance .*wav\.scp:2: clip bad: ")
+    resampled = f"{source} on-error=skip ! audioresample ! audio/x-raw,rate=32000 ! {line}"
+    assert list(features(resampled)) == list(spared)
     for threads in [1, 4]:
         assert_same(features(f"{source} on-error=skip ! {line} threads={threads}"), spared)
     corpus = speechfeat.Corpus("data", on_error="skip")
     with pytest.warns(speechfeat.DataWarning, match="clip bad"):
         batches = list(speechfeat.Loader(corpus, line, max_utterances=3))
     assert sorted(key for batch in batches for key in batch.keys) == list(spared)
+
+
+@pytest.mark.parametrize("element", ELEMENTS)
+def test_one_file_is_a_bank(element):
+    write_bank("bank", {"a": room()})
+    line = f"{element} probability=1 location=bank"
+    assert np.array_equal(outputs(f"{line}/a.wav"), outputs(line))
+    os.truncate("bank/a.wav", 9000)
+    with pytest.raises(speechfeat.Error, match=r"clip a: .*cut short[^;]*$"):
+        outputs(f"{line}/a.wav")
+
+
+def test_a_bank_that_is_decoded_again_and_again_warns():
+    write_bank("plain", {"a": noise(30 * RATE)})
+    shell("ffmpeg -v error -i plain/a.wav a.mp3")
+    with pytest.warns(speechfeat.DataWarning, match="whole recording was decoded.*clip a"):
+        outputs("noise-augment location=a.mp3 probability=1 max-memory=1000000")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        outputs("noise-augment location=a.mp3 probability=1")
 
 
 def test_a_response_past_the_limit_is_refused():
@@ -173,4 +197,6 @@ def test_the_journal_pins_the_bank(change):
         assert Path("f.ark").read_bytes() == Path("out.ark").read_bytes()
     else:
         write_bank("bank", {"c" if change == "added" else "a": noise(9000, 2)})
-        refuse(f"{line} ! arkwriter location=f.ark resume=true", "bank-digest")
+        refuse(
+            f"{line} ! arkwriter location=f.ark resume=true", "bank of noise-augment has changed"
+        )

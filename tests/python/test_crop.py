@@ -138,3 +138,25 @@ def test_a_loader_gives_waveforms_of_one_rate():
     (batch,) = speechfeat.Loader("data", "waveform normalize=true", max_seconds=3)
     assert batch.lengths.tolist() == [RATE] * 3
     assert np.allclose(batch.features.std(axis=1), 1, atol=1e-3)
+
+
+@pytest.mark.parametrize("rate", [8000, 48000])
+@pytest.mark.parametrize(
+    "after", ["", " ! waveform normalize=true", " ! fbank", " ! fbank preset=wespeaker"]
+)
+def test_the_true_length_follows_a_stock_resampler(rate, after):
+    write_wav("a.wav", noise(3 * rate) * 32768, rate)
+    stock, ours = (
+        Pipeline(f"crop-augment duration=4 short=pad ! {resampler}{after}").batch(
+            ["a.wav"], true_lengths=True
+        )
+        for resampler in ["audioresample ! audio/x-raw,rate=16000", "waveform allow-upsample=true"]
+    )
+    assert abs(stock[0].size - ours[0].size) <= 1  # audioresample may give a sample fewer
+    assert stock[1].tolist() == ours[1].tolist() == [298 if "fbank" in after else 3 * RATE]
+    assert stock[0][0, stock[1][0] - 1].any()
+
+
+def test_a_window_is_not_drawn_from_padding():
+    front = Pipeline("crop-augment duration=30 short=pad ! crop-augment duration=1")
+    assert front.batch(SPEECH, true_lengths=True)[1].tolist() == [RATE] * len(SPEECH)
