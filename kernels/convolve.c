@@ -61,7 +61,7 @@ SpfPlan *spf_convolve_plan(const float *response, int taps, int channels, SpfKer
                  .kernel = SPF_KERNEL_CONVOLVE,
                  .output_kind = SPF_OUTPUT_AUDIO,
                  .output_dim = channels,
-                 .side_dim = 1,
+                 .side_unit_size = sizeof(float),
                  .delay = peak + SPF_CONVOLVE_BLOCK - 1,
                  .size = sizeof(draft)},
         .taps = taps,

@@ -1,4 +1,4 @@
-/* Convolves each channel with a room response, which is the side input:
+/* Convolves each channel with a room response, which is the side input, in floats:
  *
  *     y[t] = sum over j of h[j] x[t + peak - j] / max |h|
  *

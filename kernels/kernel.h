@@ -83,11 +83,11 @@ struct SpfPlan {
     const SpfGeometry *geometry;
     SpfKernel kernel;
     SpfOutputKind output_kind;
-    int input_dim;     /* floats in an input row; 0 for audio, which the span describes */
-    int output_dim;    /* floats in an output unit */
-    int side_dim;      /* floats in a unit of the span's side input; 0 if it takes none */
-    int64_t delay;     /* inputs that an output waits for, beyond its own position */
-    size_t state_size; /* bytes that carry over from one span to the next */
+    int input_dim;      /* floats in an input row; 0 for audio, which the span describes */
+    int output_dim;     /* floats in an output unit */
+    int side_unit_size; /* bytes in a unit of the span's side input; 0 if it takes none */
+    int64_t delay;      /* inputs that an output waits for, beyond its own position */
+    size_t state_size;  /* bytes that carry over from one span to the next */
     size_t size;
 };
 
@@ -130,7 +130,7 @@ typedef struct {
     int64_t output_first, output_count;
     bool input_on_device, output_on_device;
     /* A second input, such as a noise clip. It is in host memory, and every span has all of it. */
-    const float *side;
+    const void *side;
     int64_t side_count;
     void *state; /* host memory. Read if output_first > 0, and always written */
     uint64_t seed;

@@ -1,7 +1,7 @@
 /* Sets the level of audio, and adds a second signal to it. The output is float, unclipped. */
 #pragma once
 
-#include "kernels/kernel.h"
+#include "kernels/pcm.h"
 
 SPF_BEGIN_DECLS
 
@@ -9,8 +9,9 @@ SPF_BEGIN_DECLS
  * channel, goes into all of the output's, and repeats if it is shorter. */
 typedef struct {
     double shift, gain;
-    double side_gain; /* 0 for a plan without a side input */
-    int64_t end;      /* the output is silent from here on, or SPF_OPEN_ENDED */
+    double side_gain;            /* 0 for a plan without a side input */
+    SpfSampleFormat side_format; /* SPF_S16, or SPF_F32 that is finite */
+    int64_t end;                 /* the output is silent from here on, or SPF_OPEN_ENDED */
 } SpfMixOptions;
 
 typedef struct {
@@ -21,5 +22,15 @@ typedef struct {
 } SpfMixPlan;
 
 SpfPlan *spf_mix_plan(const SpfMixOptions *options, int channels, SpfKernelError *error);
+
+/* `x` is on the 16-bit scale. `side_size` is the plan's side_unit_size. */
+SPF_INLINE float spf_mix_value(const SpfMixPlan *plan, float x, const void *side, int side_size,
+                               int64_t index)
+{
+    const float y = (x + plan->shift) * plan->scale;
+    if (side_size == sizeof(int16_t))
+        return y + (float)((const int16_t *)side)[index] * plan->side_scale;
+    return side_size ? y + ((const float *)side)[index] * plan->side_scale : y;
+}
 
 SPF_END_DECLS

@@ -14,23 +14,16 @@
 
 /* Blocks that are read at once. */
 #define MAX_RUN 32
-/* A clip that is decoded whole to open it is kept whole, if so many of its size would fit. */
-#define MIN_WHOLE_CLIPS 2
-
-typedef struct {
-    gint64 length;
-    int rate; /* 0 until the clip has been opened */
-} Shape;
 
 struct SpfBank {
     SpfCorpus *corpus;
     SpfBackends cpu;
     SpfPlanCache *plans;
     SpfBlockCache *blocks;
-    gint64 max_memory;
+    gboolean gives_integers;
 
     GMutex lock;
-    Shape *shapes;
+    SpfBankShape *shapes;
 };
 
 static SpfCorpus *corpus_of_one_file(SpfCorpusSettings *settings, GError **error)
@@ -82,8 +75,8 @@ SpfBank *spf_bank_open(const SpfBankOptions *options, GError **error)
                       .cpu = cpu,
                       .plans = spf_plan_cache_new(),
                       .blocks = spf_block_cache_new(options->max_memory),
-                      .max_memory = options->max_memory,
-                      .shapes = g_new0(Shape, corpus->catalogue->entries->len)};
+                      .gives_integers = options->gives_integers,
+                      .shapes = g_new0(SpfBankShape, corpus->catalogue->entries->len)};
     g_mutex_init(&self->lock);
     return self;
 }
@@ -149,22 +142,28 @@ static gboolean open_item(SpfBankClip *self, GError **error)
     return FALSE;
 }
 
+static SpfBankShape shape_of(const SpfItem *item)
+{
+    const SpfPcm pcm = item->format.pcm;
+    return (SpfBankShape){.length = item->utterance->length,
+                          .rate = item->format.rate_n,
+                          .is_mono_s16 = pcm.channels == 1 && pcm.format == SPF_S16};
+}
+
 static gboolean find_shape(SpfBankClip *self, GError **error)
 {
     SpfBank *bank = self->bank;
     g_mutex_lock(&bank->lock);
-    Shape shape = bank->shapes[self->number];
+    self->own = bank->shapes[self->number];
     g_mutex_unlock(&bank->lock);
-    if (!shape.rate) {
-        if (!open_item(self, error))
-            return FALSE;
-        shape = (Shape){.length = self->item.utterance->length, .rate = self->item.format.rate_n};
-        g_mutex_lock(&bank->lock);
-        bank->shapes[self->number] = shape;
-        g_mutex_unlock(&bank->lock);
-    }
-    self->own_length = shape.length;
-    self->own_rate = shape.rate;
+    if (self->own.rate)
+        return TRUE;
+    if (!open_item(self, error))
+        return FALSE;
+    self->own = shape_of(&self->item);
+    g_mutex_lock(&bank->lock);
+    bank->shapes[self->number] = self->own;
+    g_mutex_unlock(&bank->lock);
     return TRUE;
 }
 
@@ -184,14 +183,16 @@ gboolean spf_bank_clip_open(SpfBankClip *self, SpfBank *bank, guint number, int 
         return blame(self, error);
 
     SpfKernelError cause;
-    const SpfPlanKey key = {.factor = self->own_rate, .rate = rate};
+    const SpfPlanKey key = {.factor = self->own.rate, .rate = rate};
     self->plan = spf_plan_cache_get(bank->plans, key, make_plan, NULL, &cause);
     if (!self->plan) {
         (void)spf_throw_kernel(error, SPF_ERROR_FORMAT, &cause);
         return blame(self, error);
     }
     const SpfPlan *plan = spf_plan_of(self->plan);
-    self->length = plan->geometry->length(plan, self->own_length);
+    self->length = plan->geometry->length(plan, self->own.length);
+    const gboolean is_unchanged = self->own.is_mono_s16 && self->own.rate == rate;
+    self->format = bank->gives_integers && is_unchanged ? SPF_S16 : SPF_F32;
     return TRUE;
 }
 
@@ -208,7 +209,7 @@ static gboolean compute(SpfBankClip *self, gint64 first, gint64 count, float *sa
     const SpfPlan *plan = spf_plan_of(self->plan);
     const gint64 begin = MAX(plan->geometry->needs(plan, first), 0);
     const gint64 end =
-        MIN(plan->geometry->needs(plan, first + count) + 2 * plan->delay, self->own_length);
+        MIN(plan->geometry->needs(plan, first + count) + 2 * plan->delay, self->own.length);
     g_autoptr(GstBuffer) input = spf_item_read_range(&self->item, begin, end - begin, error);
     GstMapInfo map;
     if (!input || !spf_buffer_map(input, &map, GST_MAP_READ, error))
@@ -219,7 +220,7 @@ static gboolean compute(SpfBankClip *self, gint64 first, gint64 count, float *sa
                     .input = map.data,
                     .input_first = begin,
                     .input_count = end - begin,
-                    .input_total = self->own_length,
+                    .input_total = self->own.length,
                     .output_first = first,
                     .output_count = count};
     span.output = samples;
@@ -240,33 +241,55 @@ static SpfBlockKey key_of(const SpfBankClip *self, gint64 index)
     return (SpfBlockKey){.clip = self->number, .rate = self->rate, .index = index};
 }
 
-/* The blocks from `index` on that are not kept and begin before sample `end`, as far as one run
- * goes. They are kept, and returned. */
+static const guint8 *find_block(const SpfBankClip *self, gint64 index)
+{
+    return spf_block_cache_find(self->bank->blocks, key_of(self, index));
+}
+
+static GstBuffer *read_range(SpfBankClip *self, gint64 first, gint64 count, GError **error)
+{
+    if (self->format == SPF_S16)
+        return spf_item_read_range(&self->item, first, count, error);
+    gpointer samples;
+    g_autoptr(GstBuffer) floats = spf_buffer_new(sizeof(float) * count, &samples, error);
+    if (!floats || !compute(self, first, count, samples, error))
+        return NULL;
+    return g_steal_pointer(&floats);
+}
+
+/* Reads the blocks from `index` on that are not kept and begin before sample `end`, as far as one
+ * run goes. They are offered to the cache, and returned. */
 static GstBuffer *load_run(SpfBankClip *self, gint64 index, gint64 end, GError **error)
 {
-    SpfBlockCache *blocks = self->bank->blocks;
     gint64 next = index + 1;
-    while (next < index + MAX_RUN && next * SPF_BLOCK_SAMPLES < end &&
-           !spf_block_cache_has(blocks, key_of(self, next)))
+    while (next < index + MAX_RUN && next * SPF_BLOCK_SAMPLES < end && !find_block(self, next))
         next++;
     const gint64 first = index * SPF_BLOCK_SAMPLES;
     const gint64 count = MIN(next * SPF_BLOCK_SAMPLES, self->length) - first;
 
-    gpointer samples;
-    g_autoptr(GstBuffer) run = spf_buffer_new(sizeof(float) * count, &samples, error);
-    if (!run || !compute(self, first, count, samples, error))
+    g_autoptr(GstBuffer) run = read_range(self, first, count, error);
+    GstMapInfo map;
+    if (!run || !spf_buffer_map(run, &map, GST_MAP_READ, error))
         return NULL;
-    for (gint64 done = 0; done < count; done += SPF_BLOCK_SAMPLES)
-        spf_block_cache_add(blocks, key_of(self, index++), (float *)samples + done,
-                            MIN(count - done, SPF_BLOCK_SAMPLES));
+    const gsize block_size = (gsize)SPF_BLOCK_SAMPLES * spf_sample_size(self->format);
+    for (gsize done = 0; done < map.size; done += block_size)
+        spf_block_cache_add(self->bank->blocks, key_of(self, index++), map.data + done,
+                            MIN(map.size - done, block_size));
+    gst_buffer_unmap(run, &map);
     return g_steal_pointer(&run);
 }
 
-/* A fault here is left to those who need the part that has it. */
+/* For a clip whose recording has just been decoded whole. A fault in the rest of it is left to
+ * those who need that part. */
 static void keep_whole(SpfBankClip *self)
 {
-    for (gint64 index = 0; index * SPF_BLOCK_SAMPLES < self->length; index++) {
-        if (spf_block_cache_has(self->bank->blocks, key_of(self, index)))
+    const SpfBank *bank = self->bank;
+    const SpfSegment *segment = spf_catalogue_segment(bank->corpus->catalogue, self->number);
+    const gboolean fits =
+        self->length * spf_sample_size(self->format) <= spf_block_cache_room(bank->blocks);
+    self->is_wasteful = self->item.clip && (!fits || (segment && segment->start > 0));
+    for (gint64 index = 0; fits && index * SPF_BLOCK_SAMPLES < self->length; index++) {
+        if (find_block(self, index))
             continue;
         g_autoptr(GstBuffer) run = load_run(self, index, self->length, NULL);
         if (!run)
@@ -274,50 +297,42 @@ static void keep_whole(SpfBankClip *self)
     }
 }
 
-/* For a clip whose recording has just been decoded whole. */
-static void use_decoded(SpfBankClip *self)
-{
-    const SpfBank *bank = self->bank;
-    const SpfSegment *segment = spf_catalogue_segment(bank->corpus->catalogue, self->number);
-    const gboolean fits =
-        self->length * (gint64)sizeof(float) <= bank->max_memory / MIN_WHOLE_CLIPS;
-    if (fits)
-        keep_whole(self);
-    self->is_wasteful = self->item.clip && (!fits || (segment && segment->start > 0));
-}
-
 static gboolean reopen(SpfBankClip *self, GError **error)
 {
     if (!open_item(self, error))
         return FALSE;
-    if (self->item.utterance->length != self->own_length ||
-        self->item.format.rate_n != self->own_rate)
+    const SpfBankShape now = shape_of(&self->item), before = self->own;
+    if (now.length != before.length || now.rate != before.rate ||
+        now.is_mono_s16 != before.is_mono_s16)
         return spf_throw(error, SPF_ERROR_READ, "it has changed since it was first read");
     return TRUE;
 }
 
-gboolean spf_bank_clip_read(SpfBankClip *self, gint64 first, gint64 count, float *samples,
+gboolean spf_bank_clip_read(SpfBankClip *self, gint64 first, gint64 count, void *samples,
                             GError **error)
 {
     const SpfItem *item = &self->item;
-    for (gint64 done = 0, part; done < count; done += part) {
+    const gsize size = spf_sample_size(self->format);
+    for (gint64 done = 0; done < count;) {
         const gint64 index = (first + done) / SPF_BLOCK_SAMPLES;
         const gint64 offset = (first + done) % SPF_BLOCK_SAMPLES;
-        part = MIN(count - done, SPF_BLOCK_SAMPLES - offset);
-        if (spf_block_cache_read(self->bank->blocks, key_of(self, index), offset, part,
-                                 samples + done))
+        guint8 *target = (guint8 *)samples + size * done;
+        const guint8 *block = find_block(self, index);
+        if (block) {
+            const gint64 part = MIN(count - done, SPF_BLOCK_SAMPLES - offset);
+            memcpy(target, block + size * offset, size * part);
+            done += part;
             continue;
+        }
         if (!item->utterance && !reopen(self, error))
             return blame(self, error);
         g_autoptr(GstBuffer) run = load_run(self, index, first + count, error);
         if (!run)
             return blame(self, error);
-        const gsize copied = gst_buffer_extract(run, sizeof(float) * offset, samples + done,
-                                                sizeof(float) * (count - done));
-        part = (gint64)(copied / sizeof(float));
+        done +=
+            (gint64)(gst_buffer_extract(run, size * offset, target, size * (count - done)) / size);
     }
-
     if (item->buffer || (item->clip && item->clip->costly))
-        use_decoded(self);
+        keep_whole(self);
     return TRUE;
 }

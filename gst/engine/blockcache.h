@@ -1,5 +1,6 @@
-/* Blocks of the samples of many clips, up to a number of bytes. Those that were used longest ago
- * make room. Any number of threads may use it at once. */
+/* Blocks of the samples of many clips, up to a number of bytes. Clips are drawn at random, so no
+ * block is more likely to be wanted for having been used lately: those that come first stay, and a
+ * full cache costs nothing. Any number of threads may use it at once. */
 #pragma once
 
 #include <glib.h>
@@ -17,8 +18,9 @@ typedef struct SpfBlockCache SpfBlockCache;
 SpfBlockCache *spf_block_cache_new(gint64 max_bytes);
 void spf_block_cache_free(SpfBlockCache *cache);
 
-gboolean spf_block_cache_has(SpfBlockCache *cache, SpfBlockKey key);
-/* Copies a part of a block, or returns FALSE if the block is not there. */
-gboolean spf_block_cache_read(SpfBlockCache *cache, SpfBlockKey key, gint64 first, gint64 count,
-                              float *samples);
-void spf_block_cache_add(SpfBlockCache *cache, SpfBlockKey key, const float *samples, gint64 count);
+/* The bytes that are still free. */
+gint64 spf_block_cache_room(SpfBlockCache *cache);
+/* A block's samples, which last as long as the cache; or NULL. */
+const guint8 *spf_block_cache_find(SpfBlockCache *cache, SpfBlockKey key);
+/* Keeps a copy, if there is room. */
+void spf_block_cache_add(SpfBlockCache *cache, SpfBlockKey key, const void *samples, gsize size);

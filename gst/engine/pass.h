@@ -45,7 +45,7 @@ gboolean spf_pass_take(SpfPass *pass, SpfPlan *plan, const SpfKernelError *cause
 void spf_pass_set_true_length(SpfPass *pass, gint64 length);
 /* Keeps the padding out of the last stage, which gathers statistics. */
 void spf_pass_leave_out_padding(SpfPass *pass);
-/* Gives the last stage its side input, of floats. */
+/* Gives the last stage its side input. */
 void spf_pass_set_side_input(SpfPass *pass, GBytes *side);
 /* Adds a stage that waits for the utterance's end. `settings` must outlive the pass. */
 void spf_pass_add_derived(SpfPass *pass, SpfDeriveFunc derive, gconstpointer settings,

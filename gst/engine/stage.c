@@ -71,10 +71,10 @@ gboolean spf_stage_begin(SpfStageRun *run, SpfSpan *span, GError **error)
     const SpfPlan *plan = spf_plan_of(stage->plan);
     const gboolean in_place = can_work_in_place(run);
     *span = (SpfSpan){.plan = plan, .pcm = stage->pcm, .state = stage->state, .seed = stage->seed};
-    if (stage->side && plan->side_dim) {
+    if (stage->side && plan->side_unit_size) {
         gsize size;
         span->side = g_bytes_get_data(stage->side, &size);
-        span->side_count = (gint64)(size / (plan->side_dim * sizeof(float)));
+        span->side_count = (gint64)(size / plan->side_unit_size);
     }
     if (!locate_input(run, in_place, span, error))
         return FALSE;

@@ -90,13 +90,11 @@ gboolean spf_clips_prepare(SpfRequest *request, SpfAddStagesFunc add_stages, GEr
     return spf_audio_add_floats(request, error);
 }
 
-GBytes *spf_clips_allocate(gint64 count, float **samples, GError **error)
+GBytes *spf_clips_allocate(gsize size, gpointer *samples, GError **error)
 {
-    gpointer data;
-    GstBuffer *buffer = spf_buffer_new(sizeof(float) * count, &data, error);
+    GstBuffer *buffer = spf_buffer_new(size, samples, error);
     if (!buffer)
         return NULL;
-    *samples = data;
-    return g_bytes_new_with_free_func(data, sizeof(float) * count,
-                                      (GDestroyNotify)gst_mini_object_unref, buffer);
+    return g_bytes_new_with_free_func(*samples, size, (GDestroyNotify)gst_mini_object_unref,
+                                      buffer);
 }

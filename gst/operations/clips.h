@@ -26,4 +26,4 @@ typedef gboolean (*SpfAddStagesFunc)(SpfRequest *request, GError **error);
 gboolean spf_clips_prepare(SpfRequest *request, SpfAddStagesFunc add_stages, GError **error);
 
 /* Room for samples that become a side input. */
-GBytes *spf_clips_allocate(gint64 count, float **samples, GError **error);
+GBytes *spf_clips_allocate(gsize size, gpointer *samples, GError **error);

@@ -44,6 +44,7 @@ static gboolean finish_settings(gpointer data, GError **error)
     if (settings->min_clips > settings->max_clips)
         return spf_throw(error, SPF_ERROR_SETTINGS, "min-clips=%d exceeds max-clips=%d",
                          settings->min_clips, settings->max_clips);
+    settings->clips.options.gives_integers = TRUE;
     return spf_clips_finish(settings, error);
 }
 
@@ -77,14 +78,13 @@ static void warn_of_clips(SpfPass *pass, const SpfNoiseTrack *track)
                                             track->wasteful));
 }
 
-/* The data is the square of the noise's gain for speech of power 1. */
+/* The data is the mix for speech of power 1. */
 static SpfPlan *derive_mix(SpfWholeInput *input, SpfKernelError *error)
 {
     const double values = (double)MAX(input->true_rows, 1) * input->dim;
-    const double power = spf_moments_energy((const SpfMoments *)input->stats) / values;
-    const SpfMixOptions mix = {.gain = 1,
-                               .side_gain = sqrt(power * *(const double *)input->data),
-                               .end = input->true_rows};
+    SpfMixOptions mix = *(const SpfMixOptions *)input->data;
+    mix.side_gain *= sqrt(spf_moments_energy((const SpfMoments *)input->stats) / values);
+    mix.end = input->true_rows;
     return spf_mix_plan(&mix, input->dim, error);
 }
 
@@ -111,9 +111,11 @@ static gboolean add_stages(SpfRequest *request, GError **error)
 
     if (!spf_audio_add_moments(request, FALSE, error))
         return FALSE;
-    const double square = pow(10, -snr / 10) / track.power;
+    const SpfMixOptions mix = {.gain = 1,
+                               .side_gain = sqrt(pow(10, -snr / 10) / track.power),
+                               .side_format = track.format};
     spf_pass_add_derived(pass, derive_mix, settings, SPF_DEFAULT_BACKLOG_BYTES);
-    spf_pass_set_derive_data(pass, g_memdup2(&square, sizeof(square)), g_free);
+    spf_pass_set_derive_data(pass, g_memdup2(&mix, sizeof(mix)), g_free);
     spf_pass_set_side_input(pass, track.samples);
     return TRUE;
 }

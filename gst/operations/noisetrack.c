@@ -32,7 +32,7 @@ void spf_noise_track_clear(SpfNoiseTrack *self)
     g_clear_pointer(&self->samples, g_bytes_unref);
 }
 
-/* Runs a new plan on the CPU over the span's input, which is one channel of floats. */
+/* Runs a new plan on the CPU over all of the span's input, which is one channel. */
 static gboolean run_plan(SpfPlan *plan, const SpfKernelError *cause, SpfSpan span, GError **error)
 {
     g_autoptr(SpfSharedPlan) shared = spf_plan_share(plan, cause, error);
@@ -41,93 +41,107 @@ static gboolean run_plan(SpfPlan *plan, const SpfKernelError *cause, SpfSpan spa
     if (!shared || !spf_backends_open_cpu(&backends, error))
         return FALSE;
     span.plan = plan;
-    span.pcm = (SpfPcm){.format = SPF_F32, .channels = 1};
+    span.pcm.channels = 1;
     span.input_total = span.output_count = span.input_count;
     if (!backends.cpu->run(backends.cpu, &span, 1, &failure))
         return spf_throw_kernel(error, SPF_ERROR_FAILED, &failure);
     return TRUE;
 }
 
-static gboolean measure_energy(const float *samples, gint64 count, double *energy, GError **error)
+/* Of the first samples of the track as it stands. */
+static gboolean measure_energy(const SpfNoiseTrack *self, gint64 count, double *energy,
+                               GError **error)
 {
-    SpfMoments moments = {0};
+    *energy = 0;
+    if (!self->samples || count == 0)
+        return TRUE;
+    SpfMoments moments;
     SpfKernelError cause;
-    const SpfSpan span = {.input = samples, .input_count = count, .state = &moments};
+    const SpfSpan span = {.pcm = {.format = self->format},
+                          .input = g_bytes_get_data(self->samples, NULL),
+                          .input_count = count,
+                          .state = &moments};
     if (!run_plan(spf_moments_plan(FALSE, &cause), &cause, span, error))
         return FALSE;
     *energy = spf_moments_energy(&moments);
     return TRUE;
 }
 
-/* A clip that is long enough gives a window that lies within it. Another goes round. */
-static gboolean read_clip(SpfNoiseTrack *self, int index, gint64 count, float *samples,
-                          GError **error)
+/* Makes one clip the track. One that is long enough gives a window that lies within it, and another
+ * goes round. */
+static gboolean read_clip(SpfNoiseTrack *self, int index, gint64 count, GError **error)
 {
     g_auto(SpfBankClip) clip;
+    g_clear_pointer(&self->samples, g_bytes_unref);
     if (!spf_bank_clip_open(&clip, self->bank, self->clips[index], self->rate, error))
         return FALSE;
-    if (clip.length == 0) {
-        memset(samples, 0, sizeof(float) * count);
+    if (clip.length == 0)
         return TRUE;
-    }
+    const gsize size = spf_sample_size(clip.format);
+    gpointer data;
+    self->format = clip.format;
+    self->samples = spf_clips_allocate(size * count, &data, error);
+    if (!self->samples)
+        return FALSE;
+
+    guint8 *bytes = data;
     const gint64 places = clip.length >= count ? clip.length - count + 1 : clip.length;
     const gint64 start = self->starts[index] = (gint64)(self->places[index] * (double)places);
     const gint64 head = MIN(clip.length - start, count), tail = MIN(start, count - head);
-    if (!spf_bank_clip_read(&clip, start, head, samples, error) ||
-        (tail && !spf_bank_clip_read(&clip, 0, tail, samples + head, error)))
+    if (!spf_bank_clip_read(&clip, start, head, bytes, error) ||
+        (tail && !spf_bank_clip_read(&clip, 0, tail, bytes + size * head, error)))
         return FALSE;
     if (clip.is_wasteful)
         self->wasteful = spf_bank_key(self->bank, self->clips[index]);
     for (gint64 filled = clip.length; filled < count; filled *= 2)
-        memcpy(samples + filled, samples, sizeof(float) * MIN(filled, count - filled));
+        memcpy(bytes + size * filled, bytes, size * MIN(filled, count - filled));
     return TRUE;
 }
 
-/* Brings each clip to a power of 1, and adds them up. */
-static gboolean add_clips(SpfNoiseTrack *self, gint64 count, float *sum, GError **error)
+/* Brings each clip to a power of 1, and makes their sum the track. */
+static gboolean add_clips(SpfNoiseTrack *self, gint64 count, GError **error)
 {
-    float *samples;
-    g_autoptr(GBytes) room = spf_clips_allocate(count, &samples, error);
-    if (!room)
+    gpointer sum;
+    g_autoptr(GBytes) total = spf_clips_allocate(sizeof(float) * count, &sum, error);
+    if (!total)
         return FALSE;
     memset(sum, 0, sizeof(float) * count);
     for (int i = 0; i < self->count; i++) {
         double energy;
-        if (!read_clip(self, i, count, samples, error) ||
-            !measure_energy(samples, count, &energy, error))
+        if (!read_clip(self, i, count, error) || !measure_energy(self, count, &energy, error))
             return FALSE;
         if (energy == 0) {
             self->silent = spf_bank_key(self->bank, self->clips[i]);
             continue;
         }
-        const SpfMixOptions mix = {
-            .gain = 1, .side_gain = sqrt((double)count / energy), .end = SPF_OPEN_ENDED};
-        const SpfSpan span = {.input = sum,
+        const SpfMixOptions mix = {.gain = 1,
+                                   .side_gain = sqrt((double)count / energy),
+                                   .side_format = self->format,
+                                   .end = SPF_OPEN_ENDED};
+        const SpfSpan span = {.pcm = {.format = SPF_F32},
+                              .input = sum,
                               .input_count = count,
                               .output = sum,
-                              .side = samples,
+                              .side = g_bytes_get_data(self->samples, NULL),
                               .side_count = count};
         SpfKernelError cause;
         if (!run_plan(spf_mix_plan(&mix, 1, &cause), &cause, span, error))
             return FALSE;
     }
+    g_clear_pointer(&self->samples, g_bytes_unref);
+    self->samples = g_steal_pointer(&total);
+    self->format = SPF_F32;
     return TRUE;
 }
 
 gboolean spf_noise_track_read(SpfNoiseTrack *self, gint64 length, GError **error)
 {
     const gint64 count = MIN(length, SPF_MAX_TRACK_SAMPLES), rounds = length / count;
-    float *samples;
-    self->samples = spf_clips_allocate(count, &samples, error);
-    if (!self->samples)
+    if (self->count == 1 ? !read_clip(self, 0, count, error) : !add_clips(self, count, error))
         return FALSE;
-    if (self->count == 1 ? !read_clip(self, 0, count, samples, error)
-                         : !add_clips(self, count, samples, error))
-        return FALSE;
-
-    double whole, rest = 0;
-    if (!measure_energy(samples, count, &whole, error) ||
-        (length % count && !measure_energy(samples, length % count, &rest, error)))
+    double whole, rest;
+    if (!measure_energy(self, count, &whole, error) ||
+        !measure_energy(self, length % count, &rest, error))
         return FALSE;
     self->power = (whole * (double)rounds + rest) / (double)length;
     if (self->power == 0 && !self->silent)

@@ -14,7 +14,8 @@ typedef struct {
     double places[SPF_MAX_TRACK_CLIPS]; /* from 0 to 1, among those at which a clip can start */
 
     /* Set by spf_noise_track_read(). */
-    GBytes *samples;
+    GBytes *samples; /* NULL if there are none */
+    SpfSampleFormat format;
     double power; /* over the utterance; 0 if all is silent */
     gint64 starts[SPF_MAX_TRACK_CLIPS];
     const char *silent;   /* the key of a clip that is silent in the part used, or NULL */

@@ -24,8 +24,8 @@ static GBytes *read_response(SpfBank *bank, guint number, int rate, GError **err
                     (double)SPF_MAX_RESPONSE / rate);
         return NULL;
     }
-    float *samples;
-    g_autoptr(GBytes) response = spf_clips_allocate(clip.length, &samples, error);
+    gpointer samples;
+    g_autoptr(GBytes) response = spf_clips_allocate(sizeof(float) * clip.length, &samples, error);
     if (!response || !spf_bank_clip_read(&clip, 0, clip.length, samples, error))
         return NULL;
     return g_steal_pointer(&response);

@@ -9,6 +9,7 @@ bool spf_convolve_c(const SpfCpu *cpu, SpfSpan *span)
 {
     const SpfConvolvePlan *plan = (const SpfConvolvePlan *)span->plan;
     const int channels = plan->base.output_dim, before = plan->taps - 1;
+    const float *response = span->side;
     float *samples = spf_scratch(sizeof(float) * (before + OUTPUTS));
     if (!samples)
         return false;
@@ -21,7 +22,7 @@ bool spf_convolve_c(const SpfCpu *cpu, SpfSpan *span)
                       span->output_first + done + plan->peak - before, before + count, samples);
             for (int j = 0; j < plan->taps; j++)
                 for (int64_t t = 0; t < count; t++)
-                    sums[t] += (double)span->side[j] * samples[before + t - j];
+                    sums[t] += (double)response[j] * samples[before + t - j];
             for (int64_t t = 0; t < count; t++)
                 span->output[(done + t) * channels + c] = (float)(sums[t] * plan->scale);
         }

@@ -207,7 +207,7 @@ static void analyse_response(const Work *work, const SpfSpan *span)
     const SpfConvolvePlan *plan = (const SpfConvolvePlan *)span->plan;
     for (int p = 0; p < work->partitions; p++) {
         const int64_t count = spf_min(plan->taps - p * BLOCK, BLOCK);
-        interleave(work->samples, 1, span->side + p * BLOCK, count, plan->scale);
+        interleave(work->samples, 1, (const float *)span->side + p * BLOCK, count, plan->scale);
         memset(work->samples + count, 0, sizeof(float) * (2 * BLOCK - count));
         analyse(work->table, work->samples, work->z, &work->response[p]);
     }

@@ -42,8 +42,8 @@ __global__ void __launch_bounds__(THREADS) mix_kernel(Tiling tiling)
         if (t >= plan->end)
             return 0.0f;
         const float x = read_sample(span, spf_span_channel(&span, c), t, &damaged);
-        const float y = (x + plan->shift) * plan->scale;
-        return plan->base.side_dim ? y + span.side[t % span.side_count] * plan->side_scale : y;
+        const int side_size = plan->base.side_unit_size;
+        return spf_mix_value(plan, x, span.side, side_size, side_size ? t % span.side_count : 0);
     });
     report_damage(tiling, tile, damaged);
 }

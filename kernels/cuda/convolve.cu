@@ -49,6 +49,7 @@ __global__ void __launch_bounds__(THREADS) convolve_kernel(Tiling tiling)
     const SpfSpan span = tiling.spans[tile.span];
     const auto *plan = (const SpfConvolvePlan *)span.plan;
     const SpfConvolveRoots *roots = SPF_TABLE(SpfConvolveRoots, plan, roots);
+    const auto *taps = (const float *)span.side;
     const int channels = plan->base.output_dim, c = (int)(tile.index % channels);
     const int channel = spf_span_channel(&span, c);
     /* In the full convolution. */
@@ -64,7 +65,7 @@ __global__ void __launch_bounds__(THREADS) convolve_kernel(Tiling tiling)
 #pragma unroll 1
         for (int n = threadIdx.x; n < BLOCK; n += THREADS) {
             const int tap = p * BLOCK + n;
-            z[n] = make_float2(tap < plan->taps ? span.side[tap] * plan->scale : 0, 0);
+            z[n] = make_float2(tap < plan->taps ? taps[tap] * plan->scale : 0, 0);
         }
         transform<true>(roots, z);
 #pragma unroll

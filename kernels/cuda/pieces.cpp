@@ -85,7 +85,7 @@ size_t input_bytes(const SpfSpan &span)
 
 size_t side_bytes(const SpfSpan &span)
 {
-    return span.side_count * span.plan->side_dim * sizeof(float);
+    return span.side_count * span.plan->side_unit_size;
 }
 
 size_t output_bytes(const SpfSpan &span)

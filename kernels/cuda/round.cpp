@@ -113,7 +113,7 @@ void Round::fill_pinned()
             memset(host + at.state, 0, plan->state_size);
 
         span.plan = (const SpfPlan *)(device + at.plan);
-        span.side = (const float *)(device + at.side);
+        span.side = device + at.side;
         span.state = device + at.state;
         span.saw_non_finite = false;
         if (!span.input_on_device)

@@ -120,7 +120,8 @@ SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error)
     SpfSpectralOptions wide = spf_spectral_defaults(), narrow = wide;
     wide.num_mel_bins = 80;
     narrow.sample_frequency = RATE / 2.0;
-    const SpfMixOptions mix = {.gain = 0.7, .side_gain = 0.2, .end = SAMPLES - 100};
+    const SpfMixOptions mix = {
+        .gain = 0.7, .side_gain = 0.2, .side_format = SPF_F32, .end = SAMPLES - 100};
     Signal signal;
     make_signal(&signal);
     const Trial trials[] = {

@@ -9,7 +9,7 @@ from harness import Bench, installed
 
 ROOMS = 200
 NOISE_SECONDS = 60
-NOISES = 120  # for a corpus of an hour; as floats, over three times what a bank keeps
+NOISES = 120  # for a corpus of an hour; well over what a bank keeps
 FBANK = "fbank num-mel-bins=80"
 
 

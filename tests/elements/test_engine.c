@@ -20,7 +20,8 @@ static bool add_side_input(SpfBackend *backend, SpfSpan *spans, size_t count, Sp
         for (gint64 t = span->output_first; t < span->output_first + span->output_count; t++)
             for (int d = 0; d < DIM; d++)
                 span->output[(t - span->output_first) * DIM + d] =
-                    spf_span_row(span, t)[d] + span->side[t % span->side_count * DIM + d];
+                    spf_span_row(span, t)[d] +
+                    ((const float *)span->side)[t % span->side_count * DIM + d];
     }
     return true;
 }
@@ -78,7 +79,7 @@ GST_START_TEST(a_side_input_reaches_every_span_and_the_cpu_runs_what_is_declined
                            .kernel = SPF_KERNEL_GAIN,
                            .input_dim = DIM,
                            .output_dim = DIM,
-                           .side_dim = DIM,
+                           .side_unit_size = DIM * sizeof(float),
                            .size = sizeof(SpfPlan)};
     g_autoptr(SpfPass) pass = begin_pass(&backends);
     add_plan(pass, spf_plan_allocate(&draft, sizeof(draft), &error));

@@ -45,6 +45,8 @@ static SpfPlan *random_mix(Random *random, int64_t length, SpfSpan *span)
         options.end = random_between(random, 0, length);
     if (random_between(random, 0, 2) > 0) {
         options.side_gain = 0.7;
+        /* The bytes of floats also serve as integers. */
+        options.side_format = random_between(random, 0, 1) ? SPF_F32 : SPF_S16;
         make_side(random, random_between(random, 1, 2 * length + 1), 0, span);
     }
     return spf_mix_plan(&options, span->pcm.channels, &(SpfKernelError){0});
@@ -81,7 +83,8 @@ void random_augment_plan(Random *random, SpfKernel kernel, int64_t length, SpfSp
 
 void typical_augment_plan(SpfKernel kernel, SpfSpan *span)
 {
-    const SpfMixOptions noise = {.gain = 1, .side_gain = 0.1, .end = SPF_OPEN_ENDED};
+    const SpfMixOptions noise = {
+        .gain = 1, .side_gain = 0.1, .side_format = SPF_S16, .end = SPF_OPEN_ENDED};
     Random random = {2, 0};
     SpfKernelError error;
     if (kernel == SPF_KERNEL_MOMENTS) {
