@@ -32,10 +32,11 @@ gboolean spf_audio_add_mono(SpfRequest *request, const SpfMonoOptions *options, 
     if (rate == wanted)
         return TRUE;
     if (!(rate > wanted ? options->allow_downsample : options->allow_upsample))
-        return spf_throw(error, SPF_ERROR_FORMAT,
-                         "the audio is %d Hz, but sample-frequency is %d; set sample-frequency=%d or "
-                         "allow-%ssample=true",
-                         rate, wanted, rate, rate > wanted ? "down" : "up");
+        return spf_throw(
+            error, SPF_ERROR_FORMAT,
+            "the audio is %d Hz, but sample-frequency is %d; set sample-frequency=%d or "
+            "allow-%ssample=true",
+            rate, wanted, rate, rate > wanted ? "down" : "up");
 
     SpfKernelError cause;
     g_autoptr(SpfSharedPlan) plan = spf_plan_cache_get(
