@@ -187,9 +187,9 @@ def test_the_journal_pins_the_bank(change):
     shutil.copy(SPEECH[0], "last.wav")
     make_data("data", [(str(n), str(n), path) for n, path in enumerate([*SPEECH, "last.wav"])])
     line = "corpussrc location=data ! noise-augment location=bank probability=1 ! fbank"
-    os.rename("last.wav", "away.wav")
+    Path("last.wav").rename("away.wav")
     assert attempt(f"{line} ! arkwriter location=f.ark").returncode > 0
-    os.rename("away.wav", "last.wav")
+    Path("away.wav").rename("last.wav")
 
     if change == "none":
         assert "resuming after" in launch(f"{line} ! arkwriter location=f.ark resume=true")
