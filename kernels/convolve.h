@@ -48,6 +48,7 @@ SPF_INLINE int spf_convolve_root(int level, int index)
     if (level < SPF_CONVOLVE_LEAF_LEVEL)
         return (1 << level) + index;
     const int depth = level - SPF_CONVOLVE_LEAF_LEVEL;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): there are 12 levels */
     return ((1 << depth) + (index & ((1 << depth) - 1))) * SPF_CONVOLVE_LEAVES + (index >> depth);
 }
 
