@@ -49,6 +49,11 @@ def command(line):
     return ["gst-launch-1.0", "--no-fault", *shlex.split(line)]
 
 
+def has_element(name):
+    inspect = ["gst-inspect-1.0", "--exists", name]
+    return subprocess.run(inspect, env=environment(), check=False).returncode == 0
+
+
 def only(*keys):
     """The property of a source that chooses these keys."""
     return shlex.quote('keys=<"' + '","'.join(keys) + '">')

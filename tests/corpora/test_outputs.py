@@ -21,6 +21,7 @@ from support import (
     command,
     environment,
     features,
+    has_element,
     launch,
     make_data,
     needs,
@@ -208,6 +209,8 @@ def test_a_filter_that_holds_samples_back_replaces_nothing():
     ],
 )
 def test_a_whole_file_is_not_taken_for_a_short_one(making):
+    if making == "a.aiff" and not any(map(has_element, ["aiffparse", "avdemux_aiff"])):
+        pytest.skip("AIFF needs gst-libav or gst-plugins-bad")
     shell(f"ffmpeg -v error -i '{SPEECH[-1]}' {making}")
     name = making.split()[-1]
     line = "decodebin ! audioconvert ! fbank allow-upsample=true ! arkwriter location=f.ark"
@@ -303,6 +306,8 @@ def test_the_manifest_lists_stock_elements_with_what_was_changed():
     elements = json.loads(Path("m").read_text())["elements"]
     names = ["corpussrc", "volume", "queue", "fbank", "identity", "tee", "arkwriter"]
     assert [element["element"] for element in elements] == names
+    # Later versions of volume have a second name for the same value.
+    assert elements[1]["settings"].pop("volume-full-range", 0.5) == 0.5
     assert elements[1] == {"element": "volume", "backend": None, "settings": {"volume": 0.5}}
     assert elements[2]["settings"] == {} and elements[4]["settings"]["silent"] is False
 
