@@ -24,3 +24,5 @@ configure_file(input: 'cluster', output: 'speechfeat-cluster',
   install_dir: get_option('bindir'),
   install_mode: 'rwxr-xr-x',
   install_tag: 'runtime')
+
+subdir('recipe')
