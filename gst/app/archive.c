@@ -1,4 +1,4 @@
-/* Reads the matrices of an archive or an scp file in turn. */
+/* Reads the matrices of an archive or an scp file in turn. A vector has rows, and a dim of 0. */
 #include "gst/app/call.h"
 #include "gst/corpus/kaldi.h"
 #include "gst/formats/arkread.h"
@@ -117,6 +117,6 @@ const void *speechfeat_archive_get_data(const SpeechfeatArchive *self, gint64 *r
     if (rows)
         *rows = self->matrix.rows;
     if (dim)
-        *dim = self->matrix.columns;
+        *dim = self->matrix.is_vector ? 0 : self->matrix.columns;
     return self->matrix.values;
 }

@@ -57,9 +57,46 @@ static SpfCatalogue *open_archive(SpfArchive *self, const char *path, gboolean l
     return g_steal_pointer(&catalogue);
 }
 
+/* They are those of the audio, so they are kept from the catalogue, whose durations give lengths.
+ */
+static void read_durations(SpfArchive *self, SpfCatalogue *catalogue, const char *directory)
+{
+    spf_kaldi_read_durations(catalogue, directory, "utt2dur");
+    self->audio_seconds = g_new(double, catalogue->entries->len + 1);
+    for (guint i = 0; i < catalogue->entries->len; i++) {
+        self->audio_seconds[i] = spf_catalogue_stated(catalogue, i).seconds;
+        spf_catalogue_set_stated(catalogue, i, (SpfStated){0});
+    }
+}
+
+/* The lists beside feats.scp may name utterances that got no features. */
+static SpfCatalogue *read_directory(SpfArchive *self, const char *directory, const char *utt2spk,
+                                    GError **error)
+{
+    g_autofree char *scp = spf_kaldi_file(directory, "feats.scp");
+    if (!scp) {
+        g_set_error(error, SPF_ERROR, SPF_ERROR_READ,
+                    "the folder '%s' has no feats.scp; name an archive or an scp file", directory);
+        return NULL;
+    }
+    g_autoptr(SpfCatalogue) catalogue = spf_kaldi_read_scp(scp, error);
+    if (!catalogue)
+        return NULL;
+    const gboolean ok =
+        utt2spk ? spf_kaldi_read_utt2spk(catalogue, utt2spk, SPF_SPEAKERS_SUBSET, error)
+                : spf_kaldi_read_speakers(catalogue, directory, SPF_SPEAKERS_SUBSET, error);
+    if (!ok)
+        return NULL;
+    spf_kaldi_read_own_text(catalogue, directory);
+    read_durations(self, catalogue, directory);
+    return g_steal_pointer(&catalogue);
+}
+
 SpfCatalogue *spf_archive_open(SpfArchive *self, const char *location, const char *utt2spk,
                                gboolean list_damage, const SpfCancel *cancel, GError **error)
 {
+    if (g_file_test(location, G_FILE_TEST_IS_DIR))
+        return read_directory(self, location, utt2spk, error);
     const char *path;
     g_autoptr(SpfCatalogue) catalogue = spf_ark_names_scp(location, &path)
                                             ? spf_kaldi_read_scp(path, error)
@@ -74,6 +111,7 @@ void spf_archive_clear(SpfArchive *self)
 {
     spf_ark_close(&self->input);
     g_clear_error(&self->damage);
+    g_clear_pointer(&self->audio_seconds, g_free);
     g_clear_pointer(&self->seen, g_hash_table_unref);
 }
 

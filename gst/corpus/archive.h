@@ -1,4 +1,5 @@
-/* A Kaldi archive of matrices, or an scp file of them, as a catalogue. */
+/* A Kaldi archive of matrices, an scp file of them, or a data directory with one, as a catalogue.
+ */
 #pragma once
 
 #include "gst/corpus/catalogue.h"
@@ -8,6 +9,7 @@
  * One in a pipe can only be read front to back, and its catalogue grows meanwhile. */
 typedef struct {
     gboolean is_pipe;
+    double *audio_seconds; /* by entry, as a directory's utt2dur states them, or 0; may be NULL */
 
     /*< private >*/
     SpfArkInput input;

@@ -51,6 +51,7 @@ SpfCatalogue *spf_catalogue_new(const char *path)
     self->faults = g_hash_table_new(NULL, NULL);
     self->segments = g_array_new(FALSE, FALSE, sizeof(SpfSegment));
     self->stated = g_array_new(FALSE, TRUE, sizeof(SpfStated));
+    self->warps = g_array_new(FALSE, TRUE, sizeof(double));
     self->transforms = g_ptr_array_new();
     self->transform_arrays =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
@@ -77,6 +78,7 @@ void spf_catalogue_free(SpfCatalogue *self)
     g_hash_table_unref(self->faults);
     g_array_unref(self->segments);
     g_array_unref(self->stated);
+    g_array_unref(self->warps);
     g_ptr_array_unref(self->transforms);
     g_hash_table_unref(self->transform_arrays);
     g_hash_table_unref(self->pins);
@@ -224,6 +226,8 @@ gboolean spf_catalogue_append(SpfCatalogue *self, const SpfDraft *draft, GError 
         spf_catalogue_set_segment(self, number, *draft->segment);
     if (draft->stated.seconds > 0)
         spf_catalogue_set_stated(self, number, draft->stated);
+    if (draft->warp > 0)
+        spf_catalogue_set_warp(self, number, draft->warp);
     if (draft->transforms && draft->transforms->kind != SPF_TRANSFORM_END)
         set_transforms(self, number, draft->transforms);
     return TRUE;
@@ -265,6 +269,28 @@ void spf_catalogue_set_stated(SpfCatalogue *self, guint number, SpfStated stated
     if (self->stated->len <= number)
         g_array_set_size(self->stated, number + 1);
     g_array_index(self->stated, SpfStated, number) = stated;
+}
+
+void spf_catalogue_set_warp(SpfCatalogue *self, guint number, double warp)
+{
+    if (self->warps->len <= number)
+        g_array_set_size(self->warps, number + 1);
+    g_array_index(self->warps, double, number) = warp;
+}
+
+void spf_catalogue_replace_blob(SpfCatalogue *self, guint number, SpfBlob blob, double speed)
+{
+    spf_catalogue_entry(self, number)->blob = blob;
+    if (speed == 1)
+        return;
+    set_transforms(self, number,
+                   (SpfTransform[]){{.kind = SPF_TRANSFORM_SPEED, .value = speed}, {0}});
+    if (!spf_catalogue_segment(self, number))
+        return;
+    SpfSegment *segment = &g_array_index(self->segments, SpfSegment, number);
+    segment->start *= speed;
+    if (segment->end >= 0)
+        segment->end *= speed;
 }
 
 guint spf_catalogue_add_speaker(SpfCatalogue *self, const char *name)
@@ -392,6 +418,11 @@ SpfStated spf_catalogue_stated(const SpfCatalogue *self, guint number)
                                       : (SpfStated){0};
 }
 
+double spf_catalogue_warp(const SpfCatalogue *self, guint number)
+{
+    return number < self->warps->len ? g_array_index(self->warps, double, number) : 0;
+}
+
 SpfDraft spf_catalogue_draft(const SpfCatalogue *self, guint number)
 {
     const SpfEntry *entry = spf_catalogue_entry(self, number);
@@ -403,6 +434,7 @@ SpfDraft spf_catalogue_draft(const SpfCatalogue *self, guint number)
                       .segment = spf_catalogue_segment(self, number),
                       .stated = spf_catalogue_stated(self, number),
                       .transforms = spf_catalogue_transforms(self, number),
+                      .warp = spf_catalogue_warp(self, number),
                       .fault = spf_catalogue_fault(self, number)};
 }
 

@@ -50,6 +50,7 @@ typedef struct {
     const SpfSegment *segment;
     SpfStated stated;
     const SpfTransform *transforms;
+    double warp; /* for vocal tract length normalisation, or 0 */
     /* Why its record is bad. It keeps its place, and reading it gives this fault. */
     const char *fault;
 } SpfDraft;
@@ -75,7 +76,7 @@ typedef struct {
     GHashTable *index;                               /* key to entry number + 1 */
     GHashTable *speaker_numbers, *recording_numbers; /* name or blob to number + 1 */
     GHashTable *faults;                              /* entry number to reason */
-    GArray *segments, *stated;                       /* by entry, as far as any has one */
+    GArray *segments, *stated, *warps;               /* by entry, as far as any has one */
     GPtrArray *transforms;                           /* the same */
     GHashTable *transform_arrays;                    /* GBytes of each different one */
     GHashTable *pins;                                /* from a path to its size and time */
@@ -111,6 +112,10 @@ gboolean spf_catalogue_copy_entry(SpfCatalogue *catalogue, const SpfCatalogue *s
 void spf_catalogue_set_fault(SpfCatalogue *catalogue, guint number, const char *reason);
 void spf_catalogue_set_segment(SpfCatalogue *catalogue, guint number, SpfSegment segment);
 void spf_catalogue_set_stated(SpfCatalogue *catalogue, guint number, SpfStated stated);
+void spf_catalogue_set_warp(SpfCatalogue *catalogue, guint number, double warp);
+/* Gives an entry without transforms a blob that must be sped up by a factor to be its old one. Its
+ * segment is moved to match, and shares its recording with the same entries as before. */
+void spf_catalogue_replace_blob(SpfCatalogue *catalogue, guint number, SpfBlob blob, double speed);
 /* The value must be UTF-8. Names beyond SPF_MAX_FIELDS are dropped, with a warning. */
 void spf_catalogue_set_field(SpfCatalogue *catalogue, guint number, const char *name,
                              const char *value);
@@ -135,6 +140,8 @@ void spf_catalogue_pin_files(SpfCatalogue *catalogue);
 gint64 spf_catalogue_find(const SpfCatalogue *catalogue, const char *key);
 guint spf_catalogue_speaker_count(const SpfCatalogue *catalogue);
 SpfStated spf_catalogue_stated(const SpfCatalogue *catalogue, guint number);
+/* 0 for an entry that has none. */
+double spf_catalogue_warp(const SpfCatalogue *catalogue, guint number);
 /* What it points to lasts until the catalogue changes. */
 SpfDraft spf_catalogue_draft(const SpfCatalogue *catalogue, guint number);
 /* Each is NULL for an entry that has none. */

@@ -291,6 +291,14 @@ gboolean spf_kaldi_read_text(SpfCatalogue *catalogue, const char *path, GError *
     return FALSE;
 }
 
+void spf_kaldi_read_own_text(SpfCatalogue *catalogue, const char *directory)
+{
+    g_autofree char *path = g_build_filename(directory, "text", NULL);
+    g_autoptr(GError) error = NULL;
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !spf_kaldi_read_text(catalogue, path, &error))
+        spf_catalogue_warn(catalogue, "%s; the transcripts are left out", error->message);
+}
+
 static gboolean take_duration(gpointer data, const SpfLines *lines, char *line, GError **error)
 {
     Table *table = data;
@@ -302,6 +310,26 @@ static gboolean take_duration(gpointer data, const SpfLines *lines, char *line, 
     const gint64 number = find_in_order(table->catalogue, key, &table->next);
     if (number >= 0 && spf_catalogue_stated(table->catalogue, (guint)number).seconds == 0)
         spf_catalogue_set_stated(table->catalogue, (guint)number, (SpfStated){.seconds = seconds});
+    return TRUE;
+}
+
+gboolean spf_kaldi_read_frame_shift(const char *directory, double *milliseconds, GError **error)
+{
+    g_autofree char *path = spf_kaldi_file(directory, "frame_shift");
+    if (!path)
+        return TRUE;
+    g_autoptr(SpfLines) lines = spf_lines_open(path, error);
+    if (!lines)
+        return FALSE;
+    const char *line = spf_lines_next(lines);
+    double seconds = 0;
+    if (!line || !spf_parse_number(line, &seconds) || seconds < 1e-5 || seconds > 100 ||
+        spf_lines_next(lines))
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "%s must hold one number of seconds, such as 0.01; mend it, or set "
+                         "frame-shift",
+                         path);
+    *milliseconds = round(seconds * 1e9) / 1e6;
     return TRUE;
 }
 

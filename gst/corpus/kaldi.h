@@ -21,6 +21,11 @@ gboolean spf_kaldi_read_speakers(SpfCatalogue *catalogue, const char *directory,
                                  SpfSpeakerMatch match, GError **error);
 /* Fills the field "text" from "key transcript" lines. */
 gboolean spf_kaldi_read_text(SpfCatalogue *catalogue, const char *path, GError **error);
+/* The same from a directory's own, if it has one. Nothing needs the transcripts unless it asks for
+ * them, so a bad file only gives a warning. */
+void spf_kaldi_read_own_text(SpfCatalogue *catalogue, const char *directory);
+/* Leaves `milliseconds` alone if the directory has no frame_shift. */
+gboolean spf_kaldi_read_frame_shift(const char *directory, double *milliseconds, GError **error);
 /* States the durations of a directory's utt2dur or reco2dur, if it has that, for the entries that
  * have none yet. They can be learned otherwise, so a bad file only gives a warning. */
 void spf_kaldi_read_durations(SpfCatalogue *catalogue, const char *directory, const char *name);

@@ -1,9 +1,11 @@
 #include "gst/corpus/kinds.h"
 
+#include "gst/corpus/bypass.h"
 #include "gst/corpus/folder.h"
 #include "gst/corpus/kaldi.h"
 #include "gst/corpus/librispeech.h"
 #include "gst/corpus/listing.h"
+#include "gst/corpus/warps.h"
 #include "gst/corpus/wavark.h"
 #include "gst/formats/pattern.h"
 #include "gst/system/log.h"
@@ -159,15 +161,6 @@ static SpfCatalogue *read_location(const char *location, SpfListOptions *options
     return catalogue;
 }
 
-/* Nothing needs the transcripts unless it asks for them, so a bad file only gives a warning. */
-static void read_own_text(SpfCatalogue *catalogue, const char *directory)
-{
-    g_autofree char *path = g_build_filename(directory, "text", NULL);
-    g_autoptr(GError) error = NULL;
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && !spf_kaldi_read_text(catalogue, path, &error))
-        spf_catalogue_warn(catalogue, "%s; the transcripts are left out", error->message);
-}
-
 /* Adds what the options name, and what lies in `directory`, which may be NULL. */
 static gboolean add_kaldi_files(SpfCatalogue **catalogue, const char *directory,
                                 const SpfListOptions *options, GError **error)
@@ -196,10 +189,13 @@ static gboolean add_kaldi_files(SpfCatalogue **catalogue, const char *directory,
         !spf_kaldi_read_speakers(*catalogue, directory, match, error))
         return FALSE;
 
+    if (!spf_warps_read(*catalogue, directory, options->warps, error))
+        return FALSE;
+
     if (options->text)
         return spf_kaldi_read_text(*catalogue, options->text, error);
     if (directory)
-        read_own_text(*catalogue, directory);
+        spf_kaldi_read_own_text(*catalogue, directory);
     return TRUE;
 }
 
@@ -214,6 +210,7 @@ SpfCatalogue *spf_catalogue_read(const char *location, const SpfListOptions *giv
     if (!catalogue ||
         !add_kaldi_files(&catalogue, may_have_kaldi_files ? location : NULL, &options, error))
         return NULL;
+    spf_bypass_commands(catalogue, options.bypass);
     spf_catalogue_pin_files(catalogue);
     catalogue->format = formats[options.format].name;
     return g_steal_pointer(&catalogue);

@@ -15,9 +15,25 @@ typedef enum {
     SPF_LIST_COUNT,
 } SpfListFormat;
 
+/* What becomes of a data directory's spk2warp or utt2warp. */
+typedef enum {
+    SPF_WARPS_WARN,
+    SPF_WARPS_APPLY,
+    SPF_WARPS_IGNORE,
+} SpfWarpPolicy;
+
+/* The commands of a list that are not run, because we do their work. Each includes those before. */
+typedef enum {
+    SPF_BYPASS_FLAC,
+    SPF_BYPASS_COPIES,
+    SPF_BYPASS_SPEED,
+} SpfBypass;
+
 typedef struct {
     SpfListFormat format;
     /* These files override what the location has, and may be NULL. */
     const char *utt2spk, *segments, *text;
+    SpfWarpPolicy warps;
+    SpfBypass bypass;
     int threads; /* 0 for all cores */
 } SpfListOptions;

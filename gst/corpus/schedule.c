@@ -79,6 +79,16 @@ GArray *spf_schedule_shard(const SpfCatalogue *catalogue, guint shard, guint sha
     return schedule;
 }
 
+GArray *spf_schedule_slice(const SpfCatalogue *catalogue, guint shard, guint shards)
+{
+    const guint size = catalogue->entries->len / shards, longer = catalogue->entries->len % shards;
+    const guint first = shard * size + MIN(shard, longer), end = first + size + (shard < longer);
+    GArray *schedule = g_array_sized_new(FALSE, FALSE, sizeof(guint), end - first);
+    for (guint number = first; number < end; number++)
+        g_array_append_val(schedule, number);
+    return schedule;
+}
+
 GArray *spf_schedule_keys(const SpfCatalogue *catalogue, const char *const *keys, GError **error)
 {
     g_autoptr(GArray) schedule = g_array_new(FALSE, FALSE, sizeof(guint));
@@ -159,6 +169,9 @@ char *spf_schedule_digest(const GArray *schedule, const SpfCatalogue *catalogue)
         digest = spf_mix_bytes(digest, entry->blob.name, strlen(entry->blob.name));
         digest = spf_mix_bytes(digest, speaker, speaker ? strlen(speaker) : 0);
         digest = spf_schedule_mix_cut(digest, catalogue, number);
+        const double warp = spf_catalogue_warp(catalogue, number);
+        if (warp > 0)
+            digest = spf_mix_bytes(digest, &warp, sizeof(warp));
     }
     return g_strdup_printf("%016" G_GINT64_MODIFIER "x", digest);
 }

@@ -18,6 +18,8 @@ gboolean spf_parse_shard(const char *text, guint *shard, guint *shards, GError *
 /* The entries of shard `shard` (from 0) of `shards`, in list order. Speakers stay whole: the one
  * with most utterances goes first, each to the shard that has fewest so far. */
 GArray *spf_schedule_shard(const SpfCatalogue *catalogue, guint shard, guint shards);
+/* The same without regard to speakers: consecutive entries, with the longer parts first. */
+GArray *spf_schedule_slice(const SpfCatalogue *catalogue, guint shard, guint shards);
 /* The entries with these keys, in this order. */
 GArray *spf_schedule_keys(const SpfCatalogue *catalogue, const char *const *keys, GError **error);
 

@@ -1,8 +1,8 @@
 /* arkreader reads stored features and sends them as utterances.
  *
- *   gst-launch-1.0 arkreader location=feats.scp ! deltas ! cmvn ! npywriter location=npy
+ *   gst-launch-1.0 arkreader location=data/train ! deltas ! cmvn ! npywriter location=npy
  *
- * Its messages are those of corpussrc. */
+ * A vector becomes features of one column. Its messages are those of corpussrc. */
 #include "gst/base/source.h"
 
 G_DECLARE_FINAL_TYPE(GstArkReader, spf_ark_reader, SPF, ARK_READER, SpfSource)

@@ -12,6 +12,18 @@ static const SpfChoices orders =
                 {SPF_ORDER_SHORTEST, "Shortest first", "shortest"},
                 {SPF_ORDER_LONGEST, "Longest first", "longest"},
                 {SPF_ORDER_SHUFFLE, "Shuffled by seed and epoch", "shuffle"});
+static const SpfChoices shard_units = SPF_CHOICES(
+    "SpfShardBy", {FALSE, "Each speaker stays whole", "speaker"},
+    {TRUE, "Consecutive utterances, as split_scp.pl deals them; not for cmvn by speaker",
+     "utterance"});
+static const SpfChoices warp_policies = SPF_CHOICES(
+    "SpfWarps", {SPF_WARPS_WARN, "Warn that they are not applied", "warn"},
+    {SPF_WARPS_APPLY, "Hand them to the front end, as the attribute vtln-warp", "apply"},
+    {SPF_WARPS_IGNORE, "Leave them out", "ignore"});
+static const SpfChoices bypasses = SPF_CHOICES(
+    "SpfBypass", {SPF_BYPASS_FLAC, "flac -c -d FILE", "flac"},
+    {SPF_BYPASS_COPIES, "Also cat, wav-copy and sox where they only pass a file on", "copies"},
+    {SPF_BYPASS_SPEED, "Also a last 'sox ... speed F', with the filter of speed-augment", "speed"});
 const SpfChoices spf_list_formats = SPF_CHOICES(
     "SpfListFormat", {SPF_LIST_AUTO, "By the location's name and first record", "auto"},
     {SPF_LIST_KALDI, "A data directory, a wav.scp or an archive of WAV files", "kaldi"},
@@ -38,15 +50,26 @@ static const SpfOption audio_options[] = {
     {SPF_BOOL("allow-truncated", allow_truncated, FALSE),
      "Keep what can be read of a file that is cut short or damaged, with a warning",
      .free_on_resume = TRUE},
+    {SPF_ENUM("warps", warps, SPF_WARPS_WARN),
+     "What becomes of a data directory's spk2warp, or else utt2warp", .choices = &warp_policies,
+     .free_on_resume = TRUE, .added_later = TRUE},
+    {SPF_ENUM("bypass", bypass, SPF_BYPASS_FLAC),
+     "The list's commands whose work is done without running them", .choices = &bypasses,
+     .free_on_resume = TRUE, .added_later = TRUE},
     {0},
 };
 
 static const SpfOption feature_options[] = {
     {SPF_STRING("location", location),
-     "An archive or an scp file, with or without 'ark:' or 'scp:'; - for standard input",
+     "A data directory; an archive or an scp file, with or without 'ark:' or 'scp:'; - for "
+     "standard input",
      .free_on_resume = TRUE},
     {SPF_DOUBLE("frame-shift", frame_shift, 10, 0.01, 1e5),
-     "Milliseconds from one frame to the next, which archives do not record"},
+     "Milliseconds from one frame to the next, which archives do not record; unless set, a "
+     "data directory's frame_shift counts"},
+    {SPF_BOOL("vectors", vectors, FALSE),
+     "Expect vectors. In text they would otherwise pass for matrices of one row",
+     .added_later = TRUE},
     {SPF_STRING("kind", kind), "What the features are, for the caps: fbank, mfcc or any word"},
     {0},
 };
@@ -67,6 +90,8 @@ static const SpfOption common_options[] = {
     {SPF_INT64("epoch", epoch, 0), "Changes the shuffle, and every random draw downstream"},
     {SPF_STRING("shard", shard), "I/N: only part I, from 1, of N even parts with whole speakers",
      "1/1"},
+    {SPF_ENUM("shard-by", shards_split_speakers, FALSE), "What shard deals out",
+     .choices = &shard_units, .added_later = TRUE},
     {SPF_STRING("write-order", write_order),
      "File to list the utterances in, with two numbers that sort those of all shards",
      .free_on_resume = TRUE, .file = SPF_WRITES_FILE},
@@ -88,11 +113,16 @@ static gboolean check_settings(gpointer data, GError **error)
 
 static gboolean check_feature_settings(gpointer data, GError **error)
 {
-    const SpfCorpusSettings *settings = data;
-    if (settings->location && g_str_has_suffix(settings->location, "|"))
+    SpfCorpusSettings *settings = data;
+    if (!check_settings(data, error))
+        return FALSE;
+    if (g_str_has_suffix(settings->location, "|"))
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "location cannot be a command; pipe it in, and set location=-");
-    return check_settings(data, error);
+    if (spf_settings_given(settings, "frame-shift") ||
+        !g_file_test(settings->location, G_FILE_TEST_IS_DIR))
+        return TRUE;
+    return spf_kaldi_read_frame_shift(settings->location, &settings->frame_shift, error);
 }
 
 const SpfOptionSet spf_audio_corpus_options = {.name = "corpussrc",
@@ -134,6 +164,8 @@ static gboolean read_catalogue(SpfCorpus *self, const SpfCancel *cancel, GError 
                                     .utt2spk = settings->utt2spk,
                                     .segments = settings->segments,
                                     .text = settings->text,
+                                    .warps = settings->warps,
+                                    .bypass = settings->bypass,
                                     .threads = settings->threads};
     if (self->media == SPF_AUDIO)
         self->catalogue = spf_catalogue_read(settings->location, &options, error);
@@ -253,8 +285,12 @@ gboolean spf_corpus_choose(const SpfCorpus *self, GArray **schedule, gboolean *i
         return TRUE;
     }
 
-    *schedule = settings->keys ? spf_schedule_keys(self->catalogue, settings->keys, error)
-                               : spf_schedule_shard(self->catalogue, shard, shards);
+    if (settings->keys)
+        *schedule = spf_schedule_keys(self->catalogue, settings->keys, error);
+    else if (settings->shards_split_speakers)
+        *schedule = spf_schedule_slice(self->catalogue, shard, shards);
+    else
+        *schedule = spf_schedule_shard(self->catalogue, shard, shards);
     if (!*schedule)
         return FALSE;
     spf_info(SPF_LOG_CORPUS, "%s chooses %u utterances", settings->keys ? "keys" : "the shard",

@@ -20,6 +20,7 @@ typedef struct {
     SpfOrder order;
     gint64 seed, epoch;
     const char *shard, *write_order;
+    gboolean shards_split_speakers;
     const char *const *keys;
 
     /* Only for audio. */
@@ -27,9 +28,12 @@ typedef struct {
     const char *segments;
     double max_overshoot;
     gboolean allow_truncated;
+    SpfWarpPolicy warps;
+    SpfBypass bypass;
     /* Only for features. */
     const char *kind;
     double frame_shift;
+    gboolean vectors;
 } SpfCorpusSettings;
 
 extern const SpfChoices spf_list_formats;

@@ -29,14 +29,32 @@ typedef struct {
 /* A field must not pass for one of the protocol's, or for an augmenter's draw. */
 static void add_attribute(SpfUtterance *utterance, const char *name, const char *value)
 {
-    static const char *const taken[] = {
-        "key",        "speaker",        "prefix",           "origin",
-        "skipped",    "epoch",          "length",           "duration",
-        "checkpoint", "rate-numerator", "rate-denominator", "last-of-speaker",
-        "ends",       "true-length",    "escaped",          "tempo",
-        "speed",      "gain",           "crop-start",       "noise-clips",
-        "noise-snr",  "noise-starts",   "reverb-clip",      "speechfeat-truncated",
-        NULL};
+    static const char *const taken[] = {"key",
+                                        "speaker",
+                                        "prefix",
+                                        "origin",
+                                        "skipped",
+                                        "epoch",
+                                        "length",
+                                        "duration",
+                                        "checkpoint",
+                                        "rate-numerator",
+                                        "rate-denominator",
+                                        "last-of-speaker",
+                                        "ends",
+                                        "true-length",
+                                        "escaped",
+                                        "tempo",
+                                        "speed",
+                                        "gain",
+                                        "crop-start",
+                                        "noise-clips",
+                                        "noise-snr",
+                                        "noise-starts",
+                                        "reverb-clip",
+                                        "speechfeat-truncated",
+                                        "vtln-warp",
+                                        NULL};
     g_autofree char *renamed =
         g_strv_contains(taken, name) ? g_strconcat("list-", name, NULL) : NULL;
     gst_structure_set(spf_utterance_edit_attributes(utterance), renamed ? renamed : name,
@@ -57,6 +75,10 @@ SpfUtterance *spf_corpus_describe(const SpfCorpus *corpus, guint number, gint64 
         if (value)
             add_attribute(utterance, field->name, value);
     }
+    const double warp = spf_catalogue_warp(catalogue, number);
+    if (warp > 0)
+        gst_structure_set(spf_utterance_edit_attributes(utterance), "vtln-warp", G_TYPE_DOUBLE,
+                          warp, NULL);
     return utterance;
 }
 
@@ -92,7 +114,9 @@ static void open_audio(const State *state, guint number, SpfItem *item)
     const gboolean shapes_only = state->reading->shapes_only;
     const SpfStated stated = spf_catalogue_stated(corpus->catalogue, number);
     const SpfTransform *transforms = spf_catalogue_transforms(corpus->catalogue, number);
-    if ((transforms && !spf_item_transform(item, transforms, stated, shapes_only, &item->error)) ||
+    /* A list that states no rate has rounded its seconds, so they cannot set the length. */
+    const SpfStated exact = stated.rate ? stated : (SpfStated){0};
+    if ((transforms && !spf_item_transform(item, transforms, exact, shapes_only, &item->error)) ||
         !spf_corpus_check_duration(corpus, item->utterance->duration, &item->error) ||
         shapes_only) {
         g_clear_pointer(&item->clip, spf_clip_free);
@@ -102,13 +126,31 @@ static void open_audio(const State *state, guint number, SpfItem *item)
     item->warning = check_stated(corpus, item->utterance, stated);
 }
 
-static void take_matrix(const State *state, SpfMatrix *matrix, SpfItem *item)
+/* Frames cover less than the audio that they were made of, whose duration a list may know. */
+static void take_stated_duration(const SpfCorpus *corpus, guint number, SpfItem *item)
+{
+    if (!corpus->archive.audio_seconds)
+        return;
+    const SpfStated stated = {.seconds = corpus->archive.audio_seconds[number]};
+    item->warning = check_stated(corpus, item->utterance, stated);
+    if (stated.seconds > 0 && item->utterance->length > 0 && !item->warning)
+        item->utterance->duration = stated.seconds;
+}
+
+static void take_matrix(const State *state, guint number, SpfMatrix *matrix, SpfItem *item)
 {
     const SpfCorpusSettings *settings = state->reading->corpus->settings;
+    if (settings->vectors && !spf_matrix_make_vector(matrix)) {
+        g_set_error(&item->error, SPF_ERROR, SPF_ERROR_FORMAT,
+                    "vectors is set, but it is a matrix of %" G_GINT64_FORMAT " rows",
+                    matrix->rows);
+        return;
+    }
     spf_item_set_shape(item,
                        spf_feature_format(matrix->columns, G_USEC_PER_SEC,
                                           llround(settings->frame_shift * 1000), settings->kind),
                        matrix->rows);
+    take_stated_duration(state->reading->corpus, number, item);
     if (!spf_corpus_check_duration(state->reading->corpus, item->utterance->duration,
                                    &item->error) ||
         state->reading->shapes_only)
@@ -132,7 +174,7 @@ static void open_entry(const State *state, guint number, SpfItem *item)
         state->reading->shapes_only ? SPF_MATRIX_SHAPE : SPF_MATRIX_FLOAT_OR_LONG;
     if (spf_archive_read(&corpus->archive, corpus->catalogue, number, &state->clips.audio.access,
                          type, &matrix, &item->error))
-        take_matrix(state, &matrix, item);
+        take_matrix(state, number, &matrix, item);
 }
 
 static void run_job(SpfJob *head)
@@ -224,7 +266,7 @@ static gboolean read_pipe(State *state, GError **error)
             return TRUE;
         item.utterance = spf_corpus_describe(corpus, number, reading->epoch);
         if (!item.error)
-            take_matrix(state, &matrix, &item);
+            take_matrix(state, number, &matrix, &item);
         spf_item_load(&item, NULL);
         if (!hand_over(state, number, &item))
             return FALSE;

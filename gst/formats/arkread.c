@@ -10,7 +10,8 @@
 
 #define PIPE_STEP (1 << 20)
 #define MAX_SHORT_VALUES (4 << 20) /* a matrix with more is long */
-#define ROW_OVERSHOOT 3            /* how far Kaldi lets a range pass the last row */
+#define MAX_TEXT_VECTOR (1 << 30)
+#define ROW_OVERSHOOT 3 /* how far Kaldi lets a range pass the last row */
 
 gboolean spf_ark_open(SpfArkInput *input, const char *path, const SpfCancel *cancel, GError **error)
 {
@@ -28,6 +29,16 @@ void spf_matrix_clear(SpfMatrix *matrix)
 {
     g_clear_pointer(&matrix->values, g_free);
     g_clear_pointer(&matrix->long_matrix, spf_long_matrix_free);
+}
+
+gboolean spf_matrix_make_vector(SpfMatrix *matrix)
+{
+    if (matrix->rows == 1) {
+        matrix->rows = matrix->columns;
+        matrix->columns = 1;
+        matrix->is_vector = TRUE;
+    }
+    return matrix->is_vector || matrix->rows == 0;
 }
 
 static gboolean throw_short(SpfArkInput *input, GError **error)
@@ -174,18 +185,26 @@ static gboolean leave_in_file(SpfArkInput *input, gint64 size, SpfLongMatrix sto
     return TRUE;
 }
 
+static gboolean read_size(SpfArkInput *input, gint32 *size, GError **error)
+{
+    guint8 bytes[1 + sizeof(*size)];
+    if (!read_exactly(input, bytes, sizeof(bytes), error))
+        return FALSE;
+    if (bytes[0] != sizeof(*size))
+        return spf_throw(error, SPF_ERROR_FORMAT, "a matrix header is damaged");
+    memcpy(size, bytes + 1, sizeof(*size));
+    return TRUE;
+}
+
 static gboolean read_plain(SpfArkInput *input, SpfMatrixType stored, SpfMatrixType type,
                            SpfMatrix *matrix, GError **error)
 {
-    guint8 sizes[10], *values = NULL;
-    gint32 rows, columns;
-    if (!read_exactly(input, sizes, sizeof(sizes), error))
+    guint8 *values = NULL;
+    gint32 rows = 0, columns = 1;
+    if (!read_size(input, &rows, error))
         return FALSE;
-    if (sizes[0] != sizeof(rows) || sizes[5] != sizeof(columns))
-        return spf_throw(error, SPF_ERROR_FORMAT, "a matrix header is damaged");
-    memcpy(&rows, sizes + 1, sizeof(rows));
-    memcpy(&columns, sizes + 6, sizeof(columns));
-
+    if (!matrix->is_vector && !read_size(input, &columns, error))
+        return FALSE;
     if (!set_shape(matrix, rows, columns, error))
         return FALSE;
     const gint64 count = (gint64)rows * columns, size = count * (gint64)value_size_of(stored);
@@ -233,11 +252,12 @@ static gboolean read_binary(SpfArkInput *input, SpfMatrixType type, SpfMatrix *m
                read_compressed(input, token[3] == '2' ? SPF_CM2 : SPF_CM3, type, matrix, error);
     if (g_str_equal(token, "BCM "))
         return read_compressed(input, SPF_CM, type, matrix, error);
-    if (g_str_equal(token, "BFM ") || g_str_equal(token, "BDM "))
+    matrix->is_vector = g_str_equal(token, "BFV ") || g_str_equal(token, "BDV ");
+    if (matrix->is_vector || g_str_equal(token, "BFM ") || g_str_equal(token, "BDM "))
         return read_plain(input, token[1] == 'F' ? SPF_MATRIX_FLOAT : SPF_MATRIX_DOUBLE, type,
                           matrix, error);
-    return spf_throw(error, SPF_ERROR_FORMAT, "it holds %s, not a matrix",
-                     g_str_equal(token + 2, "V ") ? "a vector" : "an unknown binary object");
+    return spf_throw(error, SPF_ERROR_FORMAT,
+                     "it holds an unknown binary object, not a matrix or a vector of floats");
 }
 
 /* Reads the number that begins with `c`. */
@@ -276,11 +296,16 @@ static gboolean read_text(SpfArkInput *input, SpfMatrixType type, SpfMatrix *mat
 {
     g_auto(SpfBytes) values = {0};
     g_auto(SpfSpool) spool = SPF_SPOOL_INIT;
+    gboolean is_first_line = TRUE;
     for (int c = 0, count = 0; c != ']';) {
         c = getc_unlocked(input->stream);
         if (c == EOF)
             return throw_short(input, error);
-        if (c == '\n' || c == '\r' || c == ';' || c == ']') {
+        if (c == ']' && count > SPF_MAX_COLUMNS) {
+            *matrix = (SpfMatrix){.rows = count, .columns = 1, .is_vector = TRUE};
+        } else if (c == '\n' || c == '\r' || c == ';' || c == ']') {
+            if (count > SPF_MAX_COLUMNS)
+                return set_shape(matrix, 1, count, error);
             if (count && matrix->rows && count != matrix->columns)
                 return spf_throw(error, SPF_ERROR_FORMAT,
                                  "a text matrix has rows of %d and of %d values", matrix->columns,
@@ -288,8 +313,10 @@ static gboolean read_text(SpfArkInput *input, SpfMatrixType type, SpfMatrix *mat
             matrix->columns = MAX(matrix->columns, count);
             matrix->rows += count > 0;
             count = 0;
+            is_first_line = FALSE;
         } else if (!g_ascii_isspace(c)) {
-            if (++count > SPF_MAX_COLUMNS)
+            /* Only a vector, which has one line, may be longer than a row. */
+            if (++count > (is_first_line ? MAX_TEXT_VECTOR : SPF_MAX_COLUMNS))
                 return set_shape(matrix, 1, count, error);
             if (!read_number(input, c, type, &values, error))
                 return FALSE;

@@ -1,4 +1,5 @@
-/* Reading Kaldi archives and matrices: FM, DM, CM, CM2, CM3 and text. */
+/* Reading Kaldi archives and matrices: FM, DM, CM, CM2, CM3 and text. A vector, FV or DV, is read
+ * as one column. In text it looks like a matrix of one row, and is read as that if it can be. */
 #pragma once
 
 #include "gst/formats/blob.h"
@@ -28,10 +29,13 @@ typedef struct {
     int columns;
     void *values;               /* by rows; release with g_free() */
     SpfLongMatrix *long_matrix; /* instead of the values, or NULL */
+    gboolean is_vector;
 } SpfMatrix;
 
 void spf_matrix_clear(SpfMatrix *matrix);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfMatrix, spf_matrix_clear)
+/* Takes a matrix of one row for a vector. FALSE if it is neither that, nor a vector, nor empty. */
+gboolean spf_matrix_make_vector(SpfMatrix *matrix);
 
 /* Reads a key and its space. At the end of the archive it succeeds, and leaves `key` empty. */
 gboolean spf_ark_read_key(SpfArkInput *input, GString *key, GError **error);

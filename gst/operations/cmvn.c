@@ -4,8 +4,8 @@
  *   gst-launch-1.0 corpussrc location=data/train ! fbank ! cmvn ! arkwriter location=feats.ark
  *   gst-launch-1.0 pulsesrc ! fbank ! cmvn mode=sliding ! fakesink
  *
- * It warns once if stats were made with another front end, or if under norm-vars a column is
- * constant. */
+ * It warns once if stats were made with another front end, if stored features come without
+ * speakers, or if under norm-vars a column is constant. */
 #include "gst/engine/operation.h"
 
 #include "gst/formats/specifier.h"
@@ -250,6 +250,18 @@ static gboolean add_statistics(SpfRequest *request, GError **error)
     return spf_pass_take(request->pass, plan, &cause, error);
 }
 
+/* Stored features have mostly left their utt2spk behind by mistake. They are the input that comes
+ * from a corpus, which marks each speaker's end, and through no front end. */
+static void check_speaker(SpfRequest *request)
+{
+    const SpfUtterance *utterance = request->utterance;
+    if (!utterance->speaker && utterance->last_of_speaker && !request->front_end)
+        spf_pass_warn(
+            request->pass,
+            g_strdup("the features have no speakers, so each utterance counts as one; "
+                     "give arkreader a data directory or utt2spk, or set mode=utterance"));
+}
+
 /* By speaker and globally, the normalising itself is done at the barrier that the traits ask for.
  */
 static gboolean add_measured(SpfRequest *request, GError **error)
@@ -263,6 +275,8 @@ static gboolean add_measured(SpfRequest *request, GError **error)
                          "mode=%s would wait for the end of a live stream; use mode=sliding, or "
                          "give stats to mode=online, global or speaker",
                          modes.values[settings->mode].value_nick);
+    if (settings->mode == SPEAKER)
+        check_speaker(request);
     if (!add_statistics(request, error))
         return FALSE;
     if (settings->mode == UTTERANCE && settings->cmvn.norm_means)

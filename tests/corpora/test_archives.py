@@ -5,12 +5,15 @@ import os
 import shlex
 import struct
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support import (
+    BUILD,
     LEVELS,
+    ROOT,
     assert_same,
     command,
     environment,
@@ -210,14 +213,17 @@ def test_an_scp_on_standard_input():
         (b"d \0BCM " + struct.pack("<ffii", 0, 1, 2**31 - 1, 65536), "d: .*cut short"),
         (b"d \0BFM " + struct.pack("<bibi", 4, 1, 4, 65537), "the limit is 65536 columns"),
         (b"d \0BFM " + struct.pack("<bibi", 4, -1, 4, 2), "claims -1 rows"),
-        (b"d \0BFV " + struct.pack("<bif", 4, 1, 0), "a vector, not a matrix"),
+        (b"d \0BFV " + struct.pack("<bif", 4, 2**31 - 1, 0), "d: .*cut short"),
+        (b"d \0BDV " + struct.pack("<bi", 4, -1), "claims -1 rows"),
+        (b"d \0B" + struct.pack("<bibi", 4, 1, 4, 7), "not a matrix or a vector of floats"),
+        (b"d [" + b" 1" * 65537 + b"\n 1 ]\n", "the limit is 65536 columns"),
         (b"d [ 1 2\n 3 ]\n", "rows of 2 and of 1 values"),
         (b"d [ 1,5 ]\n", "'1,5' in a text matrix is not a number"),
         (b"d [ 1 2", "cut short"),
         (b"k" * 1025 + b" [ 1 ]\n", "1024 bytes"),
         (b"half-a-key", "cut short"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_damage_is_an_error_or_is_listed(location, tail, message):
     Path("in.ark").write_bytes(Path(write_ark("in.ark", SMALL)).read_bytes() + tail)
@@ -277,3 +283,98 @@ def test_numpy_reads_ours_and_no_key_leaves_the_folder():
     got = {key: np.load(place, mmap_mode="r") for key, place in places.items()}
     assert_same(got, matrices)
     assert all(matrix.dtype == np.float32 for matrix in got.values())
+
+
+VECTORS = {"a": [0, 1, 1, 0], "b": [2.5], "long": [0, 1] * 40000}
+
+
+def write_vectors(form):
+    with Path("in.ark").open("wb") as file:
+        for key, values in VECTORS.items():
+            if form == "text":
+                file.write(f"{key}  [ {' '.join(map(str, values))} ]\n".encode())
+            else:
+                file.write(f"{key} \0B{form} \4".encode() + struct.pack("<i", len(values)))
+                file.write(np.array(values, "<f4" if form == "FV" else "<f8").tobytes())
+
+
+@pytest.mark.parametrize("location", ["in.ark", "-"])
+@pytest.mark.parametrize("form", ["FV", "DV", "text"])
+def test_a_vector_is_one_column(form, location):
+    write_vectors(form)
+    option = "vectors=true" if form == "text" else ""
+    with Path("in.ark").open("rb") as file:
+        launch(f"arkreader location={location} {option} ! arkwriter location=o.ark", stdin=file)
+    assert_same(read_ark("o.ark"), {key: np.c_[values] for key, values in VECTORS.items()})
+
+
+def test_a_range_of_a_vector():
+    write_vectors("FV")
+    Path("in.scp").write_text("a in.ark:2[1:3]\n")
+    assert features("arkreader location=in.scp")["a"].tolist() == [[1], [1], [0]]
+
+
+def test_one_line_of_text_stays_a_row_and_a_matrix_is_no_vector():
+    Path("in.ark").write_text("a [ 1 2 3 ]\nb [ 1 2 3\n 4 5 6 ]\n")
+    assert features("arkreader location=in.ark")["a"].shape == (1, 3)
+    refuse("arkreader location=in.ark vectors=true ! fakesink", "b: .*a matrix of 2 rows")
+
+
+@pytest.mark.parametrize("form", ["FV", "DV", "text"])
+def test_python_reads_vectors(form):
+    write_vectors(form)
+    reading = f"speechfeat.read_ark('in.ark', vectors={form == 'text'})"
+    code = f"import json, speechfeat; print(json.dumps({{k: v.tolist() for k, v in {reading}}}))"
+    env = environment(PYTHONPATH=ROOT / "gst" / "python", SPEECHFEAT_BUILD=BUILD)
+    assert json.loads(subprocess.check_output([sys.executable, "-c", code], env=env)) == VECTORS
+
+
+@pytest.fixture
+def stored(data):
+    """The directory has features of 20 ms, and the lists that go with them."""
+    launch(
+        "corpussrc location=data ! fbank frame-shift=20 ! "
+        "arkwriter location=f.ark scp=data/feats.scp utt2dur=data/utt2dur"
+    )
+    (data / "frame_shift").write_text("0.020\n")
+    return data
+
+
+def test_a_data_directory_gives_speakers_times_and_text(stored):
+    (stored / "text").write_text("cards-001 ten of clubs\n")
+    line = "arkreader location=data ! cmvn ! identity silent=false"
+    output = launch(f"-v {line} ! arkwriter location=o.ark utt2dur=dur utt2spk=spk manifest=m")
+    assert "WARNING" not in output
+    assert "clubs" in output
+    assert Path("dur").read_text() == (stored / "utt2dur").read_text()
+    assert Path("spk").read_text().split() == (stored / "utt2spk").read_text().split()
+    assert json.loads(Path("m").read_text())["elements"][0]["settings"]["frame-shift"] == 20
+    expected = features("corpussrc location=data ! fbank frame-shift=20 ! cmvn")
+    assert_same(read_ark("o.ark"), expected)
+
+
+def test_a_data_directory_may_list_more_than_has_features(stored):
+    lines = (stored / "feats.scp").read_text().splitlines(keepends=True)
+    (stored / "feats.scp").write_text("".join(lines[3:]))
+    assert len(features("arkreader location=data ! cmvn")) == 7
+
+
+def test_what_is_wrong_in_a_data_directory(stored):
+    line = "arkreader location=data {} ! fakesink"
+    assert "but its list states" in launch(line.format("frame-shift=10"))
+    (stored / "frame_shift").write_text("0,02\n")
+    refuse(line.format(""), "data/frame_shift must hold one number of seconds")
+    launch(line.format("frame-shift=20"))
+    (stored / "feats.scp").unlink()
+    refuse(line.format("frame-shift=20"), "the folder 'data' has no feats.scp")
+
+
+def test_speaker_cmvn_warns_once_of_stored_features_without_speakers(stored):
+    source = "arkreader location=data/feats.scp"
+    assert launch(f"{source} ! deltas ! cmvn ! fakesink").count("have no speakers") == 1
+    for line in [
+        f"{source} utt2spk=data/utt2spk ! cmvn",
+        f"{source} ! cmvn mode=utterance",
+        "corpussrc location=data/wav.scp ! fbank ! cmvn",
+    ]:
+        assert "WARNING" not in launch(f"{line} ! fakesink")

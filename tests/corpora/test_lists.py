@@ -357,3 +357,111 @@ def test_a_shard_whose_utterances_are_all_left_out_is_complete(data):
 )
 def test_wrong_choices_are_refused(data, options, message):
     refuse(f"corpussrc location=data {options} ! fbank ! fakesink", message)
+
+
+@pytest.mark.parametrize("name", ["spk2warp", "utt2warp"])
+def test_a_directorys_warps_are_applied_when_asked(data, name):
+    plain = features("corpussrc location=data ! mfcc")
+    keys = list(plain) if name == "utt2warp" else ["cards", "librivox"]
+    (data / name).write_text("".join(f"{key} {0.9 + n / 64}\n" for n, key in enumerate(keys)))
+    assert f"data/{name} is not applied" in launch("corpussrc location=data ! fakesink")
+    assert "WARNING" not in launch("corpussrc location=data warps=ignore ! fakesink")
+    assert_same(features("corpussrc location=data ! mfcc"), plain)
+
+    warped = features("corpussrc location=data warps=apply ! mfcc")
+    assert_same(warped, features(f"corpussrc location=data ! mfcc vtln-map=data/{name}"))
+    assert np.abs(warped["cards-001"] - plain["cards-001"]).max() > 1
+
+
+def test_warps_that_are_missing_or_wrong(data):
+    line = "corpussrc location=data warps=apply ! fbank ! fakesink"
+    refuse(line, "needs a data directory with spk2warp or utt2warp")
+    for text, message in [
+        ("cards 0.9\n", "data/spk2warp has no factor for librivox"),
+        ("cards 0.9\nlibrivox 95\n", "the factor of librivox must be 0.1 to 10, not 95"),
+        ("cards 0,9\n", "spk2warp:1: cards must be followed by one number"),
+    ]:
+        (data / "spk2warp").write_text(text)
+        refuse(line, message)
+
+
+def test_a_run_is_not_resumed_with_other_warps(data):
+    Path("late.wav").write_text("not audio yet")
+    make_data("data", [("a-1", "a", SPEECH[0]), ("b-1", "b", "late.wav")])
+    line = "corpussrc location=data warps={} ! fbank ! arkwriter location=f.ark resume=true"
+    (data / "spk2warp").write_text("a 0.9\nb 1.1\n")
+    refuse(line.format("apply"), "late.wav")
+    shutil.copy(SPEECH[1], "late.wav")
+    refuse(line.format("ignore"), "list")
+    (data / "spk2warp").write_text("a 0.95\nb 1.1\n")
+    refuse(line.format("apply"), "list")
+    (data / "spk2warp").write_text("a 0.9\nb 1.1\n")
+    assert "resuming after 1" in launch(line.format("apply"))
+
+
+def test_shards_by_utterance_are_consecutive_and_even(data):
+    keys = list(features("corpussrc location=data ! fbank"))
+    line = "corpussrc location=data shard={}/4 shard-by=utterance ! fbank"
+    shards = [list(features(line.format(number))) for number in (1, 2, 3, 4)]
+    assert shards == [keys[:3], keys[3:6], keys[6:8], keys[8:]]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "cat 'a (1).wav' |",
+        "/no/such/sox 'a (1).wav' -t wav - |",
+        "sox -t wav 'a (1).wav' -t wav - |",
+        "wav-copy waves.ark:2 - |",
+    ],
+)
+def test_a_command_that_only_copies_is_bypassed_when_asked(entry):
+    shutil.copy(SPEECH[0], "a (1).wav")
+    Path("waves.ark").write_bytes(b"a " + SPEECH[0].read_bytes())
+    Path("wav.scp").write_text(f"a {entry}\n")
+    Path("plain.scp").write_text("a a (1).wav\n")
+    refuse("corpussrc location=wav.scp ! fakesink", "is a command")
+    expected = features("corpussrc location=plain.scp ! fbank")
+    assert_same(features("corpussrc location=wav.scp bypass=copies ! fbank"), expected)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "cat a.wav b.wav |",
+        "cat $HOME/a.wav |",
+        'cat "$HOME/a.wav" |',
+        "cat a*.wav |",
+        "A=/bin/cat a.wav |",
+        "sox a.mp3 -t wav - |",
+        "sox a.wav -r 8000 -t wav - |",
+        "sox a.wav -t wav - speed 0.9 vol 2 |",
+        "sox a.wav -t wav - speed 100c |",
+        "cat a.wav || sox -t wav - -t wav - speed 0.9 |",
+        "cat a.wav # | sox -t wav - -t wav - speed 0.9 |",
+    ],
+)
+def test_a_command_that_does_more_is_not_bypassed(entry):
+    Path("wav.scp").write_text(f"a {entry}\n")
+    refuse("corpussrc location=wav.scp bypass=speed ! fakesink", "is a command")
+
+
+@pytest.mark.parametrize(
+    "feeder", ["sox -t wav {}", "cat {} | sox -t wav -", "cat {} | cat | sox -t wav -"]
+)
+def test_sox_speed_is_bypassed_by_our_resampler(feeder):
+    make_data("plain", [("a", "a", SPEECH[0])])
+    make_data("data", [("a", "a", f"{feeder.format(SPEECH[0])} -t wav - speed 0.9 |")])
+    seconds = len(read_wav(SPEECH[0])) / 16000 / 0.9
+    Path("data/utt2dur").write_text(f"a {seconds - 0.0015}\n")  # which must not set the length
+    source = f"corpussrc location=data bypass=speed allow-commands={'| cat' in feeder}"
+    expected = features("corpussrc location=plain ! speed-augment factor=0.9 ! fbank frame-shift=1")
+    assert_same(features(f"{source} ! fbank frame-shift=1"), expected)
+
+    # A segment's times count in the audio that SoX would give.
+    Path("data/segments").write_text("a a 0.20 0.90\n")
+    Path("data/utt2dur").unlink()
+    whole = features("corpussrc location=plain ! speed-augment factor=0.9 ! fbank dither=0")["a"]
+    part = features(f"{source} ! fbank dither=0")["a"]
+    assert len(part) == 68
+    np.testing.assert_allclose(part[1:-1], whole[21:87], rtol=0, atol=1e-3)

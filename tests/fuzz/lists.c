@@ -58,6 +58,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(SpfCatalogue) list = spf_catalogue_read(directory, &(SpfListOptions){0}, &error);
     if (explained(list != NULL, &error))
         check_list(list);
+    const SpfListOptions bypassing = {.bypass = SPF_BYPASS_SPEED};
+    g_autoptr(SpfCatalogue) bypassed = spf_catalogue_read(directory, &bypassing, &error);
+    g_assert(explained(bypassed != NULL, &error) == (list != NULL));
     g_autoptr(SpfCatalogue) piped = spf_catalogue_new("-");
     explained(spf_kaldi_read_utt2spk(piped, inputs[1].path, SPF_SPEAKERS_ADD, &error), &error);
     g_autoptr(GHashTable) warps = spf_read_number_table(inputs[1].path, &error);

@@ -102,8 +102,11 @@ MATRICES = [
     b"k \0BCM " + bytes(20),
     b"k  [\n  1 2.5 inf \n  3 -4e-2 nan ]\n",
     b"k [ 1 2 ; 3 4 ]\n",
+    b"k \0BFV " + struct.pack("<bi2f", 4, 2, 0, 1),
+    b"k \0BDV " + struct.pack("<bi2d", 4, 2, 0, 1),
 ]
 SCP = "a a.wav\nb flac -c -d -s 'b c.flac' |\nc waves.ark:12\nd sox d.mp3 -t wav - |[0:3,1:2]\n"
+SPED_UP = "a cat 'a|b.wav' | sox -t wav - -t wav - speed 0.9 |\nb wav-copy b.ark:3 - |\n"
 CONF = "--num_mel_bins=80 # wide\r\n\n--Use-Energy\n --window-type= hamming \n"
 SEEDS = {
     "wav": [
@@ -129,6 +132,7 @@ SEEDS = {
         b"\n" + plain(b"DM ", "d")[2:],
     ],
     "lists": [
+        SPED_UP.encode(),
         texts(SCP, "a s\nb s\nc t\nd t\n", "s a b\nt c d\n"),
         texts(SCP, "u s\nv s\n", "", "u a 0 1.5\nv b 0.25 -1 1\n"),
         texts("\ufeff" + SCP.replace("\n", "\r\n"), "a 0.9\nb\t1.1"),

@@ -14,25 +14,39 @@ from ._native import Handle, api
 
 
 def read_ark(
-    location: StrPath, *, dtype: DTypeLike = np.float32, allow_commands: bool = False
+    location: StrPath,
+    *,
+    dtype: DTypeLike = np.float32,
+    allow_commands: bool = False,
+    vectors: bool = False,
 ) -> Iterator[tuple[str, NDArray[Any]]]:
     """The keys and matrices of an archive or an scp file, one at a time.
 
     They may be binary, text or compressed. `dtype` is float32, or float64 for statistics.
+    Vectors come with one axis. In text they look like matrices of one row, so set `vectors` there.
     """
     kind = np.dtype(dtype)
     if kind not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, not {kind}")
     path = _native.encode(os.fspath(location))
     archive = api.archive_open(path, bool(kind == np.float64), bool(allow_commands))
-    return _entries(Handle(archive, api.archive_free), kind)
+    entries = _entries(Handle(archive, api.archive_free), kind)
+    return map(_as_vector, entries) if vectors else entries
+
+
+def _as_vector(entry: tuple[str, NDArray[Any]]) -> tuple[str, NDArray[Any]]:
+    key, values = entry
+    if values.ndim == 2 and len(values) > 1:
+        raise ValueError(f"vectors is set, but {key} is a matrix of {len(values)} rows")
+    return key, values.reshape(-1)
 
 
 def _entries(archive: Handle, dtype: np.dtype[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
     rows, dim = ctypes.c_int64(), ctypes.c_int()
     while key := api.archive_next(archive):
         values = api.archive_get_data(archive, rows, dim)
-        matrix = np.empty((rows.value, dim.value), dtype)
+        is_vector = rows.value > 0 and dim.value == 0
+        matrix = np.empty((rows.value,) if is_vector else (rows.value, dim.value), dtype)
         if matrix.size:
             ctypes.memmove(matrix.ctypes.data, values, matrix.nbytes)
         yield _native.decode(key), matrix
