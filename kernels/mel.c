@@ -96,18 +96,30 @@ static bool check(const Bank *bank, SpfKernelError *error)
     return true;
 }
 
-size_t spf_mel_design(const SpfSpectralOptions *options, int fft_size, SpfMelFilter *filters,
-                      float *weights, SpfKernelError *error)
+/* Without the FFT's bins. */
+static Bank make_bank(const SpfSpectralOptions *options)
 {
     const double nyquist = options->sample_frequency / 2;
-    const Bank bank = {
+    return (Bank){
         .options = options,
         .low = options->low_freq,
         .high = options->high_freq + (options->high_freq > 0 ? 0 : nyquist),
         .vtln_high = options->vtln_high + (options->vtln_high < 0 ? nyquist : 0),
-        .bin_width = options->sample_frequency / fft_size,
-        .bins = fft_size / 2,
     };
+}
+
+double spf_mel_centre(const SpfSpectralOptions *options, int filter)
+{
+    const Bank bank = make_bank(options);
+    return corner(&bank, filter + 1);
+}
+
+size_t spf_mel_design(const SpfSpectralOptions *options, int fft_size, SpfMelFilter *filters,
+                      float *weights, SpfKernelError *error)
+{
+    Bank bank = make_bank(options);
+    bank.bin_width = options->sample_frequency / fft_size;
+    bank.bins = fft_size / 2;
     if (!check(&bank, error))
         return 0;
 

@@ -19,5 +19,7 @@ typedef struct {
  * that they take, or 0 on error. `weights` may be NULL, to ask for that number. */
 size_t spf_mel_design(const SpfSpectralOptions *options, int fft_size, SpfMelFilter *filters,
                       float *weights, SpfKernelError *error);
+/* Where a filter has its peak, in Hz, after any warp. */
+double spf_mel_centre(const SpfSpectralOptions *options, int filter);
 
 SPF_END_DECLS

@@ -7,6 +7,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* In the 16-bit scale, far below any sound. It gives digital silence a flat spectrum, and so
+ * cepstra of 0, where Kaldi divides 0 by 0. */
+#define LOUDNESS_FLOOR 1e-20
+
 SpfSpectralOptions spf_spectral_defaults(void)
 {
     return (SpfSpectralOptions){
@@ -29,7 +33,11 @@ SpfSpectralOptions spf_spectral_defaults(void)
         .use_log_fbank = true,
         .log_floor = SPF_EPSILON,
         .raw_energy = true,
+        .num_ceps = 13,
         .cepstral_lifter = 22,
+        .lpc_order = 12,
+        .compress_factor = 0.33333,
+        .cepstral_scale = 1,
     };
 }
 
@@ -159,21 +167,68 @@ static void draft_duration(SpfSpectralPlan *plan, const SpfSpectralOptions *o)
     plan->pad_length = spf_min(llround(o->pad_duration * o->sample_frequency), plan->cut_length);
 }
 
-static bool draft_columns(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfKernelError *error)
+static bool draft_mfcc(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfKernelError *error)
 {
-    if (o->num_mel_bins < 3)
-        return spf_fail(error, "num-mel-bins=%d must be at least 3", o->num_mel_bins);
     if (o->num_ceps > o->num_mel_bins)
         return spf_fail(error, "num-ceps=%d must not exceed num-mel-bins=%d", o->num_ceps,
                         o->num_mel_bins);
+    plan->num_ceps = plan->dct_rows = o->num_ceps;
+    return true;
+}
 
-    const bool extra = o->use_energy && !o->num_ceps;
-    plan->num_bins = o->num_mel_bins;
+static bool draft_plp(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfKernelError *error)
+{
+    /* The mirrored spectrum has 2 (bins + 1) lines, which that order would predict exactly. */
+    const int most = (int)spf_min(2 * o->num_mel_bins + 1, SPF_MAX_LPC_ORDER);
+    const double scale = o->sample_scale / SPF_FULL_SCALE;
+    if (o->lpc_order < 1 || o->lpc_order > most)
+        return spf_fail(error, "lpc-order=%d must be 1 to %d with num-mel-bins=%d", o->lpc_order,
+                        most, o->num_mel_bins);
+    if (o->num_ceps > o->lpc_order + 1)
+        return spf_fail(error, "num-ceps=%d must not exceed lpc-order=%d by more than 1",
+                        o->num_ceps, o->lpc_order);
+    plan->use_log = false;
+    plan->loudness_floor = (float)(LOUDNESS_FLOOR * scale * scale);
+    plan->compress_factor = (float)o->compress_factor;
+    plan->lpc_order = o->lpc_order;
+    plan->first_cepstrum = o->htk_compat ? 1 : 0;
     plan->num_ceps = o->num_ceps;
-    plan->base.output_dim = o->num_ceps ? o->num_ceps : o->num_mel_bins + extra;
+    plan->dct_rows = o->lpc_order + 1;
+    return true;
+}
+
+static bool draft_mel_columns(SpfSpectralPlan *plan, const SpfSpectralOptions *o,
+                              SpfKernelError *error)
+{
+    if (o->num_mel_bins < 3)
+        return spf_fail(error, "num-mel-bins=%d must be at least 3", o->num_mel_bins);
+    if (o->output == SPF_SPECTRAL_MFCC && !draft_mfcc(plan, o, error))
+        return false;
+    if (o->output == SPF_SPECTRAL_PLP && !draft_plp(plan, o, error))
+        return false;
+
+    const bool extra = o->use_energy && !plan->num_ceps;
+    plan->num_bins = o->num_mel_bins;
+    plan->base.output_dim = plan->num_ceps ? plan->num_ceps : o->num_mel_bins + extra;
     plan->first_column = extra && !o->htk_compat;
     plan->energy_column = !o->use_energy ? -1 : o->htk_compat ? plan->base.output_dim - 1 : 0;
     return true;
+}
+
+static bool draft_columns(SpfSpectralPlan *plan, const SpfSpectralOptions *o, SpfKernelError *error)
+{
+    switch (o->output) {
+    case SPF_SPECTRAL_LOG_POWER:
+        plan->base.output_dim = plan->fft_size / 2 + 1;
+        plan->energy_column = 0;
+        return true;
+    case SPF_SPECTRAL_RAW_FFT:
+        plan->base.output_dim = plan->fft_size;
+        plan->energy_column = -1;
+        return true;
+    default:
+        return draft_mel_columns(plan, o, error);
+    }
 }
 
 /* The last pass works on two butterflies at once, so it gets the smaller radix. */
@@ -215,19 +270,54 @@ static double window_value(const SpfSpectralOptions *o, int n, int frame_length)
     }
 }
 
-static void fill_dct(SpfSpectralPlan *plan, const SpfSpectralOptions *o)
+static double lifter_value(const SpfSpectralOptions *o, int i)
+{
+    const double q = o->cepstral_lifter;
+    return q != 0 ? 1 + q / 2 * sin(SPF_PI * i / q) : 1;
+}
+
+static void fill_mfcc(SpfSpectralPlan *plan, const SpfSpectralOptions *o)
 {
     const int bins = plan->num_bins, ceps = plan->num_ceps;
-    const double q = o->cepstral_lifter;
     float *dct = SPF_FILL(float, plan, dct);
     for (int row = 0; row < ceps; row++) {
         /* HTK puts c0 last, and scales it like the others. */
         const int i = o->htk_compat ? (row + 1) % ceps : row;
         const double scale = sqrt((i || o->htk_compat ? 2.0 : 1.0) / bins);
-        const double lifter = q != 0 ? 1 + q / 2 * sin(SPF_PI * i / q) : 1;
+        const double lifter = lifter_value(o, i);
         for (int j = 0; j < bins; j++)
             dct[row * bins + j] = (float)(lifter * scale * cos(SPF_PI * i * (j + 0.5) / bins));
     }
+}
+
+/* Hermansky's curve of equal loudness. */
+static double loudness_at(double hz)
+{
+    const double s = hz * hz, rise = s / (s + 1.6e5);
+    return rise * rise * (s + 1.44e6) / (s + 9.61e6);
+}
+
+static void fill_plp(SpfSpectralPlan *plan, const SpfSpectralOptions *o)
+{
+    const int bins = plan->num_bins;
+    float *loudness = SPF_FILL(float, plan, loudness), *lifter = SPF_FILL(float, plan, lifter);
+    float *dct = SPF_FILL(float, plan, dct);
+    for (int j = 0; j < bins; j++)
+        loudness[j] = (float)loudness_at(spf_mel_centre(o, j));
+    for (int i = 0; i < plan->num_ceps; i++)
+        lifter[i] = (float)(o->cepstral_scale * lifter_value(o, i));
+
+    /* The autocorrelation is the inverse DFT of an even spectrum. That has the mel values at equal
+     * steps, and repeats the first at angle 0 and the last at pi, where each counts half. */
+    for (int lag = 0; lag < plan->dct_rows; lag++)
+        for (int j = 0; j < bins; j++) {
+            double weight = cos(SPF_PI * lag * (j + 1) / (bins + 1));
+            if (j == 0)
+                weight += 0.5;
+            if (j == bins - 1)
+                weight += 0.5 * cos(SPF_PI * lag);
+            dct[lag * bins + j] = (float)(weight / (bins + 1));
+        }
 }
 
 static void fill_fft(SpfSpectralPlan *plan)
@@ -265,6 +355,7 @@ SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfKernelError *error)
     const bool on_signal = o->preemphasis_scope == SPF_PREEMPHASIS_SIGNAL;
     SpfSpectralPlan draft = {
         .base = {.geometry = &geometry, .kernel = SPF_KERNEL_SPECTRAL, .size = sizeof(draft)},
+        .output = o->output,
         .remove_dc_offset = o->remove_dc_offset,
         .use_power = o->use_power,
         .use_log = o->use_log_fbank,
@@ -282,8 +373,9 @@ SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfKernelError *error)
     if (!draft_sizes(&draft, o, error) || !draft_fft_size(&draft, o, error) ||
         !draft_positions(&draft, o, error) || !draft_columns(&draft, o, error))
         return NULL;
-    const size_t weights = spf_mel_design(o, draft.fft_size, NULL, NULL, error);
-    if (!weights)
+    const size_t weights =
+        draft.num_bins ? spf_mel_design(o, draft.fft_size, NULL, NULL, error) : 0;
+    if (draft.num_bins && !weights)
         return NULL;
     draft_duration(&draft, o);
     draft_passes(&draft);
@@ -291,7 +383,7 @@ SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfKernelError *error)
     SpfPlan *base = &draft.base;
     const size_t size = draft.fft_size;
     const size_t filters = spf_round_up(draft.num_bins, SPF_FILTER_GROUP);
-    const size_t rows = spf_round_up(draft.num_ceps, SPF_FILTER_GROUP);
+    const size_t rows = spf_round_up(draft.dct_rows, SPF_FILTER_GROUP);
     draft.window = spf_plan_reserve(base, size * sizeof(float));
     draft.salts = spf_plan_reserve(base, (size / 2 + 4) * sizeof(uint32_t));
     draft.filters = spf_plan_reserve(base, filters * sizeof(SpfMelFilter));
@@ -301,6 +393,10 @@ SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfKernelError *error)
     draft.twiddles = spf_plan_reserve(base, size * sizeof(float));
     draft.positions = spf_plan_reserve(base, size / 2 * sizeof(int32_t));
     draft.untangle = spf_plan_reserve(base, size * sizeof(float));
+    if (draft.output == SPF_SPECTRAL_PLP) {
+        draft.loudness = spf_plan_reserve(base, draft.num_bins * sizeof(float));
+        draft.lifter = spf_plan_reserve(base, draft.num_ceps * sizeof(float));
+    }
     SpfSpectralPlan *plan = spf_plan_allocate(base, sizeof(draft), error);
     if (!plan)
         return NULL;
@@ -311,9 +407,13 @@ SpfPlan *spf_spectral_plan(const SpfSpectralOptions *o, SpfKernelError *error)
         window[n] = (float)(scale * window_value(o, n, plan->frame_length));
     for (int pair = 0; pair < plan->fft_size / 2 + 4; pair++)
         salts[pair] = spf_dither_salt(pair);
-    spf_mel_design(o, plan->fft_size, SPF_FILL(SpfMelFilter, plan, filters),
-                   SPF_FILL(float, plan, weights), error);
-    fill_dct(plan, o);
+    if (plan->num_bins)
+        spf_mel_design(o, plan->fft_size, SPF_FILL(SpfMelFilter, plan, filters),
+                       SPF_FILL(float, plan, weights), error);
+    if (plan->output == SPF_SPECTRAL_MFCC)
+        fill_mfcc(plan, o);
+    if (plan->output == SPF_SPECTRAL_PLP)
+        fill_plp(plan, o);
     fill_fft(plan);
     return &plan->base;
 }

@@ -1,4 +1,5 @@
-/* Audio to log-mel or cepstral features: framing, FFT, mel filters and DCT in one kernel. */
+/* Audio to spectra, log-mel or cepstral features: framing, FFT, mel filters and DCT or linear
+ * prediction in one kernel. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -10,9 +11,13 @@ SPF_BEGIN_DECLS
 #define SPF_EPSILON 0x1p-23f
 #define SPF_MAX_FFT_SIZE 32768
 #define SPF_MAX_FFT_PASSES 16
+#define SPF_MAX_LPC_ORDER 63
+/* The least share of the prediction error that a step of Levinson's recursion leaves. */
+#define SPF_MIN_ERROR_SHARE 1e-5f
 
 typedef struct {
     SpfPlan base;
+    SpfSpectralOutput output;
     int frame_length, frame_shift, fft_size;
     int frame_offset;               /* frame t starts at sample t frame_shift + frame_offset */
     int64_t pad_length, cut_length; /* the audio's length is brought between these */
@@ -27,16 +32,24 @@ typedef struct {
      * sample scale in it already. */
     float energy_scale, energy_floor;
 
-    int num_bins, num_ceps;
-    int first_column;  /* of the mel values or cepstra in an output row */
-    int energy_column; /* written last, so it may replace a cepstrum; -1 if there is none */
+    /* PLP compresses a mel power M to max(loudness M, loudness_floor)^compress_factor. */
+    float loudness_floor, compress_factor;
+    int lpc_order;
+    int first_cepstrum; /* PLP's column i holds cepstrum (first_cepstrum + i) % num_ceps */
 
-    size_t window;  /* float[fft_size], with the sample scale, zero past the frame */
-    size_t salts;   /* uint32_t[fft_size / 2 + 4], for dither */
-    size_t filters; /* SpfMelFilter[num_bins], and up to a whole group */
-    size_t weights; /* float[] */
-    size_t dct;     /* float[num_ceps][num_bins] in output order, with the lifter */
-    size_t roots;   /* double[fft_size][2]: exp(-2 pi i k / fft_size) */
+    int num_bins, num_ceps; /* 0 if the output has none */
+    int dct_rows;           /* MFCC's cepstra, or PLP's lags of the autocorrelation; otherwise 0 */
+    int first_column;       /* of the mel values or cepstra in an output row */
+    int energy_column;      /* written last, so it may replace a cepstrum; -1 if there is none */
+
+    size_t window;   /* float[fft_size], with the sample scale, zero past the frame */
+    size_t salts;    /* uint32_t[fft_size / 2 + 4], for dither */
+    size_t filters;  /* SpfMelFilter[num_bins], and up to a whole group */
+    size_t weights;  /* float[] */
+    size_t dct;      /* float[dct_rows][num_bins]; for MFCC in output order, with the lifter */
+    size_t loudness; /* float[num_bins], for PLP: the ear's sensitivity at each filter's centre */
+    size_t lifter;   /* float[num_ceps], for PLP: by cepstrum, with the cepstral scale */
+    size_t roots;    /* double[fft_size][2]: exp(-2 pi i k / fft_size) */
 
     /* The real FFT as an in-place, decimation-in-frequency complex one of half the size. */
     int passes, radix[SPF_MAX_FFT_PASSES];

@@ -1,6 +1,15 @@
 /* The options of the spectral kernel. */
 #pragma once
 
+/* What becomes of a frame's spectrum. */
+typedef enum {
+    SPF_SPECTRAL_FBANK,
+    SPF_SPECTRAL_MFCC,
+    SPF_SPECTRAL_PLP,       /* the cepstrum of an all-pole model of the compressed mel powers */
+    SPF_SPECTRAL_LOG_POWER, /* bins 0 to K / 2, with the log energy in the place of bin 0 */
+    SPF_SPECTRAL_RAW_FFT,   /* Re X[0], Re X[K / 2], then Re and Im of bins 1 to K / 2 - 1 */
+} SpfSpectralOutput;
+
 typedef enum {
     SPF_WINDOW_POVEY,
     SPF_WINDOW_HANNING,
@@ -32,6 +41,7 @@ typedef enum {
 
 /* Named as Kaldi names them. Flags are ints, so that an option table can fill them in. */
 typedef struct {
+    SpfSpectralOutput output;
     double sample_frequency;
     double frame_length, frame_shift;              /* ms */
     int frame_length_samples, frame_shift_samples; /* these count instead, unless they are 0 */
@@ -60,6 +70,9 @@ typedef struct {
     int use_energy, raw_energy, htk_compat;
     double energy_floor;
 
-    int num_ceps; /* 0 for a filter bank */
+    int num_ceps; /* for MFCC and PLP */
     double cepstral_lifter;
+
+    int lpc_order; /* these are for PLP */
+    double compress_factor, cepstral_scale;
 } SpfSpectralOptions;

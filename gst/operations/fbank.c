@@ -114,6 +114,11 @@ static const SpfOption options[] = {
     {0},
 };
 
+static gboolean finish(gpointer settings, GError **error)
+{
+    return spf_front_end_finish(settings, SPF_SPECTRAL_FBANK, error);
+}
+
 /* Under num-frames the output has padding of its own, which any more should match. */
 static void get_traits(gconstpointer data, SpfTraits *traits)
 {
@@ -128,7 +133,7 @@ static void get_traits(gconstpointer data, SpfTraits *traits)
 }
 
 const SpfOperation spf_fbank_operation = {
-    .options = SPF_FRONT_END_OPTIONS("fbank", options, presets),
+    .options = SPF_FRONT_END_OPTIONS("fbank", options, spf_mel_options, presets, finish),
     .title = "Mel filter bank",
     .description = "Computes log-mel filter bank features as Kaldi does",
     .input = SPF_AUDIO,

@@ -81,15 +81,17 @@ static const char *find_conflict(const SpfFrontEndSettings *settings)
     return NULL;
 }
 
-gboolean spf_front_end_finish(gpointer data, GError **error)
+gboolean spf_front_end_finish(SpfFrontEndSettings *settings, SpfSpectralOutput output,
+                              GError **error)
 {
-    SpfFrontEndSettings *settings = data;
     SpfSpectralOptions *spectral = &settings->spectral;
     SpfPostprocess *post = &settings->post;
     const char *conflict = find_conflict(settings);
     if (conflict)
         return spf_throw(error, SPF_ERROR_SETTINGS, "%s", conflict);
-    if (spectral->num_ceps) {
+    spectral->output = output;
+    /* These are options of fbank alone. */
+    if (output != SPF_SPECTRAL_FBANK) {
         spectral->use_power = spectral->use_log_fbank = TRUE;
         spectral->log_floor = SPF_EPSILON;
         post->output_scale = post->stack_frames = 1;
@@ -138,15 +140,21 @@ int spf_front_end_rate(gconstpointer data)
     return (int)((const SpfFrontEndSettings *)data)->spectral.sample_frequency;
 }
 
+/* For the caps. */
+static const char *const kinds[] = {
+    [SPF_SPECTRAL_FBANK] = "fbank", [SPF_SPECTRAL_MFCC] = "mfcc",
+    [SPF_SPECTRAL_PLP] = "plp",     [SPF_SPECTRAL_LOG_POWER] = "spectrogram",
+    [SPF_SPECTRAL_RAW_FFT] = "fft",
+};
+
 gboolean spf_front_end_output_format(gconstpointer data, const SpfFormat *input, SpfFormat *output,
                                      GError **error)
 {
     const SpfFrontEndSettings *settings = data;
     const SpfSpectralPlan *plan = plan_of(settings);
     const int stacked = settings->post.stack_frames;
-    *output =
-        spf_feature_format(plan->base.output_dim * stacked, spf_front_end_rate(settings),
-                           (gint64)plan->frame_shift * stacked, plan->num_ceps ? "mfcc" : "fbank");
+    *output = spf_feature_format(plan->base.output_dim * stacked, spf_front_end_rate(settings),
+                                 (gint64)plan->frame_shift * stacked, kinds[plan->output]);
     return TRUE;
 }
 

@@ -1,4 +1,4 @@
-/* What fbank and mfcc share: Kaldi's framing, mel and energy options, and the kernels they lead to.
+/* What the front ends share: Kaldi's framing, mel and energy options, and the kernels they lead to.
  */
 #pragma once
 
@@ -10,7 +10,7 @@ typedef struct {
     SpfComputeSettings compute;
     SpfSpectralOptions spectral;
     SpfPostprocess post;
-    int preset;
+    int preset, return_raw_fft;
     const char *config, *vtln_map;
     SpfMonoOptions mono;
     double min_duration;
@@ -22,17 +22,21 @@ typedef struct {
     SpfPlanCache *warped_plans;
 } SpfFrontEndSettings;
 
-extern const SpfOption spf_front_end_options[];
+extern const SpfOption spf_framing_options[];
+/* What follows the framing options, for a front end with mel filters and for one without. */
+extern const SpfOption spf_mel_options[], spf_unfiltered_options[];
 extern const char *const spf_front_end_ignored[];
-gboolean spf_front_end_finish(gpointer settings, GError **error);
+/* For a front end's own finish() to call. */
+gboolean spf_front_end_finish(SpfFrontEndSettings *settings, SpfSpectralOutput output,
+                              GError **error);
 void spf_front_end_clear(gpointer settings);
 
 /* The SpfOptionSet of a front end with these options of its own. */
-#define SPF_FRONT_END_OPTIONS(own_name, own_options, own_presets)                                  \
+#define SPF_FRONT_END_OPTIONS(own_name, own_options, later_options, own_presets, own_finish)       \
     {                                                                                              \
         .name = own_name, .size = sizeof(SpfFrontEndSettings),                                     \
-        .tables = {own_options, spf_front_end_options, spf_compute_options},                       \
-        .presets = own_presets, .ignored = spf_front_end_ignored, .finish = spf_front_end_finish,  \
+        .tables = {own_options, spf_framing_options, later_options, spf_compute_options},          \
+        .presets = own_presets, .ignored = spf_front_end_ignored, .finish = own_finish,            \
         .clear = spf_front_end_clear,                                                              \
     }
 

@@ -1,4 +1,4 @@
-/* The options that fbank and mfcc share. */
+/* The options that the front ends share. */
 #include "gst/operations/frontend.h"
 
 #include "gst/formats/limits.h"
@@ -32,7 +32,7 @@ static const SpfChoices paddings = SPF_CHOICES(
      "zeros"});
 
 #define SPF_SETTINGS SpfFrontEndSettings
-const SpfOption spf_front_end_options[] = {
+const SpfOption spf_framing_options[] = {
     {SPF_STRING("config", config), "A Kaldi conf file. It beats preset, and properties beat it",
      .free_on_resume = TRUE, .file = SPF_READS_FILE},
     {SPF_DOUBLE("sample-frequency", spectral.sample_frequency, 16000, 1, SPF_MAX_RATE),
@@ -91,6 +91,24 @@ const SpfOption spf_front_end_options[] = {
     {SPF_INT("fft-size", spectral.fft_size, 0, 0, SPF_MAX_FFT_SIZE),
      "Pad each frame to this many samples for the FFT; 0 to use round-to-power-of-two",
      .added_later = TRUE},
+    {0},
+};
+
+/* clang-format off */
+#define ENERGY_OPTIONS                                                                             \
+    {SPF_BOOL("raw-energy", spectral.raw_energy, TRUE),                                            \
+     "Take the energy before pre-emphasis and the window"},                                        \
+    {SPF_DOUBLE("energy-floor", spectral.energy_floor, 0, 0, 1e30),                                \
+     "Least energy, before the logarithm"}
+#define NORMALISATION_OPTIONS                                                                      \
+    {SPF_BOOL("subtract-mean", post.cmvn.norm_means, FALSE),                                       \
+     "Subtract each column's mean over the utterance"},                                            \
+    {SPF_BOOL("norm-vars", post.cmvn.norm_vars, FALSE),                                            \
+     "After subtract-mean, divide by the standard deviation too", .added_later = TRUE},            \
+    SPF_DEVIATION_OPTIONS(post.cmvn)
+/* clang-format on */
+
+const SpfOption spf_mel_options[] = {
     {SPF_INT("num-mel-bins", spectral.num_mel_bins, 23, 3, 4096), "Number of mel filters"},
     {SPF_ENUM("mel-style", spectral.mel_style, SPF_MEL_KALDI),
      "The mel scale and the filters' height", .choices = &mel_styles},
@@ -109,16 +127,15 @@ const SpfOption spf_front_end_options[] = {
      "Lower knee of the warp, in Hz"},
     {SPF_DOUBLE("vtln-high", spectral.vtln_high, -500, -SPF_MAX_RATE, SPF_MAX_RATE),
      "Upper knee of the warp, in Hz; below 0 counts from the Nyquist frequency"},
-    {SPF_BOOL("raw-energy", spectral.raw_energy, TRUE),
-     "Take the energy before pre-emphasis and the window"},
-    {SPF_DOUBLE("energy-floor", spectral.energy_floor, 0, 0, 1e30),
-     "Least energy, before the logarithm"},
+    ENERGY_OPTIONS,
     {SPF_BOOL("htk-compat", spectral.htk_compat, FALSE), "Put the energy or C0 last, as HTK does"},
-    {SPF_BOOL("subtract-mean", post.cmvn.norm_means, FALSE),
-     "Subtract each column's mean over the utterance"},
-    {SPF_BOOL("norm-vars", post.cmvn.norm_vars, FALSE),
-     "After subtract-mean, divide by the standard deviation too", .added_later = TRUE},
-    SPF_DEVIATION_OPTIONS(post.cmvn),
+    NORMALISATION_OPTIONS,
+    {0},
+};
+
+const SpfOption spf_unfiltered_options[] = {
+    ENERGY_OPTIONS,
+    NORMALISATION_OPTIONS,
     {0},
 };
 

@@ -31,8 +31,13 @@ static const SpfOption options[] = {
     {0},
 };
 
+static gboolean finish(gpointer settings, GError **error)
+{
+    return spf_front_end_finish(settings, SPF_SPECTRAL_MFCC, error);
+}
+
 const SpfOperation spf_mfcc_operation = {
-    .options = SPF_FRONT_END_OPTIONS("mfcc", options, presets),
+    .options = SPF_FRONT_END_OPTIONS("mfcc", options, spf_mel_options, presets, finish),
     .title = "MFCC",
     .description = "Computes mel cepstra as Kaldi does",
     .input = SPF_AUDIO,

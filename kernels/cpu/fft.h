@@ -1,4 +1,4 @@
-/* The power spectrum of a spectral plan, with one frame in each lane, so without any shuffle.
+/* The spectrum of a spectral plan, with one frame in each lane, so without any shuffle.
  * Stores cost as much as the arithmetic, so the first pass applies the window and the last takes
  * the power. */
 #pragma once
@@ -231,18 +231,18 @@ static void taper_frame(const SpfSpectralPlan *plan, Vec *x, Taper taper)
         x[n] = (x[n] - taper.offset) * taper.window[n];
 }
 
-/* Turns the frames in x, with any finite values as padding, into fft_size / 2 + 1 bins of 4 |X|^2.
- * It spoils x. */
-static void power_spectrum(const SpfSpectralPlan *plan, Vec *x, Taper taper, Vec *power)
+/* The taper and the first `count` passes, in place. `work` is as long as x. */
+SPF_ALWAYS_INLINE void run_passes(const SpfSpectralPlan *plan, int count, Vec *x, Taper taper,
+                                  Vec *work)
 {
     const float *twiddles = SPF_TABLE(float, plan, twiddles);
     const int size = plan->fft_size / 2, used = (plan->frame_length + 1) / 2;
-    const int first = plan->passes > 1 ? plan->radix[0] : 0, last = plan->radix[plan->passes - 1];
+    const int first = plan->passes > 1 ? plan->radix[0] : 0;
     Complex *z = (Complex *)x;
 
     if (first != 8 && first != 5)
         taper_frame(plan, x, taper);
-    for (int p = 0, step = size; p < plan->passes - (last % 4 == 0); p++) {
+    for (int p = 0, step = size; p < count; p++) {
         const int radix = plan->radix[p];
         step /= radix;
         if (p == 0 && first == 8)
@@ -260,13 +260,45 @@ static void power_spectrum(const SpfSpectralPlan *plan, Vec *x, Taper taper, Vec
         else if (radix == 2)
             pass(2, z, size, step, twiddles);
         else
-            prime_pass(plan, radix, z, step, twiddles, (Complex *)power);
+            prime_pass(plan, radix, z, step, twiddles, (Complex *)work);
         twiddles += 2 * (radix - 1) * (step - 1);
     }
+}
+
+/* Turns the frames in x, with any finite values as padding, into fft_size / 2 + 1 bins of 4 |X|^2.
+ * It spoils x. */
+static void power_spectrum(const SpfSpectralPlan *plan, Vec *x, Taper taper, Vec *power)
+{
+    const int last = plan->radix[plan->passes - 1];
+    const Complex *z = (const Complex *)x;
+
+    run_passes(plan, plan->passes - (last % 4 == 0), x, taper, power);
     if (last == 4)
         last_pass(4, plan, z, power);
     else if (last == 8)
         last_pass(8, plan, z, power);
     else
         last_pass(1, plan, z, power);
+}
+
+/* The same, but into the fft_size values of SPF_SPECTRAL_RAW_FFT, by the formula at untangle(). It
+ * stays out of line, so that it does not crowd the loop of the usual outputs. */
+__attribute__((noinline)) static void complex_spectrum(const SpfSpectralPlan *plan, Vec *x,
+                                                       Taper taper, Vec *values)
+{
+    const int32_t *positions = SPF_TABLE(int32_t, plan, positions);
+    const float *roots = SPF_TABLE(float, plan, untangle);
+    const int size = plan->fft_size / 2;
+    const Complex *z = (const Complex *)x;
+
+    run_passes(plan, plan->passes, x, taper, values);
+    values[0] = z[0].re + z[0].im;
+    values[1] = z[0].re - z[0].im;
+    for (int k = 1; k < size; k++) {
+        const Complex a = z[positions[k]], mirror = z[positions[size - k]];
+        const Complex b = {mirror.re, -mirror.im};
+        const Complex twice = add(add(a, b), multiply(turn(subtract(a, b)), roots + 2 * k));
+        values[2 * k] = twice.re * 0.5f;
+        values[2 * k + 1] = twice.im * 0.5f;
+    }
 }

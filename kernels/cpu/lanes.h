@@ -136,6 +136,20 @@ SPF_ALWAYS_INLINE Vec vlog(Vec x, float scale)
     return vfma(e, splat(0.693147180559945f * 0x1p-23f * scale), s * series);
 }
 
+/* 2^x for x from -125 to 127, to about one unit in the last place. With x = n + f and a whole n,
+ * 2^f is the Taylor series of exp(f ln 2), and n goes into the exponent. */
+SPF_ALWAYS_INLINE Vec vexp2(Vec x)
+{
+    const float rounder = 0x1.8p23f; /* a sum with it has n in its lowest bits */
+    const Vec rounded = x + rounder;
+    const Vec y = (x - (rounded - rounder)) * 0.693147180559945f;
+    const float coefficients[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
+    Vec series = splat(1.0f / 5040);
+    for (int i = 0; i < 7; i++)
+        series = vfma(series, y, splat(coefficients[i]));
+    return (Vec)((UintVec)series + ((UintVec)rounded << 23));
+}
+
 SPF_ALWAYS_INLINE Quad load_quad(const char *source)
 {
     Quad q;

@@ -62,6 +62,11 @@ static double window_frame(const SpfSpectralPlan *plan, const float *samples, ui
     return plan->raw_energy ? raw_energy : sum_of_squares(x, length);
 }
 
+static double squared_magnitude(double complex bin)
+{
+    return creal(bin) * creal(bin) + cimag(bin) * cimag(bin);
+}
+
 static void mel_values(const SpfSpectralPlan *plan, const double complex *spectrum, double *mel)
 {
     for (int j = 0; j < plan->num_bins; j++) {
@@ -69,8 +74,7 @@ static void mel_values(const SpfSpectralPlan *plan, const double complex *spectr
         const float *weights = SPF_TABLE(float, plan, weights) + filter.weights;
         double sum = 0;
         for (int k = 0; k < filter.width; k++) {
-            const double complex bin = spectrum[filter.first + k];
-            const double power = creal(bin) * creal(bin) + cimag(bin) * cimag(bin);
+            const double power = squared_magnitude(spectrum[filter.first + k]);
             sum += weights[k] * (plan->use_power ? power : sqrt(power + plan->power_offset));
         }
         mel[j] = plan->use_log
@@ -79,16 +83,95 @@ static void mel_values(const SpfSpectralPlan *plan, const double complex *spectr
     }
 }
 
-static void write_row(const SpfSpectralPlan *plan, const double *mel, double energy, float *row)
+static double dct_value(const SpfSpectralPlan *plan, const double *mel, int i)
 {
-    for (int j = 0; j < plan->num_bins && !plan->num_ceps; j++)
-        row[plan->first_column + j] = (float)mel[j];
-    for (int i = 0; i < plan->num_ceps; i++) {
-        const float *basis = SPF_TABLE(float, plan, dct) + i * plan->num_bins;
-        double sum = 0;
+    const float *basis = SPF_TABLE(float, plan, dct) + i * plan->num_bins;
+    double sum = 0;
+    for (int j = 0; j < plan->num_bins; j++)
+        sum += basis[j] * mel[j];
+    return sum;
+}
+
+/* For a value that only rounding can take beyond its bound. That happens where the prediction is
+ * all but perfect, and the recursions would then overflow. */
+static double within(double value, double bound)
+{
+    return fmin(fmax(value, -bound), bound);
+}
+
+/* Levinson's recursion, from the autocorrelation r[0..order] to the predictor a[1..order]. Returns
+ * the prediction error. */
+static double levinson(const double *r, int order, double *a)
+{
+    double error = r[0];
+    for (int i = 1; i <= order; i++) {
+        double rest = r[i], before[SPF_MAX_LPC_ORDER + 1];
+        for (int j = 1; j < i; j++) {
+            rest -= a[j] * r[i - j];
+            before[j] = a[j];
+        }
+        const double k = within(rest / error, 1);
+        for (int j = 1; j < i; j++)
+            a[j] = before[j] - k * before[i - j];
+        a[i] = k;
+        error *= fmax(1 - k * k, SPF_MIN_ERROR_SHARE);
+    }
+    return error;
+}
+
+/* It spoils `mel`. */
+static void write_plp(const SpfSpectralPlan *plan, double *mel, float *row)
+{
+    const float *loudness = SPF_TABLE(float, plan, loudness);
+    const float *lifter = SPF_TABLE(float, plan, lifter);
+    double r[SPF_MAX_LPC_ORDER + 1] = {0}, a[SPF_MAX_LPC_ORDER + 1] = {0}, c[SPF_MAX_LPC_ORDER + 1];
+
+    for (int j = 0; j < plan->num_bins; j++)
+        mel[j] = pow(fmax(loudness[j] * mel[j], plan->loudness_floor), plan->compress_factor);
+    for (int lag = 0; lag <= plan->lpc_order; lag++)
+        r[lag] = dct_value(plan, mel, lag);
+
+    /* Kaldi floors the logarithm, so c0 is never negative. */
+    c[0] = log(fmax(levinson(r, plan->lpc_order, a), 1));
+    for (int n = 1; n < plan->num_ceps; n++) {
+        c[n] = a[n];
+        for (int j = 1; j < n; j++)
+            c[n] += (double)j / n * c[j] * a[n - j];
+        /* n c[n] is the sum of the poles' n-th powers, and they lie within the unit circle. */
+        c[n] = within(c[n], (double)plan->lpc_order / n);
+    }
+    for (int column = 0; column < plan->num_ceps; column++) {
+        const int n = (plan->first_cepstrum + column) % plan->num_ceps;
+        row[column] = (float)(lifter[n] * c[n]);
+    }
+}
+
+static void write_row(const SpfSpectralPlan *plan, const double complex *spectrum, double *mel,
+                      double energy, float *row)
+{
+    const int nyquist = plan->fft_size / 2;
+    switch (plan->output) {
+    case SPF_SPECTRAL_FBANK:
         for (int j = 0; j < plan->num_bins; j++)
-            sum += basis[j] * mel[j];
-        row[i] = (float)sum;
+            row[plan->first_column + j] = (float)mel[j];
+        break;
+    case SPF_SPECTRAL_MFCC:
+        for (int i = 0; i < plan->num_ceps; i++)
+            row[i] = (float)dct_value(plan, mel, i);
+        break;
+    case SPF_SPECTRAL_PLP:
+        write_plp(plan, mel, row);
+        break;
+    case SPF_SPECTRAL_LOG_POWER:
+        for (int k = 0; k <= nyquist; k++)
+            row[k] = (float)log(fmax(squared_magnitude(spectrum[k]), SPF_EPSILON));
+        break;
+    case SPF_SPECTRAL_RAW_FFT:
+        for (int k = 0; k < nyquist; k++) {
+            row[2 * k] = (float)creal(spectrum[k]);
+            row[2 * k + 1] = (float)(k ? cimag(spectrum[k]) : creal(spectrum[nyquist]));
+        }
+        break;
     }
     if (plan->energy_column >= 0)
         row[plan->energy_column] =
@@ -113,7 +196,7 @@ bool spf_spectral_c(const SpfCpu *cpu, SpfSpan *span)
         const double energy = window_frame(plan, samples, spf_dither_key(span->seed, t), frame);
         dft(plan, frame, 1, spectrum, work);
         mel_values(plan, spectrum, mel);
-        write_row(plan, mel, energy, span->output + i * plan->base.output_dim);
+        write_row(plan, spectrum, mel, energy, span->output + i * plan->base.output_dim);
     }
     spf_scratch_free(spectrum);
     return true;

@@ -3,6 +3,7 @@
  * spectral_c.c first. Compiled once for each vector level. */
 #include "kernels/cpu/fft.h"
 #include "kernels/cpu/spectral_input.h"
+#include "kernels/cpu/spectral_plp.h"
 #include "kernels/random.h"
 
 /* current - p previous. Without a fused multiply-add, that product of a large DC offset would be
@@ -187,10 +188,10 @@ static void mel_values(const SpfSpectralPlan *plan, const Vec *power, Vec *restr
         mel[j] = vlog(vmax(mel[j], splat(floor)), log_scale);
 }
 
-static void cepstra(const SpfSpectralPlan *plan, const Vec *mel, Vec *restrict columns)
+static void apply_dct(const SpfSpectralPlan *plan, const Vec *mel, Vec *restrict columns)
 {
     const size_t bins = plan->num_bins;
-    for (int i = 0; i < plan->num_ceps; i += SPF_FILTER_GROUP) {
+    for (int i = 0; i < plan->dct_rows; i += SPF_FILTER_GROUP) {
         const float *basis = SPF_TABLE(float, plan, dct) + i * bins;
         Vec sums[SPF_FILTER_GROUP] = {0};
         for (size_t j = 0; j < bins; j++)
@@ -199,6 +200,40 @@ static void cepstra(const SpfSpectralPlan *plan, const Vec *mel, Vec *restrict c
         for (int g = 0; g < SPF_FILTER_GROUP; g++)
             columns[i + g] = sums[g];
     }
+}
+
+/* From 4 |X|^2 to the logarithm of the power. */
+static void take_logarithms(const SpfSpectralPlan *plan, Vec *power)
+{
+    for (int k = 0, bins = plan->base.output_dim; k < bins; k++)
+        power[k] = vlog(vmax(power[k] * 0.25f, splat(SPF_EPSILON)), 1);
+}
+
+/* From the frames in x to all columns but the energy. Returns the area that holds them. */
+static Vec *compute_columns(const SpfSpectralPlan *plan, Vec *x, Taper taper, Vec *other)
+{
+    if (plan->output == SPF_SPECTRAL_RAW_FFT) {
+        complex_spectrum(plan, x, taper, other);
+        return other;
+    }
+    power_spectrum(plan, x, taper, other);
+    if (plan->output == SPF_SPECTRAL_LOG_POWER) {
+        take_logarithms(plan, other);
+        return other;
+    }
+
+    if (!plan->use_power)
+        take_roots(plan, other);
+    mel_values(plan, other, x + plan->first_column);
+    if (plan->output == SPF_SPECTRAL_FBANK)
+        return x;
+
+    if (plan->output == SPF_SPECTRAL_PLP)
+        compress_loudness(plan, x);
+    apply_dct(plan, x, other);
+    if (plan->output == SPF_SPECTRAL_PLP)
+        predictor_cepstra(plan, other);
+    return other;
 }
 
 /* The last tile overlaps the one before, unless a row is narrower than a tile. */
@@ -266,7 +301,8 @@ static bool spectral(const SpfCpu *cpu, SpfSpan *span)
 
     /* Two areas take turns, to stay in the first-level cache. One holds the frames and then the
      * mel values; the other the samples, the power spectrum and then the cepstra. */
-    const size_t area = spf_max(plan->fft_size, plan->num_bins) + 2 * GROUP;
+    const size_t area =
+        spf_max(plan->fft_size, spf_max(plan->num_bins, plan->dct_rows)) + 2 * GROUP;
     Vec *x = spf_scratch(2 * area * sizeof(Vec));
     if (!x)
         return false;
@@ -286,12 +322,7 @@ static bool spectral(const SpfCpu *cpu, SpfSpan *span)
 
         Vec energy = {0};
         const Taper taper = load_frames(plan, input, span->seed, t, x, &energy);
-        power_spectrum(plan, x, taper, other);
-        if (!plan->use_power)
-            take_roots(plan, other);
-        mel_values(plan, other, x + plan->first_column);
-        Vec *columns = plan->num_ceps ? other : x;
-        cepstra(plan, x, other);
+        Vec *columns = compute_columns(plan, x, taper, other);
         if (plan->energy_column >= 0)
             columns[plan->energy_column] =
                 vlog(vmax(energy * plan->energy_scale, splat(plan->energy_floor)), 1);

@@ -22,6 +22,7 @@ constexpr int ROW_STRIDE = TEAM + 1, AREA_POINTS = TEAM * ROW_STRIDE + 1;
 /* In floats: the spectrum and later the cepstra come first, then the mel values. */
 constexpr int MEL_OFFSET = POINTS + TEAM;
 static_assert(MEL_OFFSET + FUSED_MAX_BINS <= 2 * AREA_POINTS, "the mel values must fit");
+static_assert(PLP_FLOATS <= MEL_OFFSET, "the recursions must fit");
 static_assert(FRAMES == TILE_FRAMES && THREADS == POINTS, "a block has one tile and its twiddles");
 
 using Points = float2[TEAM];
@@ -233,7 +234,7 @@ SPF_DEVICE void write_spectrum(const Points &z, const SpfSpectralPlan *plan, int
 }
 
 /* From the spectra of all the block's frames to their mel values or cepstra. Returns where in an
- * area those are. */
+ * area those are, or the spectrum if there are no filters. */
 SPF_DEVICE int apply_filters(const SpfSpectralPlan *plan, float2 (*areas)[AREA_POINTS])
 {
     float *spectrum = (float *)areas[threadIdx.x % FRAMES], *mel = spectrum + MEL_OFFSET;
@@ -241,23 +242,39 @@ SPF_DEVICE int apply_filters(const SpfSpectralPlan *plan, float2 (*areas)[AREA_P
     for (int j = threadIdx.x / FRAMES; j < plan->num_bins; j += THREADS / FRAMES)
         mel[j] = mel_value<1>(plan, spectrum, j);
     __syncthreads();
-    if (!plan->num_ceps)
+    if (plan->output == SPF_SPECTRAL_FBANK)
         return MEL_OFFSET;
 
-    for (int i = threadIdx.x / FRAMES; i < plan->num_ceps; i += THREADS / FRAMES)
-        spectrum[i] = add_to_cepstrum(plan, i, mel, 0, plan->num_bins, 0);
+    for (int i = threadIdx.x / FRAMES; i < plan->dct_rows; i += THREADS / FRAMES)
+        spectrum[i] = add_to_dct(plan, i, mel, 0, plan->num_bins, 0);
     __syncthreads();
+    if (plan->output == SPF_SPECTRAL_PLP) {
+        if (threadIdx.x < FRAMES)
+            predictor_cepstra(plan, spectrum);
+        __syncthreads();
+    }
     return 0;
+}
+
+SPF_DEVICE float column_value(const SpfSpectralPlan *plan, const float *values, int column)
+{
+    if (plan->output == SPF_SPECTRAL_PLP)
+        return plp_value(plan, values, column);
+    if (plan->output == SPF_SPECTRAL_LOG_POWER)
+        return log_power(values[column]);
+    return values[column - plan->first_column];
 }
 
 SPF_DEVICE void write_row(const SpfSpectralPlan *plan, const float *values, float energy, int lane,
                           float *row)
 {
-    const int dim = plan->base.output_dim, first = plan->first_column;
+    const int dim = plan->base.output_dim;
     const int energy_column = plan->energy_column;
+    /* Unrolled, this loop spills registers. */
+#pragma unroll 1
     for (int c = lane; c < dim; c += TEAM)
         if (c != energy_column)
-            row[c] = values[c - first];
+            row[c] = column_value(plan, values, c);
     if (energy_column >= 0 && lane == 0)
         row[energy_column] = log_energy(plan, energy);
 }

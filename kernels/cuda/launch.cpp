@@ -10,7 +10,8 @@ int cufft_size(const SpfPlan *base)
     if (base->kernel != SPF_KERNEL_SPECTRAL)
         return 0;
     const auto *plan = (const SpfSpectralPlan *)base;
-    const bool fused = plan->fft_size == FUSED_FFT_SIZE && plan->num_bins <= FUSED_MAX_BINS;
+    const bool fused = plan->fft_size == FUSED_FFT_SIZE && plan->num_bins <= FUSED_MAX_BINS &&
+                       plan->output != SPF_SPECTRAL_RAW_FFT;
     return fused ? 0 : plan->fft_size;
 }
 

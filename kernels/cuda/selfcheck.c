@@ -47,10 +47,28 @@ static void make_signal(Signal *signal)
         signal->side[i] = (float)((spf_random_uniform(3, i) - 0.5) / (i + 1));
 }
 
-/* Rounding noise in a log-mel value grows with its depth below the frame's peak. */
+static SpfPlan *spectral_plan(SpfSpectralOutput output, int rate, SpfKernelError *error)
+{
+    SpfSpectralOptions options = spf_spectral_defaults();
+    options.output = output;
+    options.sample_frequency = rate;
+    if (output == SPF_SPECTRAL_FBANK && rate == RATE)
+        options.num_mel_bins = 80;
+    return spf_spectral_plan(&options, error);
+}
+
+static bool gives_log_powers(const SpfPlan *plan)
+{
+    if (plan->kernel != SPF_KERNEL_SPECTRAL)
+        return false;
+    const SpfSpectralOutput output = ((const SpfSpectralPlan *)plan)->output;
+    return output == SPF_SPECTRAL_FBANK || output == SPF_SPECTRAL_LOG_POWER;
+}
+
+/* Rounding noise in a log power grows with its depth below the frame's peak. */
 static double allowance(const Trial *trial, const float *unit, int column)
 {
-    if (trial->plan->kernel != SPF_KERNEL_SPECTRAL)
+    if (!gives_log_powers(trial->plan))
         return trial->tolerance;
     double peak = unit[0];
     for (int c = 1; c < trial->plan->output_dim; c++)
@@ -117,16 +135,19 @@ SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error)
     const SpfCmvnOptions cmvn = {.norm_means = true, .cmn_window = 16, .min_cmn_window = 8};
     const SpfMaskOptions masks = {2, 2, 10, 4, 0};
     const double step = 1 / SPF_FULL_SCALE;
-    SpfSpectralOptions wide = spf_spectral_defaults(), narrow = wide;
-    wide.num_mel_bins = 80;
-    narrow.sample_frequency = RATE / 2.0;
     const SpfMixOptions mix = {
         .gain = 0.7, .side_gain = 0.2, .side_format = SPF_F32, .end = SAMPLES - 100};
     Signal signal;
     make_signal(&signal);
     const Trial trials[] = {
-        {"filter bank", spf_spectral_plan(&wide, error), 1e-3},
-        {"filter bank through cuFFT", spf_spectral_plan(&narrow, error), 1e-3},
+        {"filter bank", spectral_plan(SPF_SPECTRAL_FBANK, RATE, error), 1e-3},
+        {"filter bank through cuFFT", spectral_plan(SPF_SPECTRAL_FBANK, RATE / 2, error), 1e-3},
+        {"PLP", spectral_plan(SPF_SPECTRAL_PLP, RATE, error), 1e-3},
+        {"PLP through cuFFT", spectral_plan(SPF_SPECTRAL_PLP, RATE / 2, error), 1e-3},
+        {"spectrogram", spectral_plan(SPF_SPECTRAL_LOG_POWER, RATE, error), 1e-3},
+        {"spectrogram through cuFFT", spectral_plan(SPF_SPECTRAL_LOG_POWER, RATE / 2, error), 1e-3},
+        /* Its values reach 1e5. */
+        {"raw FFT", spectral_plan(SPF_SPECTRAL_RAW_FFT, RATE / 2, error), 0.5},
         {"resampler", spf_resample_plan(2 * RATE, RATE, error), 0.01 * step},
         {"tempo change", spf_tempo_plan(1.1, SPF_TEMPO_SPEECH, RATE, 1, error), 0.01 * step},
         {"gain", spf_gain_plan(0.7, 1, error), 0},

@@ -67,9 +67,9 @@ __global__ void __launch_bounds__(THREADS) frames_kernel(Tiling tiling, float *r
 }
 
 /* There may be any number of mel values, so they pass through `mel` a warp's worth at a time, and
- * the cepstra add up in the output. */
-SPF_DEVICE void write_cepstra(const SpfSpectralPlan *plan, const float *spectrum, float *mel,
-                              float *out)
+ * the rows of the DCT add up in `out`, all but number `skipped`. */
+SPF_DEVICE void write_dct(const SpfSpectralPlan *plan, const float *spectrum, float *mel,
+                          int skipped, float *out)
 {
     const int lane = threadIdx.x % WARP;
     for (int first = 0; first < plan->num_bins; first += WARP) {
@@ -77,16 +77,39 @@ SPF_DEVICE void write_cepstra(const SpfSpectralPlan *plan, const float *spectrum
         if (lane < count)
             mel[lane] = mel_value<2>(plan, spectrum, first + lane);
         __syncwarp();
-        for (int i = lane; i < plan->num_ceps; i += WARP)
-            if (i != plan->energy_column)
-                out[i] = add_to_cepstrum(plan, i, mel, first, count, first ? out[i] : 0);
+        for (int i = lane; i < plan->dct_rows; i += WARP)
+            if (i != skipped)
+                out[i] = add_to_dct(plan, i, mel, first, count, first ? out[i] : 0);
         __syncwarp();
     }
 }
 
+SPF_DEVICE void write_plp(const SpfSpectralPlan *plan, const float *spectrum, float *mel,
+                          float *work, float *out)
+{
+    const int lane = threadIdx.x % WARP;
+    write_dct(plan, spectrum, mel, -1, work);
+    if (lane == 0)
+        predictor_cepstra(plan, work);
+    __syncwarp();
+    for (int c = lane; c < plan->num_ceps; c += WARP)
+        if (c != plan->energy_column)
+            out[c] = plp_value(plan, work, c);
+}
+
+/* The outputs that have no filters. */
+SPF_DEVICE void write_bins(const SpfSpectralPlan *plan, const float *spectrum, float *out)
+{
+    for (int c = threadIdx.x % WARP; c < plan->base.output_dim; c += WARP)
+        if (plan->output == SPF_SPECTRAL_RAW_FFT)
+            out[c] = spectrum[c == 1 ? plan->fft_size : c];
+        else if (c != plan->energy_column)
+            out[c] = log_power(squared_length(((const float2 *)spectrum)[c]));
+}
+
 __global__ void __launch_bounds__(THREADS) filters_kernel(Tiling tiling, float *rows)
 {
-    __shared__ float mel[WARPS][WARP];
+    __shared__ float mel[WARPS][WARP], work[WARPS][PLP_FLOATS];
     const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
     const uint32_t row = blockIdx.x * WARPS + warp;
     if (row >= tiling.tile_count)
@@ -97,13 +120,19 @@ __global__ void __launch_bounds__(THREADS) filters_kernel(Tiling tiling, float *
     float *spectrum = rows + (size_t)row * (plan->fft_size + 2);
     float *out = span.output + (int64_t)tile.index * plan->base.output_dim;
 
+    if (!plan->num_bins) {
+        write_bins(plan, spectrum, out);
+        return;
+    }
     for (int k = lane; k < plan->fft_size / 2; k += WARP) {
         const float power = squared_length(((const float2 *)spectrum)[k]);
         spectrum[2 * k] = plan->use_power ? power : sqrtf(power + plan->power_offset);
     }
     __syncwarp();
-    if (plan->num_ceps)
-        write_cepstra(plan, spectrum, mel[warp], out);
+    if (plan->output == SPF_SPECTRAL_PLP)
+        write_plp(plan, spectrum, mel[warp], work[warp], out);
+    else if (plan->output == SPF_SPECTRAL_MFCC)
+        write_dct(plan, spectrum, mel[warp], plan->energy_column, out);
     else
         for (int j = lane; j < plan->num_bins; j += WARP)
             out[plan->first_column + j] = mel_value<2>(plan, spectrum, j);

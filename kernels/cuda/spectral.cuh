@@ -1,7 +1,7 @@
 /* The formulas that both spectral paths use. */
 #pragma once
 
-#include "kernels/cuda/device.cuh"
+#include "kernels/cuda/plp.cuh"
 #include "kernels/random.h"
 
 namespace spf
@@ -46,20 +46,27 @@ SPF_DEVICE float mel_value(const SpfSpectralPlan *plan, const float *spectrum, i
 #pragma unroll 4
     for (int k = 0; k < filter.width; k++)
         sum = fmaf(__ldg(weights + k), bins[k * STRIDE], sum);
+    if (plan->output == SPF_SPECTRAL_PLP)
+        return compress_loudness(plan, sum, j);
     if (!plan->use_log)
         return sum;
     return plan->log_scale * logf(fmaxf(sum + plan->log_offset, plan->log_floor));
 }
 
-/* Adds to `sum` what `count` mel values, from number `first` on, give to cepstrum i. */
-SPF_DEVICE float add_to_cepstrum(const SpfSpectralPlan *plan, int i, const float *mel, int first,
-                                 int count, float sum)
+/* Adds to `sum` what `count` mel values, from number `first` on, give to row i of the DCT. */
+SPF_DEVICE float add_to_dct(const SpfSpectralPlan *plan, int i, const float *mel, int first,
+                            int count, float sum)
 {
     const float *basis = SPF_TABLE(float, plan, dct) + i * plan->num_bins + first;
 #pragma unroll 4
     for (int j = 0; j < count; j++)
         sum = fmaf(__ldg(basis + j), mel[j], sum);
     return sum;
+}
+
+SPF_DEVICE float log_power(float power)
+{
+    return logf(fmaxf(power, SPF_EPSILON));
 }
 
 SPF_DEVICE float log_energy(const SpfSpectralPlan *plan, float sum_of_squares)

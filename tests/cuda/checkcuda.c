@@ -66,9 +66,22 @@ static void test_shapes(void)
         o.frame_length = framings[i].length;
         o.frame_shift = framings[i].shift;
         o.num_mel_bins = framings[i].bins;
+        o.output = framings[i].ceps ? SPF_SPECTRAL_MFCC : SPF_SPECTRAL_FBANK;
         o.num_ceps = framings[i].ceps;
         expect_agreement(backend, recast(spf_spectral_plan(&o, &error), mono, framings[i].samples));
     }
+
+    /* The highest order of PLP and the rows without filters, fused and through cuFFT. */
+    for (SpfSpectralOutput output = SPF_SPECTRAL_PLP; output <= SPF_SPECTRAL_RAW_FFT; output++)
+        for (int fft_size = 512; fft_size <= 1024; fft_size *= 2) {
+            SpfSpectralOptions o = spf_spectral_defaults();
+            o.output = output;
+            o.fft_size = fft_size;
+            o.num_mel_bins = 70;
+            o.lpc_order = SPF_MAX_LPC_ORDER;
+            o.num_ceps = SPF_MAX_LPC_ORDER + 1;
+            expect_agreement(backend, recast(spf_spectral_plan(&o, &error), mono, 3500));
+        }
 }
 
 typedef enum {

@@ -196,7 +196,7 @@ static void test_self_check(void)
     EXPECT(!strcmp(open_backend("auto", CAP)->name, "cuda (1: Stand-in B)"));
     expect_refusal("0", CAP, "failed its self-check");
     open_backend("1", CAP);
-    EXPECT(counts(0).launches == refused.launches && counts(1).launches == 17);
+    EXPECT(counts(0).launches == refused.launches && counts(1).launches == 25);
 }
 
 /* A batch is one launch and one copy each way, and a long one keeps three streams busy. */

@@ -6,14 +6,15 @@
 /* The properties that several elements have are described once. */
 typedef struct {
     const char *title;
-    const char *elements[10];
+    const char *elements[12];
 } Family;
 
 static const Family families[] = {
     {"Every computing element",
-     {"fbank", "mfcc", "deltas", "splice", "cmvn", "tempo-augment", "speed-augment",
-      "volume-augment", "spec-augment"}},
-    {"Both front ends", {"fbank", "mfcc"}},
+     {"fbank", "mfcc", "plp", "spectrogram", "deltas", "splice", "cmvn", "tempo-augment",
+      "speed-augment", "volume-augment", "spec-augment"}},
+    {"Every spectral front end", {"fbank", "mfcc", "plp", "spectrogram"}},
+    {"Front ends with mel filters", {"fbank", "mfcc", "plp"}},
     {"Both sources", {"corpussrc", "arkreader"}},
     {"Both writers", {"arkwriter", "npywriter"}},
 };

@@ -87,7 +87,7 @@ static void vary_like_stft(Random *random, SpfSpectralOptions *o)
     o->preemphasis_scope = (SpfPreemphasisScope)random_between(random, 0, SPF_PREEMPHASIS_SIGNAL);
     o->mel_style = (SpfMelStyle)random_between(random, 0, SPF_MEL_SPEECHBRAIN);
     o->allow_empty_filters = true;
-    if (!o->num_ceps && one_in(random, 3))
+    if (o->output == SPF_SPECTRAL_FBANK && one_in(random, 3))
         o->num_mel_bins = (int)PICK(random, 128, 300);
     /* On the scale of the samples, so that they show. */
     o->power_offset = PICK(random, 0, 0.1) * o->sample_scale * o->sample_scale;
@@ -117,9 +117,19 @@ static SpfPlan *random_spectral(Random *random, SpfKernelError *error)
     o.raw_energy = one_in(random, 2);
     o.htk_compat = one_in(random, 3);
     o.energy_floor = PICK(random, 0, 1);
-    if (one_in(random, 3)) {
+    if (one_in(random, 2))
+        o.output =
+            (SpfSpectralOutput)random_between(random, SPF_SPECTRAL_MFCC, SPF_SPECTRAL_RAW_FFT);
+    if (o.output == SPF_SPECTRAL_MFCC) {
         o.num_ceps = (int)random_between(random, 1, spf_min(o.num_mel_bins, 40));
-    } else {
+    } else if (o.output == SPF_SPECTRAL_PLP) {
+        o.lpc_order = (int)PICK(random, 1, 2, 7, 12, 12, 19, 40);
+        o.num_ceps =
+            one_in(random, 2) ? o.lpc_order + 1 : (int)random_between(random, 1, o.lpc_order);
+        o.compress_factor = PICK(random, 0.1, 0.33333, 0.33333);
+        o.cepstral_lifter = PICK(random, 0, 22);
+        o.cepstral_scale = PICK(random, 1, -0.5);
+    } else if (o.output == SPF_SPECTRAL_FBANK) {
         o.use_power = !one_in(random, 5);
         o.use_log_fbank = !one_in(random, 6);
         o.log10 = one_in(random, 6);
@@ -278,18 +288,29 @@ void free_case(SpfSpan *span)
     free((void *)span->side);
 }
 
-/* Rounding noise scales with a frame's strongest component, so the limit for a log-mel value grows
+static double raw_fft_tolerance(const SpfSpectralPlan *plan, const float *row)
+{
+    double peak = 0;
+    for (int c = 0; c < plan->fft_size; c++)
+        peak = fmax(peak, fabsf(row[c]));
+    return 2.5e-6 * peak;
+}
+
+/* Rounding noise scales with a frame's strongest component, so the limit for a log power grows
  * with its depth below the frame's peak. */
 static double spectral_tolerance(const SpfSpectralPlan *plan, const float *row, int column)
 {
-    if (plan->num_ceps)
+    if (plan->output == SPF_SPECTRAL_MFCC)
         return 1e-2;
-    if (column == plan->energy_column)
+    if (plan->output == SPF_SPECTRAL_RAW_FFT)
+        return raw_fft_tolerance(plan, row);
+    if (plan->output == SPF_SPECTRAL_PLP || column == plan->energy_column)
         return 1e-3;
 
     double peak = row[column];
-    for (int j = 0; j < plan->num_bins; j++)
-        peak = row[plan->first_column + j] > peak ? row[plan->first_column + j] : peak;
+    for (int c = 0; c < plan->base.output_dim; c++)
+        if (c != plan->energy_column && row[c] > peak)
+            peak = row[c];
     const double value = row[column];
     const double ratio = plan->use_log ? exp((peak - value) / plan->log_scale) : peak / value;
     const double limit = 1e-3 + 5e-6 * (plan->use_power ? sqrt(ratio) : ratio);

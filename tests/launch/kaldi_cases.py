@@ -122,6 +122,38 @@ CASES = [
         ]
     ),
     *(
+        front_end("plp", options)
+        for options in [
+            "",
+            "use-energy=false",
+            "htk-compat=true",
+            "htk-compat=true use-energy=false cepstral-lifter=10 num-ceps=9",
+            "num-mel-bins=40 lpc-order=20 num-ceps=21 low-freq=64 high-freq=-400",
+            "num-mel-bins=5 lpc-order=1 num-ceps=1 use-energy=false",
+            "compress-factor=0.2 cepstral-lifter=0 use-energy=false",
+            "raw-energy=false energy-floor=1e6 snip-edges=false window-type=hamming",
+            "round-to-power-of-two=false remove-dc-offset=false preemphasis-coefficient=0.5",
+            "vtln-warp=0.85 use-energy=false",
+            "vtln-warp=1.15 vtln-low=200 vtln-high=6000 subtract-mean=true",
+        ]
+    ),
+    front_end("plp", "cepstral-scale=10", "plp times 10"),
+    front_end("plp", "sample-frequency=8000", rate=8000),
+    front_end("plp", "allow-downsample=true", rate=22050),
+    *(
+        front_end("spectrogram", options)
+        for options in [
+            "",
+            "raw-energy=false energy-floor=1e6 snip-edges=false frame-length=8 frame-shift=20",
+            "round-to-power-of-two=false frame-length=10.5 frame-shift=30 window-type=hamming",
+        ]
+    ),
+    front_end("spectrogram", "sample-frequency=8000 frame-shift=30", rate=8000),
+    *(
+        front_end("spectrogram", f"return-raw-fft=true frame-shift=60 {options}", "raw fft")
+        for options in ["", "round-to-power-of-two=false", "frame-length=8 remove-dc-offset=false"]
+    ),
+    *(
         same_options("add-deltas", "deltas", options)
         for options in ["", "delta-order=0", "delta-order=3 delta-window=4", "truncate=5"]
     ),

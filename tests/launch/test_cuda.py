@@ -68,6 +68,30 @@ def test_mfcc_and_whisper_agree_with_the_cpu():
         assert_same(features(on("cuda", element), cards()), features(on("cpu", element)), limit)
 
 
+@pytest.mark.parametrize("framing", ["", "fft-size=1024"], ids=["fused", "cufft"])
+def test_plp_and_spectrogram_agree_with_the_cpu(framing):
+    def both(element):
+        runs = [
+            features(on(backend, f"{element} {framing}"), cards()) for backend in ["cuda", "cpu"]
+        ]
+        return [np.concatenate(list(run.values())) for run in runs]
+
+    for element in ["plp", "plp htk-compat=true use-energy=false num-mel-bins=40 vtln-warp=0.9"]:
+        np.testing.assert_allclose(*both(element), rtol=0, atol=5e-4)
+    got, expected = both("spectrogram")
+    np.testing.assert_allclose(got[:, 0], expected[:, 0], rtol=0, atol=1e-3)
+    assert_log_mel_close(got[:, 1:], expected[:, 1:])
+    got, expected = both("spectrogram return-raw-fft=true")
+    assert (np.abs(got - expected) <= 2.5e-6 * np.abs(expected).max(1, keepdims=True)).all()
+
+
+@pytest.mark.parametrize("framing", ["", "fft-size=1024"], ids=["fused", "cufft"])
+def test_plp_of_silence(framing):
+    make_data("data", [("a", "s", write_wav("a.wav", np.zeros(2000)))])
+    got = features(on("cuda", f"plp dither=0 use-energy=false {framing}"), cards())
+    np.testing.assert_allclose(got["a"], 0, atol=1e-5)
+
+
 @pytest.mark.parametrize(
     "rest",
     [
@@ -140,7 +164,7 @@ def test_auto_says_why_it_takes_the_cpu():
         ({"names": "1024:wrong"}, "", "CPU"),
         ({"names": "1024:busy"}, "", "backend=cuda: "),
         ({}, "device=3", "backend=cuda: .*3"),
-        ({"fail": "launch:13"}, "", r"cuda \(0: "),
+        ({"fail": "launch:26"}, "", r"cuda \(0: "),
     ],
 )
 def test_cuda_never_falls_back(env, options, cause):

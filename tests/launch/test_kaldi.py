@@ -21,7 +21,15 @@ from support import (
     write_wav,
 )
 
-FLAT_LIMITS = {"mfcc": 1e-2, "centred": 2e-3, "rows": 5e-5, "exact": 0}
+FLAT_LIMITS = {
+    "mfcc": 1e-2,
+    "plp": 5e-4,
+    "plp times 10": 5e-3,
+    "centred": 2e-3,
+    "rows": 5e-5,
+    "exact": 0,
+}
+ENERGY_COLUMNS = {"energy first": 0, "energy last": -1, "spectrogram": 0}
 
 
 def assert_close(kind, got, expected):
@@ -30,8 +38,11 @@ def assert_close(kind, got, expected):
         assert np.abs(got - expected).max() <= FLAT_LIMITS[kind]
     elif kind == "linear":
         assert_log_mel_close(np.log(got), np.log(expected))
-    elif kind.startswith("energy"):
-        column = 0 if kind == "energy first" else -1
+    elif kind == "raw fft":
+        # At 400 points, Kaldi itself is 2.7e-6 of the peak from double precision.
+        assert (np.abs(got - expected) <= 5e-6 * np.abs(expected).max(1, keepdims=True)).all()
+    elif kind in ENERGY_COLUMNS:
+        column = ENERGY_COLUMNS[kind]
         assert np.abs(got[:, column] - expected[:, column]).max() <= 1e-3
         assert_log_mel_close(np.delete(got, column, 1), np.delete(expected, column, 1))
     else:
@@ -76,6 +87,33 @@ def test_typical_difference(data, level):
 
 
 @needs_kaldi
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize(("element", "mean"), [("plp", 1e-5), ("spectrogram", 5e-5)])
+def test_plp_and_spectrogram_on_all_the_speech_at_every_level(data, element, mean, level):
+    expected = read_ark(shell(f"compute-{element}-feats --dither=0 scp:data/wav.scp ark:-"))
+    got = features(f"corpussrc location=data ! {element} dither=0", {"SPEECHFEAT_CPU": level})
+    got, expected = (np.concatenate([rows[key] for key in expected]) for rows in [got, expected])
+    assert_close(element, got, expected)
+    assert np.abs(got - expected).mean() <= mean
+
+
+@needs_kaldi
+@pytest.mark.parametrize(
+    ("element", "settings"),
+    [
+        ("plp", "--lpc-order=14\n--num-ceps=15\n--debug-mel=false"),
+        ("spectrogram", "--raw-energy=F"),
+    ],
+)
+def test_kaldis_conf_files_for_plp_and_spectrogram(data, element, settings):
+    Path("conf").write_text(f"--dither=0  # none\n--frame-length=20\n{settings}\n")
+    expected = read_ark(shell(f"compute-{element}-feats --config=conf scp:data/wav.scp ark:-"))
+    got = features(f"corpussrc location=data ! {element} config=conf")
+    for key, matrix in expected.items():
+        assert_close(element, got[key], matrix)
+
+
+@needs_kaldi
 @pytest.mark.parametrize("samples", [81, 100, 239, 240, 399, 401])
 def test_mirrored_edges_of_short_audio(samples):
     make_data("data", [("a", "s", write_wav("a.wav", read_wav(SPEECH[0])[8000 : 8000 + samples]))])
@@ -94,6 +132,30 @@ def test_a_constant_gives_the_floor(level, value):
         "corpussrc location=data ! fbank dither=0 use-energy=true", {"SPEECHFEAT_CPU": level}
     )
     np.testing.assert_allclose(got["a"], -15.942385, atol=2e-6)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("value", [0, 1001])
+def test_plp_and_spectrogram_of_a_constant(level, value):
+    make_data("data", [("a", "s", write_wav("a.wav", np.full(4000, value)))])
+
+    def run(element):
+        line = f"corpussrc location=data ! {element} dither=0"
+        return features(line, {"SPEECHFEAT_CPU": level})["a"]
+
+    np.testing.assert_allclose(run("plp use-energy=false"), 0, atol=1e-5)
+    np.testing.assert_allclose(run("plp sample-scale=0.001 compress-factor=1")[:, 1:], 0, atol=1e-5)
+    np.testing.assert_allclose(run("plp")[:, 0], -15.942385, atol=2e-6)
+    np.testing.assert_allclose(run("spectrogram"), -15.942385, atol=2e-6)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_plp_is_finite_where_the_prediction_is_all_but_perfect(level):
+    tones = [32767 * np.cos(step * np.arange(3000)) for step in [0.1, np.pi / 2, 3, np.pi]]
+    make_data("data", [("a", "s", write_wav("a.wav", np.concatenate([*tones, np.zeros(3000)])))])
+    options = "dither=0 use-energy=false compress-factor=1 num-mel-bins=31 lpc-order=63 num-ceps=64"
+    got = features(f"corpussrc location=data ! plp {options}", {"SPEECHFEAT_CPU": level})
+    assert np.isfinite(got["a"]).all()
 
 
 @needs_kaldi
@@ -166,3 +228,14 @@ def test_vtln_map_by_speaker(data):
     assert_same(
         features("corpussrc location=data ! mfcc dither=0 vtln-map=ark:warps"), expected, 1e-2
     )
+
+
+@needs_kaldi
+def test_vtln_map_by_utterance(data):
+    keys = Path("data/utt2spk").read_text().split()[::2]
+    Path("warps").write_text("".join(f"{key} {0.9 + i / 50:g}\n" for i, key in enumerate(keys)))
+    expected = read_ark(
+        shell("compute-plp-feats --dither=0 --vtln-map=ark:warps scp:data/wav.scp ark:-")
+    )
+    got = features("corpussrc location=data ! plp dither=0 vtln-map=ark:warps")
+    assert_same(got, expected, FLAT_LIMITS["plp"])

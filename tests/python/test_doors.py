@@ -53,6 +53,8 @@ FRONT_ENDS = {
     "fbank preset=nemo": ["pad-duration=2", "cut-duration=2"],
     "fbank preset=w2v-bert": ["num-frames=151"],
     "mfcc": [*FRAMING, "num-ceps=20"],
+    "plp": [*FRAMING, "lpc-order=16", "htk-compat=true", "vtln-warp=0.9"],
+    "spectrogram": [*FRAMING, "return-raw-fft=true"],
 }
 LATER = {
     "deltas": ["delta-order=1", "delta-window=3"],

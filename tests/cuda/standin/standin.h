@@ -13,8 +13,8 @@
  *   SPEECHFEAT_STANDIN_MISSING  "driver", "new-driver" (there is one, but too old) or "cufft".
  *   SPEECHFEAT_STANDIN_FAIL     "WHAT:N" fails the Nth such call of the process and all later ones.
  *                               WHAT is "malloc", "pinned", "launch", or "kernel" for a launch that
- *                               is accepted and fails when it is waited for. A self-check makes 12
- *                               launches, so "launch:13" fails the first real one. This variable is
+ *                               is accepted and fails when it is waited for. A self-check makes 25
+ *                               launches, so "launch:26" fails the first real one. This variable is
  *                               read at every call.
  *
  * It is stricter than a card, and aborts with a message on what would be undefined there:
