@@ -24,6 +24,11 @@ static SpfPlan *make_spectral_plan(gconstpointer data, SpfPlanKey key, SpfKernel
     return spf_spectral_plan(&options, error);
 }
 
+static gboolean is_warp(double factor)
+{
+    return factor >= 0.1 && factor <= 10;
+}
+
 static gboolean read_warps(SpfFrontEndSettings *settings, GError **error)
 {
     if (!(settings->warps = spf_read_number_table(settings->vtln_map, error)))
@@ -34,7 +39,7 @@ static gboolean read_warps(SpfFrontEndSettings *settings, GError **error)
     guint digest = 0;
     g_hash_table_iter_init(&iterator, settings->warps);
     while (g_hash_table_iter_next(&iterator, &key, &warp)) {
-        if (*(double *)warp < 0.1 || *(double *)warp > 10)
+        if (!is_warp(*(double *)warp))
             return spf_throw(error, SPF_ERROR_SETTINGS,
                              "vtln-map: the factor of %s must be 0.1 to 10", (char *)key);
         digest += (2 * g_str_hash(key) + 1) * (guint)(*(double *)warp * 1e8);
@@ -158,28 +163,66 @@ gboolean spf_front_end_output_format(gconstpointer data, const SpfFormat *input,
     return TRUE;
 }
 
+/* The factor that vtln-map or vtln-warp gives this utterance. */
+static gboolean warp_from_settings(const SpfRequest *request, double *warp, GError **error)
+{
+    const SpfFrontEndSettings *settings = request->settings;
+    const SpfUtterance *utterance = request->utterance;
+    *warp = settings->spectral.vtln_warp;
+    if (!settings->warps)
+        return TRUE;
+
+    const double *listed =
+        utterance->key ? g_hash_table_lookup(settings->warps, utterance->key) : NULL;
+    if (!listed)
+        listed = g_hash_table_lookup(settings->warps, spf_utterance_speaker(utterance));
+    if (!listed)
+        return spf_throw(error, SPF_ERROR_FORMAT, "vtln-map has no factor for it or its speaker");
+    *warp = *listed;
+    return TRUE;
+}
+
+/* An utterance may bring its own factor, as the attribute "vtln-warp". A setting that says
+ * otherwise is an error, because either could be the one that is meant. */
+static gboolean find_warp(const SpfRequest *request, double *warp, GError **error)
+{
+    const SpfFrontEndSettings *settings = request->settings;
+    const GstStructure *attributes = request->utterance->attributes;
+    double own;
+    if (!warp_from_settings(request, warp, error))
+        return FALSE;
+    if (!plan_of(settings)->num_bins || !attributes ||
+        !gst_structure_get_double(attributes, "vtln-warp", &own))
+        return TRUE;
+
+    if (!is_warp(own))
+        return spf_throw(error, SPF_ERROR_FORMAT, "its warp factor, %g, must be 0.1 to 10", own);
+    if (own != *warp && (settings->warps || spf_settings_given(settings, "vtln-warp"))) {
+        const char *option = settings->warps ? "vtln-map" : "vtln-warp";
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "it comes with a warp factor of %g, but %s gives %g; leave out %s, or "
+                         "the corpus's factors",
+                         own, option, *warp, option);
+    }
+    *warp = own;
+    return TRUE;
+}
+
 /* A new reference to the plan with this utterance's warp. */
 static SpfSharedPlan *find_plan(SpfRequest *request, GError **error)
 {
     const SpfFrontEndSettings *settings = request->settings;
-    const SpfUtterance *utterance = request->utterance;
-    if (!settings->warps)
+    double warp;
+    if (!find_warp(request, &warp, error))
+        return NULL;
+    if (!settings->warps && warp == settings->spectral.vtln_warp)
         return g_bytes_ref(settings->plan);
 
-    const double *warp =
-        utterance->key ? g_hash_table_lookup(settings->warps, utterance->key) : NULL;
-    if (!warp)
-        warp = g_hash_table_lookup(settings->warps, spf_utterance_speaker(utterance));
-    if (!warp) {
-        (void)spf_throw(error, SPF_ERROR_FORMAT, "vtln-map has no factor for it or its speaker");
-        return NULL;
-    }
-
     SpfKernelError cause;
-    SpfSharedPlan *plan = spf_plan_cache_get(settings->warped_plans, (SpfPlanKey){.factor = *warp},
+    SpfSharedPlan *plan = spf_plan_cache_get(settings->warped_plans, (SpfPlanKey){.factor = warp},
                                              make_spectral_plan, settings, &cause);
     if (plan)
-        spf_request_log(request, "a warp of %g", *warp);
+        spf_request_log(request, "a warp of %g", warp);
     else
         (void)spf_throw_kernel(error, SPF_ERROR_SETTINGS, &cause);
     return plan;

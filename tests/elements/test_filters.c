@@ -1,6 +1,8 @@
 /* The behaviour that every computing element is put through. */
 #include "tests/elements/common.h"
 
+#include <glib/gstdio.h>
+
 #define WAITS (-1)
 #define CLIPS "/usr/share/pocketsphinx/test/data/cards"
 
@@ -193,6 +195,61 @@ GST_START_TEST(the_latency_is_the_true_delay)
 }
 GST_END_TEST;
 
+/* A harness that has been given an utterance with the attribute "vtln-warp". */
+static GstHarness *push_with_warp(const char *line, double warp, GBytes *audio, GstFlowReturn flow)
+{
+    GstHarness *warped = harness_for(line, AUDIO_CAPS);
+    GstStructure *utterance = gst_structure_new("speechfeat/utterance", "key", G_TYPE_STRING, "a",
+                                                "vtln-warp", G_TYPE_DOUBLE, warp, NULL);
+    gst_harness_push_event(warped, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, utterance));
+    fail_unless_equals_int(gst_harness_push(warped, gst_buffer_new_wrapped_bytes(audio)), flow);
+    return warped;
+}
+
+GST_START_TEST(an_utterance_brings_its_warp)
+{
+    static const char *const lines[][2] = {
+        {"fbank dither=0", "fbank dither=0 vtln-warp=0.9"},
+        {"mfcc dither=0", "mfcc dither=0 vtln-warp=0.9"},
+        {"plp dither=0", "plp dither=0 vtln-warp=0.9"},
+        {"plp dither=0 vtln-warp=0.9", "plp dither=0 vtln-warp=0.9"},
+        {"spectrogram dither=0", "spectrogram dither=0"},
+    };
+    g_autoptr(GBytes) audio = speech(6000);
+    for (gsize i = 0; i < G_N_ELEMENTS(lines); i++) {
+        GstHarness *warped = push_with_warp(lines[i][0], 0.9, audio, GST_FLOW_OK);
+        gst_harness_push_event(warped, gst_event_new_eos());
+        g_autoptr(GBytes) got = pull_all(warped);
+        g_autoptr(GBytes) wanted = process(lines[i][1], AUDIO_CAPS, audio);
+        fail_unless(g_bytes_equal(got, wanted), "%s", lines[i][0]);
+        end_harness(warped);
+    }
+}
+GST_END_TEST;
+
+static void expect_refused_warp(const char *line, double warp, const char *cause)
+{
+    g_autoptr(GBytes) audio = speech(6000);
+    GstHarness *warped = push_with_warp(line, warp, audio, GST_FLOW_ERROR);
+    g_autofree char *message = pop_message(warped->element, GST_MESSAGE_ERROR);
+    fail_unless(strstr(message, cause), "%s", message);
+    end_harness(warped);
+}
+
+GST_START_TEST(a_warp_must_be_in_range_and_agree_with_the_settings)
+{
+    g_autofree char *map = NULL;
+    g_close(g_file_open_tmp(NULL, &map, NULL), NULL);
+    fail_unless(g_file_set_contents(map, "a 1.1\n", -1, NULL));
+    g_autofree char *mapped = g_strconcat("mfcc vtln-map=", map, NULL);
+
+    expect_refused_warp(mapped, 0.9, "a warp factor of 0.9, but vtln-map gives 1.1");
+    expect_refused_warp("plp vtln-warp=1", 0.9, "a warp factor of 0.9, but vtln-warp gives 1;");
+    expect_refused_warp("fbank", 0, "its warp factor, 0, must be 0.1 to 10");
+    g_unlink(map);
+}
+GST_END_TEST;
+
 int main(void)
 {
     TCase *tests = tcase_create("filters");
@@ -203,5 +260,7 @@ int main(void)
     tcase_add_loop_test(tests, no_input_gives_only_eos, 0, count);
     tcase_add_loop_test(tests, utterances_from_metas_leave_at_once_with_their_names, 0, count);
     tcase_add_loop_test(tests, the_latency_is_the_true_delay, 0, count);
+    tcase_add_test(tests, an_utterance_brings_its_warp);
+    tcase_add_test(tests, a_warp_must_be_in_range_and_agree_with_the_settings);
     return run_case(tests);
 }
