@@ -388,13 +388,14 @@ def test_warps_that_are_missing_or_wrong(data):
 def test_a_run_is_not_resumed_with_other_warps(data):
     Path("late.wav").write_text("not audio yet")
     make_data("data", [("a-1", "a", SPEECH[0]), ("b-1", "b", "late.wav")])
-    line = "corpussrc location=data warps={} ! fbank ! arkwriter location=f.ark resume=true"
+    chain = "corpussrc location=data warps={} threads=1 ! fbank threads=1"
+    line = f"{chain} ! arkwriter location=f.ark resume=true"
     (data / "spk2warp").write_text("a 0.9\nb 1.1\n")
     refuse(line.format("apply"), "late.wav")
     shutil.copy(SPEECH[1], "late.wav")
-    refuse(line.format("ignore"), "list")
+    refuse(line.format("ignore"), "cannot resume.*list")
     (data / "spk2warp").write_text("a 0.95\nb 1.1\n")
-    refuse(line.format("apply"), "list")
+    refuse(line.format("apply"), "cannot resume.*list")
     (data / "spk2warp").write_text("a 0.9\nb 1.1\n")
     assert "resuming after 1" in launch(line.format("apply"))
 
