@@ -26,6 +26,8 @@ static const SpfOption options[] = {
     {SPF_BOOL("compress", ark.compress, FALSE), "Write compressed matrices, which is lossy"},
     {SPF_INT("compression-method", ark.compression_method, 1, 1, 7),
      "As in Kaldi: 1 automatic, 2 by column, 3 and 4 two bytes a value, 5 to 7 one byte"},
+    {SPF_BOOL("vectors", ark.vectors, FALSE),
+     "Write features of one column as Kaldi's vectors, as for voice activity", .added_later = TRUE},
     {SPF_INT("threads", ark.threads, 0, 0, 1024),
      "Matrices to compress or print at once; 0 for the cores that this process may use",
      .free_on_resume = TRUE},
@@ -61,6 +63,8 @@ static gboolean check_settings(gpointer data, GError **error)
         return FALSE;
     if (settings->ark.text && settings->ark.compress)
         return spf_throw(error, SPF_ERROR_SETTINGS, "text and compress exclude each other");
+    if (settings->ark.vectors && settings->ark.compress)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "vectors and compress exclude each other");
     if (!settings->ark.compress && spf_settings_given(settings, "compression-method"))
         return spf_throw(error, SPF_ERROR_SETTINGS, "compression-method needs compress=true");
     if (!g_strcmp0(settings->writer.location, "-") && settings->writer.ledger.sides[SPF_SIDE_SCP])

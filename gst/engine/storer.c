@@ -77,7 +77,8 @@ static gboolean store_entry(SpfStorer *self, Entry *entry, GError **error)
 {
     SpfStorage *storage = self->storage;
     SpfUtterance *utterance = entry->utterance;
-    if (entry->error && !spf_fault_is_skipped(self->options.skip_faults, entry->error)) {
+    if (entry->error && (entry->error->code == SPF_ERROR_SETTINGS ||
+                         !spf_fault_is_skipped(self->options.skip_faults, entry->error))) {
         spf_utterance_blame(utterance, &entry->error);
         g_propagate_error(error, g_steal_pointer(&entry->error));
         return FALSE;

@@ -79,3 +79,32 @@ void spf_ark_append_text(GString *text, const float *values, gint64 rows, int co
     }
     g_string_truncate(text, out - text->str);
 }
+
+void spf_ark_vector_header(guint8 header[SPF_ARK_VECTOR_HEADER_BYTES], gint32 size)
+{
+    guint8 *end = mempcpy(header, "\0BFV \4", 6);
+    memcpy(end, &size, sizeof(size));
+}
+
+void spf_ark_append_vector_text(GString *text, const float *values, gint64 size)
+{
+    for (gint64 i = 0; i < size; i++) {
+        char number[SPF_NUMBER_BYTES];
+        g_string_append_len(text, number, spf_format_float(number, values[i]) - number);
+        g_string_append_c(text, ' ');
+    }
+}
+
+void spf_ark_append_vector(GString *bytes, const float *values, gint32 size, gboolean as_text)
+{
+    if (as_text) {
+        g_string_append(bytes, SPF_ARK_VECTOR_OPEN);
+        spf_ark_append_vector_text(bytes, values, size);
+        g_string_append(bytes, SPF_ARK_TEXT_CLOSE);
+        return;
+    }
+    guint8 header[SPF_ARK_VECTOR_HEADER_BYTES];
+    spf_ark_vector_header(header, size);
+    g_string_append_len(bytes, (const char *)header, sizeof(header));
+    g_string_append_len(bytes, (const char *)values, size * (gssize)sizeof(float));
+}

@@ -51,6 +51,36 @@ static void keep_text_rows(FILE *stream, Repair *repair)
         *repair = (Repair){end, end, SPF_ARK_TEXT_CLOSE, strlen(SPF_ARK_TEXT_CLOSE)};
 }
 
+/* Keeps the whole values of the binary vector at `offset`. FALSE unless that is all of them. */
+static gboolean keep_binary_vector(const SpfArkInput *input, gint64 offset, Repair *repair)
+{
+    const gint64 first = offset + SPF_ARK_VECTOR_HEADER_BYTES, value_size = sizeof(float);
+    gint32 claimed;
+    if (fseeko(input->stream, first - (gint64)sizeof(claimed), SEEK_SET) != 0 ||
+        !fread(&claimed, sizeof(claimed), 1, input->stream))
+        return FALSE;
+    const gint64 size = MIN((input->size - first) / value_size, claimed);
+    if (size <= 0)
+        return FALSE;
+    *repair =
+        (Repair){first + size * value_size, offset, .patch_size = SPF_ARK_VECTOR_HEADER_BYTES};
+    spf_ark_vector_header((guint8 *)repair->patch, (gint32)size);
+    return size == claimed && fseeko(input->stream, repair->size, SEEK_SET) == 0;
+}
+
+/* The same for a text vector, whose values are each followed by a space. */
+static gboolean keep_text_vector(FILE *stream, gint64 offset, Repair *repair)
+{
+    int c;
+    if (fseeko(stream, offset + (gint64)strlen(SPF_ARK_VECTOR_OPEN), SEEK_SET) != 0)
+        return FALSE;
+    while ((c = getc_unlocked(stream)) != ']' && g_ascii_isprint(c))
+        if (c == ' ')
+            *repair = (Repair){ftello(stream), ftello(stream), SPF_ARK_TEXT_CLOSE,
+                               strlen(SPF_ARK_TEXT_CLOSE)};
+    return c == ']';
+}
+
 static void examine_archive(SpfArkInput *input, Repair *repair)
 {
     g_autoptr(GString) key = g_string_new(NULL);
@@ -67,6 +97,16 @@ static void examine_archive(SpfArkInput *input, Repair *repair)
         if (repair->size && *token != first)
             return;
         first = *token;
+        if (!first && g_str_equal(token + 1, "BFV ")) {
+            if (!keep_binary_vector(input, offset, repair))
+                return;
+            continue;
+        }
+        if (g_str_has_prefix(token, SPF_ARK_VECTOR_OPEN)) {
+            if (!keep_text_vector(input->stream, offset, repair))
+                return;
+            continue;
+        }
 
         const gboolean whole = spf_ark_read_matrix(input, SPF_MATRIX_SHAPE, &shape, NULL);
         spf_matrix_clear(&shape);

@@ -1,4 +1,4 @@
-/* Matrices in a Kaldi archive: binary, text or compressed. */
+/* Matrices in a Kaldi archive: binary, text or compressed. Those of one column may be vectors. */
 #include "gst/store/storage.h"
 
 #include "gst/formats/arkwrite.h"
@@ -19,9 +19,14 @@ static SpfOutput *archive_of(SpfStorage *storage)
     return ((ArkStorage *)storage)->archive;
 }
 
+static const SpfArkOptions *options_of(const SpfStorage *storage)
+{
+    return &((const ArkStorage *)storage)->options;
+}
+
 static gboolean is_text(SpfStorage *storage)
 {
-    return ((ArkStorage *)storage)->options.text;
+    return options_of(storage)->text;
 }
 
 static gboolean check_rows(gint64 rows, GError **error)
@@ -30,16 +35,50 @@ static gboolean check_rows(gint64 rows, GError **error)
            spf_throw(error, SPF_ERROR_FORMAT, "a Kaldi matrix holds at most %d rows", G_MAXINT32);
 }
 
+static gboolean check_shape(const SpfArkOptions *options, gint64 rows, int dim, GError **error)
+{
+    if (options->vectors && dim != 1)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "vectors=true needs features of one column, but these have %d", dim);
+    return check_rows(rows, error);
+}
+
+/* Returns its size. */
+static gsize make_header(const SpfArkOptions *options, gint64 rows, int dim,
+                         guint8 header[SPF_ARK_HEADER_BYTES])
+{
+    if (options->vectors) {
+        spf_ark_vector_header(header, (gint32)rows);
+        return SPF_ARK_VECTOR_HEADER_BYTES;
+    }
+    spf_ark_header(header, FALSE, (gint32)rows, rows ? dim : 0);
+    return SPF_ARK_HEADER_BYTES;
+}
+
+static const char *text_opening(const SpfArkOptions *options)
+{
+    return options->vectors ? SPF_ARK_VECTOR_OPEN : SPF_ARK_TEXT_OPEN;
+}
+
+static void append_text(const SpfArkOptions *options, GString *text, const float *values,
+                        gint64 rows, int dim)
+{
+    if (options->vectors)
+        spf_ark_append_vector_text(text, values, rows);
+    else
+        spf_ark_append_text(text, values, rows, dim);
+}
+
 static GBytes *encode(const SpfStorage *storage, const float *values, gint64 rows, int dim,
                       GError **error)
 {
-    const SpfArkOptions *options = &((const ArkStorage *)storage)->options;
-    if (!check_rows(rows, error))
+    const SpfArkOptions *options = options_of(storage);
+    if (!check_shape(options, rows, dim, error))
         return NULL;
     if (options->compress)
         return spf_compress(values, (int)rows, dim, options->compression_method, error);
-    GString *text = g_string_new(SPF_ARK_TEXT_OPEN);
-    spf_ark_append_text(text, values, rows, dim);
+    GString *text = g_string_new(text_opening(options));
+    append_text(options, text, values, rows, dim);
     return g_string_free_to_bytes(g_string_append(text, SPF_ARK_TEXT_CLOSE));
 }
 
@@ -86,12 +125,14 @@ static gboolean write_key(SpfStorage *storage, SpfRecord *record, GError **error
 static gboolean begin(SpfStorage *storage, SpfRecord *record, gint64 rows, int dim, GError **error)
 {
     guint8 header[SPF_ARK_HEADER_BYTES];
-    spf_ark_header(header, FALSE, (gint32)MAX(rows, 0), rows < 0 ? 0 : dim);
+    const SpfArkOptions *options = options_of(storage);
     ((ArkStorage *)storage)->needs_rows = rows < 0;
-    return check_rows(rows, error) && write_key(storage, record, error) &&
-           (is_text(storage)
-                ? write_string(storage, SPF_ARK_TEXT_OPEN, error)
-                : spf_output_write(archive_of(storage), header, sizeof(header), error));
+    if (!check_shape(options, rows, dim, error) || !write_key(storage, record, error))
+        return FALSE;
+    if (options->text)
+        return write_string(storage, text_opening(options), error);
+    const gsize size = make_header(options, MAX(rows, 0), dim, header);
+    return spf_output_write(archive_of(storage), header, size, error);
 }
 
 static gboolean append(SpfStorage *storage, const float *values, gint64 rows, int dim,
@@ -101,8 +142,8 @@ static gboolean append(SpfStorage *storage, const float *values, gint64 rows, in
         return spf_output_write(archive_of(storage), values, rows * dim * sizeof(float), error);
     g_autoptr(GString) text = g_string_new(NULL);
     for (gint64 first = 0, step = STEP_VALUES / dim; first < rows; first += step) {
-        spf_ark_append_text(g_string_truncate(text, 0), values + first * dim,
-                            MIN(step, rows - first), dim);
+        append_text(options_of(storage), g_string_truncate(text, 0), values + first * dim,
+                    MIN(step, rows - first), dim);
         if (!spf_output_write(archive_of(storage), text->str, text->len, error))
             return FALSE;
     }
@@ -118,9 +159,9 @@ static gboolean seal(SpfStorage *storage, const SpfRecord *record, int dim, GErr
     if (is_text(storage))
         return spf_output_patch(archive, archive->size, SPF_ARK_TEXT_CLOSE,
                                 strlen(SPF_ARK_TEXT_CLOSE), error);
-    spf_ark_header(header, FALSE, (gint32)record->rows, record->rows ? dim : 0);
+    const gsize size = make_header(options_of(storage), record->rows, dim, header);
     return check_rows(record->rows, error) &&
-           spf_output_patch(archive, record->offset, header, sizeof(header), error);
+           spf_output_patch(archive, record->offset, header, size, error);
 }
 
 static gboolean end(SpfStorage *storage, SpfRecord *record, int dim, GError **error)
@@ -175,7 +216,7 @@ static gboolean write_compressed(gpointer data, const void *bytes, gsize size, G
 static gboolean write_long(SpfStorage *storage, SpfRecord *record, const SpfLongRows *rows,
                            GError **error)
 {
-    const SpfArkOptions *options = &((ArkStorage *)storage)->options;
+    const SpfArkOptions *options = options_of(storage);
     if (!check_rows(rows->count, error))
         return FALSE;
     if (options->compress) {

@@ -77,7 +77,7 @@ struct SpfStorage {
 };
 
 typedef struct {
-    gboolean text, compress;
+    gboolean text, compress, vectors;
     int compression_method, threads;
 } SpfArkOptions;
 

@@ -17,7 +17,7 @@ machine = executable('machine', 'machine.c', '../../kernels/cuda/loader.c',
 
 foreach name : [
   'archives', 'audio', 'cluster', 'lists', 'machine', 'manifest', 'memory', 'outputs', 'resume',
-  'stress',
+  'stress', 'vectors',
 ]
   test(name, python,
     args: pytest_args + files('test_@0@.py'.format(name)),
