@@ -9,6 +9,7 @@
 #include "gst/base/writer.h"
 
 #include "gst/base/foreign.h"
+#include "gst/base/graph.h"
 #include "gst/base/launcher.h"
 #include "gst/base/messages.h"
 #include "gst/base/pads.h"
@@ -18,6 +19,7 @@
 #include "gst/base/threads.h"
 #include "gst/base/tracker.h"
 #include "gst/corpus/folder.h"
+#include "gst/engine/corpuslists.h"
 #include "gst/engine/storer.h"
 
 /* All of it is set from start to stop. */
@@ -34,35 +36,6 @@ typedef struct {
 } SpfWriterPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(SpfWriter, spf_writer, GST_TYPE_BASE_SINK)
-
-static const SpfChoices finishes = SPF_CHOICES(
-    "SpfFinish", {SPF_FINISH_AUTO, "At EOS, if the input is complete as far as is known", "auto"},
-    {SPF_FINISH_EOS, "At EOS, even an early one, unless something upstream has failed", "eos"},
-    {SPF_FINISH_SIGNAL, "Only when the application emits the signal finish", "signal"});
-
-#define SPF_SETTINGS SpfWriterSettings
-const SpfOption spf_writer_options[] = {
-    {SPF_STRING("scp", ledger.sides[SPF_SIDE_SCP]), "File to list where each key's matrix is",
-     .free_on_resume = TRUE, .file = SPF_WRITES_TABLE},
-    {SPF_STRING("utt2num-frames", ledger.sides[SPF_SIDE_UTT2NUM_FRAMES]),
-     "File to list each key's number of frames", .free_on_resume = TRUE, .file = SPF_WRITES_TABLE},
-    {SPF_STRING("utt2dur", ledger.sides[SPF_SIDE_UTT2DUR]),
-     "File to list each key's seconds of audio", .free_on_resume = TRUE, .file = SPF_WRITES_TABLE},
-    {SPF_STRING("utt2spk", ledger.sides[SPF_SIDE_UTT2SPK]), "File to list each key's speaker",
-     .free_on_resume = TRUE, .file = SPF_WRITES_TABLE},
-    {SPF_STRING("manifest", ledger.sides[SPF_SIDE_MANIFEST]),
-     "JSON file for the settings, the counts and the skipped keys", .free_on_resume = TRUE,
-     .file = SPF_WRITES_FILE},
-    {SPF_STRING("key", key), "Key of input that has none; by default the file's name, or 'stream'",
-     .free_on_resume = TRUE},
-    {SPF_BOOL("resume", ledger.resume, FALSE), "Go on from where an unfinished corpus run stopped",
-     .free_on_resume = TRUE, .unrecorded = TRUE},
-    {SPF_DOUBLE("sync-interval", ledger.sync_interval, 30, 0, 1e6),
-     "Seconds of a corpus run's work that a power cut may cost", .free_on_resume = TRUE},
-    {SPF_ENUM("finish", finish, SPF_FINISH_AUTO), "When the output counts as complete",
-     .choices = &finishes, .free_on_resume = TRUE},
-    {0},
-};
 
 static SpfWriterPrivate *private_of(gpointer writer)
 {
@@ -125,6 +98,17 @@ static void report_skip(gpointer self, SpfUtterance *utterance, GError *fault)
     spf_report_fault(self, TRUE, utterance, fault);
 }
 
+static gboolean read_input_lists(SpfWriter *self, const SpfProvenance *line, GError **error)
+{
+    g_autoptr(GPtrArray) before = spf_graph_upstream(GST_BASE_SINK_PAD(self));
+    g_autoptr(SpfSettings) first = before->len ? spf_properties_running(before->pdata[0]) : NULL;
+    const gboolean is_corpus = first && (first->set == &spf_audio_corpus_options ||
+                                         first->set == &spf_feature_corpus_options);
+    SpfInputLists *lists =
+        spf_corpus_lists_read(is_corpus ? (SpfCorpusSettings *)first : NULL, line, error);
+    return lists && spf_ledger_take_lists(private_of(self)->ledger, lists, error);
+}
+
 static gboolean begin_run(SpfWriter *self, SpfRunKind kind, gint64 position, GError **error)
 {
     static const char *const names[] = {
@@ -134,6 +118,7 @@ static gboolean begin_run(SpfWriter *self, SpfRunKind kind, gint64 position, GEr
     spf_element_info(self, "the input is %s", names[kind]);
     priv->live = kind == SPF_RUN_LIVE;
     if (!spf_run_check_outputs(self, error) ||
+        (spf_ledger_needs_lists(priv->ledger) && !read_input_lists(self, provenance, error)) ||
         !spf_ledger_begin(priv->ledger, kind, provenance, position, error))
         return FALSE;
     priv->storer =
@@ -221,13 +206,13 @@ static gboolean finish(SpfWriter *self, GError **error)
     /* An empty shard is a complete output. Any other empty one must not replace a good one. */
     const gboolean may_be_empty = priv->tracker.is_shard && priv->has_whole_corpus;
     g_autoptr(SpfCommit) files = spf_commit_new();
-    g_autofree char *warning = NULL;
-    g_autofree char *totals = spf_ledger_stage(priv->ledger, may_be_empty, files, &warning, error);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *totals = spf_ledger_stage(priv->ledger, may_be_empty, files, warnings, error);
     if (!totals)
         return FALSE;
     priv->ledger = NULL;
-    if (warning)
-        spf_post_warning(self, "%s", warning);
+    for (guint i = 0; i < warnings->len; i++)
+        spf_post_warning(self, "%s", (char *)warnings->pdata[i]);
     if (priv->tracker.lack)
         spf_post_warning(self, "the output is kept, but is incomplete: %s", priv->tracker.lack);
     g_autofree char *summary = g_strconcat(priv->settings->location, ": ", totals, NULL);

@@ -2,8 +2,7 @@
  * This class follows the utterance protocol, and decides when the output is complete. */
 #pragma once
 
-#include "gst/engine/settings.h"
-#include "gst/store/ledger.h"
+#include "gst/engine/writersettings.h"
 
 #include <gst/base/gstbasesink.h>
 
@@ -11,22 +10,6 @@ G_BEGIN_DECLS
 
 #define SPF_TYPE_WRITER (spf_writer_get_type())
 G_DECLARE_DERIVABLE_TYPE(SpfWriter, spf_writer, SPF, WRITER, GstBaseSink)
-
-typedef enum {
-    SPF_FINISH_AUTO,
-    SPF_FINISH_EOS,
-    SPF_FINISH_SIGNAL,
-} SpfFinish;
-
-typedef struct {
-    SpfSettings head;
-    const char *location; /* the subclass describes this one */
-    const char *key;
-    SpfFinish finish;
-    SpfLedgerOptions ledger;
-} SpfWriterSettings;
-
-extern const SpfOption spf_writer_options[];
 
 struct _SpfWriterClass {
     GstBaseSinkClass parent;

@@ -1,6 +1,7 @@
 /* arkwriter stores features as a Kaldi archive.
  *
  *   gst-launch-1.0 corpussrc location=data ! fbank ! arkwriter location=feats.ark scp=feats.scp
+ *   gst-launch-1.0 corpussrc location=data/train ! mfcc ! arkwriter data-dir=data/train
  *
  * When the output is complete it posts a progress message with the code "summary". */
 #include "gst/base/writer.h"
@@ -15,6 +16,7 @@ typedef struct {
     SpfWriterSettings writer;
     SpfArkOptions ark;
     SpfTarget target;
+    char *default_location;
 } Settings;
 
 #define SPF_SETTINGS Settings
@@ -22,6 +24,10 @@ static const SpfOption options[] = {
     {SPF_STRING("location", writer.location),
      "The archive, or a Kaldi write specifier; - for standard output, with gst-launch-1.0 -q",
      .free_on_resume = TRUE, .file = SPF_WRITES_TABLE},
+    {SPF_STRING("data-dir", writer.ledger.data_dir),
+     "Kaldi data directory to write, which may be the input's; location defaults to its "
+     "data/feats.ark",
+     .free_on_resume = TRUE, .added_later = TRUE},
     {SPF_BOOL("text", ark.text, FALSE), "Write text, with seven digits"},
     {SPF_BOOL("compress", ark.compress, FALSE), "Write compressed matrices, which is lossy"},
     {SPF_INT("compression-method", ark.compression_method, 1, 1, 7),
@@ -52,15 +58,25 @@ static gboolean apply_specifier(Settings *settings, GError **error)
 
 static void clear_settings(gpointer data)
 {
-    spf_target_clear(&((Settings *)data)->target);
+    Settings *settings = data;
+    spf_target_clear(&settings->target);
+    g_free(settings->default_location);
 }
 
 static gboolean check_settings(gpointer data, GError **error)
 {
     Settings *settings = data;
+    const SpfLedgerOptions *ledger = &settings->writer.ledger;
     if (settings->writer.location && *settings->writer.location &&
         !apply_specifier(settings, error))
         return FALSE;
+    if (ledger->data_dir && !*ledger->data_dir)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "data-dir is empty");
+    if (ledger->data_dir && !settings->writer.location)
+        settings->writer.location = settings->default_location =
+            spf_data_dir_archive(ledger->data_dir);
+    if (settings->ark.vectors && (ledger->data_dir || ledger->sides[SPF_SIDE_CUTS]))
+        return spf_throw(error, SPF_ERROR_SETTINGS, "data-dir and cuts need matrices, not vectors");
     if (settings->ark.text && settings->ark.compress)
         return spf_throw(error, SPF_ERROR_SETTINGS, "text and compress exclude each other");
     if (settings->ark.vectors && settings->ark.compress)

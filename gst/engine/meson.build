@@ -5,6 +5,7 @@ engine_sources = files(
   'blockcache.c',
   'converter.c',
   'corpus.c',
+  'corpuslists.c',
   'coverage.c',
   'dataformat.c',
   'debug.c',
@@ -34,4 +35,5 @@ engine_sources = files(
   'transform.c',
   'utterance.c',
   'words.c',
+  'writersettings.c',
 )

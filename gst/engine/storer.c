@@ -26,13 +26,20 @@ typedef struct {
     SpfJob job;
     const SpfStorage *storage;
     SpfUtterance *utterance;
-    int dim;
+    SpfLayout layout;
     gint64 rows;
     GstBuffer *buffer;
     GstMapInfo map;
     GBytes *encoded;
     GError *error;
 } Entry;
+
+static SpfLayout layout_of(const SpfFormat *format)
+{
+    SpfLayout layout = {.dim = format->dim, .frame_shift = spf_format_seconds(format, 1)};
+    g_strlcpy(layout.kind, format->kind, sizeof(layout.kind));
+    return layout;
+}
 
 static void free_entry(gpointer data)
 {
@@ -70,7 +77,7 @@ static void encode_entry(SpfJob *job)
 {
     Entry *entry = (Entry *)job;
     entry->encoded = entry->storage->funcs->encode(entry->storage, (const float *)entry->map.data,
-                                                   entry->rows, entry->dim, &entry->error);
+                                                   entry->rows, entry->layout.dim, &entry->error);
 }
 
 static gboolean store_entry(SpfStorer *self, Entry *entry, GError **error)
@@ -91,14 +98,16 @@ static gboolean store_entry(SpfStorer *self, Entry *entry, GError **error)
                         .speaker = spf_utterance_speaker(utterance),
                         .rows = entry->rows,
                         .duration = utterance->duration,
-                        .truncated = spf_utterance_get_text(utterance, SPF_ATTRIBUTE_TRUNCATED)};
+                        .truncated = spf_utterance_get_text(utterance, SPF_ATTRIBUTE_TRUNCATED),
+                        .layout = entry->layout,
+                        .text = spf_utterance_get_text(utterance, "text")};
     if (entry->encoded && !storage->funcs->write_encoded(storage, &record, entry->encoded, error))
         return FALSE;
     if (!entry->encoded && !record.skipped &&
-        !(storage->funcs->begin(storage, &record, entry->rows, entry->dim, error) &&
-          storage->funcs->append(storage, (const float *)entry->map.data, entry->rows, entry->dim,
-                                 error) &&
-          storage->funcs->end(storage, &record, entry->dim, error)))
+        !(storage->funcs->begin(storage, &record, entry->rows, entry->layout.dim, error) &&
+          storage->funcs->append(storage, (const float *)entry->map.data, entry->rows,
+                                 entry->layout.dim, error) &&
+          storage->funcs->end(storage, &record, entry->layout.dim, error)))
         return FALSE;
     return spf_ledger_account(self->ledger, &record, utterance->checkpoint, error);
 }
@@ -132,7 +141,7 @@ static gboolean queue_entry(SpfStorer *self, const SpfUtterance *utterance, cons
     if (!utterance->skipped)
         entry->error = g_steal_pointer(&self->key_fault);
     if (buffer && spf_buffer_map(buffer, &entry->map, GST_MAP_READ, &entry->error)) {
-        entry->dim = format->dim;
+        entry->layout = layout_of(format);
         entry->rows = (gint64)(entry->map.size / spf_format_unit_size(format));
     }
     if (entry->rows && utterance->duration < 0)
@@ -217,6 +226,8 @@ static gboolean account(SpfStorer *self, const SpfUtterance *utterance, const Sp
     SpfRecord *record = &self->record;
     record->speaker = utterance->speaker ? utterance->speaker : key;
     record->truncated = spf_utterance_get_text(utterance, SPF_ATTRIBUTE_TRUNCATED);
+    record->layout = layout_of(format);
+    record->text = spf_utterance_get_text(utterance, "text");
     record->duration =
         utterance->duration >= 0 ? utterance->duration : spf_format_seconds(format, record->rows);
     return spf_ledger_account(self->ledger, record, utterance->checkpoint, error);

@@ -21,12 +21,14 @@ static void append_quoted(GString *out, const char *text)
 
 static GString *begin_value(SpfJson *self, const char *name)
 {
-    if (self->depth)
+    if (self->in_one_line && self->depth && self->has_values)
+        g_string_append_c(self->text, ',');
+    if (!self->in_one_line && self->depth)
         g_string_append_printf(self->text, "%s\n%*s", self->has_values ? "," : "", 2 * self->depth,
                                "");
     if (name) {
         append_quoted(self->text, name);
-        g_string_append(self->text, " : ");
+        g_string_append(self->text, self->in_one_line ? ":" : " : ");
     }
     self->has_values = TRUE;
     return self->text;
@@ -42,7 +44,9 @@ void spf_json_open(SpfJson *self, const char *name, char bracket)
 void spf_json_close(SpfJson *self, char bracket)
 {
     self->depth--;
-    g_string_append_printf(self->text, "\n%*s%c", 2 * self->depth, "", bracket);
+    if (!self->in_one_line)
+        g_string_append_printf(self->text, "\n%*s", 2 * self->depth, "");
+    g_string_append_c(self->text, bracket);
     self->has_values = TRUE;
 }
 
@@ -62,7 +66,9 @@ void spf_json_integer(SpfJson *self, const char *name, gint64 value)
 void spf_json_number(SpfJson *self, const char *name, double value)
 {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
-    g_ascii_dtostr(text, sizeof(text), value);
+    g_ascii_formatd(text, sizeof(text), "%.15g", value);
+    if (!self->in_one_line || g_ascii_strtod(text, NULL) != value)
+        g_ascii_dtostr(text, sizeof(text), value);
     if (!isfinite(value))
         spf_json_string(self, name, text);
     else

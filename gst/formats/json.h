@@ -4,7 +4,8 @@
 #include <glib.h>
 
 typedef struct {
-    GString *text; /* its owner may take what is there at any time */
+    GString *text;        /* its owner may take what is there at any time */
+    gboolean in_one_line; /* without spaces, and with 15 digits where those are exact */
 
     /*< private >*/
     int depth;

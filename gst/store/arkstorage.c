@@ -244,9 +244,14 @@ static gboolean flush(SpfStorage *storage, gboolean sync, GError **error)
     return (sync ? spf_output_sync : spf_output_flush)(archive_of(storage), error);
 }
 
-static char *address(SpfStorage *storage, const SpfRecord *record)
+static char *address(SpfStorage *storage, const SpfRecord *record, const char *location)
 {
-    return g_strdup_printf("%s:%" G_GINT64_FORMAT, storage->location, record->offset);
+    return g_strdup_printf("%s:%" G_GINT64_FORMAT, location, record->offset);
+}
+
+static const char *find(SpfStorage *storage, gint64 *offset)
+{
+    return archive_of(storage)->partial;
 }
 
 SpfStorage *spf_ark_storage_new(const char *location, const SpfArkOptions *options)
@@ -266,6 +271,7 @@ SpfStorage *spf_ark_storage_new(const char *location, const SpfArkOptions *optio
         .write_long = write_long,
         .flush = flush,
         .address = address,
+        .find = find,
     };
     ArkStorage *self = g_new0(ArkStorage, 1);
     self->options = *options;

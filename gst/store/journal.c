@@ -16,6 +16,7 @@ struct SpfJournal {
     int fd;
     gint64 size;
     GString *pending;
+    SpfLayout layout; /* the last that this run has noted */
 };
 
 /* Reads lines of tab-separated fields. A line that was not finished counts as the end. */
@@ -26,7 +27,8 @@ typedef struct {
     gint64 offset; /* in the file, just past the line last read */
     char *fields[MAX_FIELDS];
     int count;
-    char *truncated; /* from a line that goes with the next */
+    char *truncated;  /* from a line that goes with the next */
+    SpfLayout layout; /* from a line that goes with all that follow */
 } Cursor;
 
 static void clear_cursor(Cursor *cursor)
@@ -81,13 +83,20 @@ static gboolean visit(Cursor *c, SpfRecordFunc func, gpointer data, GError **err
     g_autofree char *truncated = g_steal_pointer(&c->truncated);
     if (is(c, "truncated", 3))
         c->truncated = g_strcompress(c->fields[2]);
+    if (is(c, "layout", 4)) {
+        g_autofree char *kind = g_strcompress(c->fields[3]);
+        c->layout = (SpfLayout){.dim = (int)integer(c, 1),
+                                .frame_shift = g_ascii_strtod(c->fields[2], NULL)};
+        g_strlcpy(c->layout.kind, kind, sizeof(c->layout.kind));
+    }
     if (is(c, "skipped", 3)) {
         g_autofree char *reason = g_strcompress(c->fields[2]);
         return func(&(SpfRecord){c->fields[1], reason}, data, error);
     }
     return !is(c, "written", 7) ||
            func(&(SpfRecord){c->fields[1], NULL, c->fields[2], integer(c, 3), integer(c, 4),
-                             integer(c, 5), g_ascii_strtod(c->fields[6], NULL), truncated},
+                             integer(c, 5), g_ascii_strtod(c->fields[6], NULL), truncated,
+                             c->layout},
                 data, error);
 }
 
@@ -268,9 +277,23 @@ gboolean spf_journal_rewind(SpfJournal *self, gint64 checkpoint, GError **error)
     return spf_throw(error, SPF_ERROR_FORMAT, "'%s' lacks the point to resume from", self->path);
 }
 
+static void note_layout(SpfJournal *self, const SpfLayout *layout)
+{
+    char shift[G_ASCII_DTOSTR_BUF_SIZE];
+    if (layout->dim == self->layout.dim && layout->frame_shift == self->layout.frame_shift &&
+        g_str_equal(layout->kind, self->layout.kind))
+        return;
+    g_autofree char *kind = g_strescape(layout->kind, NULL);
+    g_string_append_printf(self->pending, "layout\t%d\t%s\t%s\n", layout->dim,
+                           g_ascii_dtostr(shift, sizeof(shift), layout->frame_shift), kind);
+    self->layout = *layout;
+}
+
 gboolean spf_journal_add(SpfJournal *self, const SpfRecord *r, GError **error)
 {
     char duration[G_ASCII_DTOSTR_BUF_SIZE];
+    if (!r->skipped)
+        note_layout(self, &r->layout);
     if (r->truncated && !r->skipped) {
         g_autofree char *reason = g_strescape(r->truncated, NULL);
         g_string_append_printf(self->pending, "truncated\t%s\t%s\n", r->key, reason);
@@ -316,4 +339,33 @@ gboolean spf_journal_replay(SpfJournal *self, SpfRecordFunc func, gpointer data,
             return FALSE;
     return c.offset == self->size || spf_throw(error, SPF_ERROR_READ, "cannot read back '%s'",
                                                self->path ? self->path : "the journal");
+}
+
+gboolean spf_journal_copy(SpfJournal *self, SpfOutput *output, GError **error)
+{
+    g_autofree char *block = g_malloc(BLOCK_BYTES);
+    if (!flush(self, error))
+        return FALSE;
+    for (gint64 offset = 0; offset < self->size; offset += BLOCK_BYTES) {
+        const gsize size = MIN(BLOCK_BYTES, self->size - offset);
+        if (spf_read_at(self->fd, block, size, offset) != (gssize)size)
+            return spf_throw(error, SPF_ERROR_READ, "cannot read back the journal");
+        if (!spf_output_write(output, block, size, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean spf_journal_read(const char *path, SpfRecordFunc func, gpointer data, GError **error)
+{
+    gint64 size;
+    const int fd = spf_open_input(path, &size, error);
+    if (fd < 0)
+        return FALSE;
+    SpfJournal *self = g_new(SpfJournal, 1);
+    *self =
+        (SpfJournal){.path = g_strdup(path), .fd = fd, .size = size, .pending = g_string_new(NULL)};
+    const gboolean ok = check_version(self, error) && spf_journal_replay(self, func, data, error);
+    spf_journal_close(self, TRUE);
+    return ok;
 }

@@ -3,7 +3,14 @@
 #pragma once
 
 #include "gst/store/provenance.h"
-#include "gst/system/names.h"
+#include "gst/system/output.h"
+
+/* What the rows of a matrix are. It is all zeros where an earlier release has not noted it. */
+typedef struct {
+    int dim;
+    double frame_shift; /* seconds */
+    char kind[32];      /* may be empty */
+} SpfLayout;
 
 /* What became of one key. */
 typedef struct {
@@ -14,6 +21,8 @@ typedef struct {
     gint64 rows;
     double duration;
     const char *truncated; /* why a part of its audio is missing, or NULL */
+    SpfLayout layout;
+    const char *text; /* the transcript that came with it, which the journal does not keep */
 } SpfRecord;
 
 typedef gboolean (*SpfRecordFunc)(const SpfRecord *record, gpointer data, GError **error);
@@ -53,3 +62,6 @@ gboolean spf_journal_checkpoint(SpfJournal *journal, gint64 position, gboolean s
 void spf_journal_distrust(SpfJournal *journal);
 
 gboolean spf_journal_replay(SpfJournal *journal, SpfRecordFunc func, gpointer data, GError **error);
+gboolean spf_journal_copy(SpfJournal *journal, SpfOutput *output, GError **error);
+/* Replays such a copy. */
+gboolean spf_journal_read(const char *path, SpfRecordFunc func, gpointer data, GError **error);

@@ -2,6 +2,7 @@
 
 #include "gst/formats/arkwrite.h"
 #include "gst/formats/mend.h"
+#include "gst/store/cuts.h"
 #include "gst/store/manifest.h"
 #include "gst/system/log.h"
 
@@ -57,9 +58,44 @@ static gboolean open_journal(SpfLedger *self, char **warning, GError **error)
     return !stem || set_capture_aside(self, warning, error);
 }
 
+gboolean spf_ledger_needs_lists(const SpfLedger *self)
+{
+    return self->options->data_dir || self->options->sides[SPF_SIDE_CUTS];
+}
+
+/* A data directory and cuts name the storage from the root, in lines of text. */
+static gboolean check_location(const SpfLedger *self, GError **error)
+{
+    const SpfStorage *storage = self->storage;
+    g_autofree char *path = spf_absolute_path(storage->location);
+    if (!storage->stem)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "data-dir and cuts need a location that is a regular file");
+    if (self->options->data_dir && strpbrk(path, "\r\n"))
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "feats.scp cannot name '%s', which has a line break", path);
+    return !self->options->sides[SPF_SIDE_CUTS] || spf_cuts_check_name(path, error);
+}
+
+static gboolean open_data_dir(SpfLedger *self, GError **error)
+{
+    const char *folder = self->options->data_dir;
+    if (!spf_data_dir_check_output(folder, self->storage->location, error))
+        return FALSE;
+    for (int i = 0; i < SPF_SIDE_COUNT; i++) {
+        const SpfTarget *target = &self->sides[i].target;
+        if ((target->path && !spf_data_dir_check_output(folder, target->path, error)) ||
+            (target->scp && !spf_data_dir_check_output(folder, target->scp, error)))
+            return FALSE;
+    }
+    self->data_dir = spf_data_dir_open(folder, error);
+    return self->data_dir != NULL;
+}
+
 static gboolean open_files(SpfLedger *self, SpfPatience patience, char **warning, GError **error)
 {
-    if (!open_journal(self, warning, error) ||
+    if ((spf_ledger_needs_lists(self) && !check_location(self, error)) ||
+        !open_journal(self, warning, error) ||
         !self->storage->funcs->open(self->storage, patience, error))
         return FALSE;
     for (int i = 0; i < SPF_SIDE_COUNT; i++) {
@@ -67,7 +103,7 @@ static gboolean open_files(SpfLedger *self, SpfPatience patience, char **warning
         if (location && !spf_table_open(&self->sides[i], location, patience, error))
             return FALSE;
     }
-    return TRUE;
+    return !self->options->data_dir || open_data_dir(self, error);
 }
 
 SpfLedger *spf_ledger_open(SpfStorage *storage, const SpfLedgerOptions *options,
@@ -108,6 +144,8 @@ static void close_ledger(gpointer ledger, SpfCommitState state)
     SpfLedger *self = ledger;
     for (int i = 0; i < SPF_SIDE_COUNT; i++)
         spf_table_clear(&self->sides[i]);
+    g_clear_pointer(&self->data_dir, spf_data_dir_free);
+    g_clear_pointer(&self->lists, spf_input_lists_free);
     /* The journal is the lock. Without it, the partial output is another job's. */
     if (self->journal)
         close_files(self, state);
@@ -134,8 +172,13 @@ GStrv spf_ledger_resumed_settings(SpfLedger *self)
 
 static gboolean is_intact(const SpfRecord *record, gpointer data, GError **error)
 {
-    SpfStorage *storage = data;
-    return record->skipped || storage->funcs->holds(storage, record);
+    SpfLedger *ledger = data;
+    if (record->skipped)
+        return TRUE;
+    /* An earlier release has not noted what a data directory and cuts say of the rows. */
+    if (spf_ledger_needs_lists(ledger) && !record->layout.dim)
+        return FALSE;
+    return ledger->storage->funcs->holds(ledger->storage, record);
 }
 
 gboolean spf_ledger_find_resume(SpfLedger *self, const SpfProvenance *provenance, gint64 *position,
@@ -152,7 +195,7 @@ gboolean spf_ledger_find_resume(SpfLedger *self, const SpfProvenance *provenance
     if (!spf_journal_matches(self->journal, provenance, error))
         return spf_rethrow(error, "cannot resume '%s' (leave out resume=true to start afresh): ",
                            self->storage->location);
-    *position = spf_journal_last_checkpoint(self->journal, is_intact, self->storage);
+    *position = spf_journal_last_checkpoint(self->journal, is_intact, self);
     spf_info(SPF_LOG_STORE, "'%s' can be resumed after %" G_GINT64_FORMAT " utterances",
              self->storage->location, *position);
     return TRUE;
@@ -178,6 +221,12 @@ static void schedule_sync(SpfLedger *self)
 {
     self->next_sync =
         g_get_monotonic_time() + (gint64)(self->options->sync_interval * G_USEC_PER_SEC);
+}
+
+gboolean spf_ledger_take_lists(SpfLedger *self, SpfInputLists *lists, GError **error)
+{
+    self->lists = lists;
+    return !self->data_dir || spf_data_dir_check_input(self->data_dir, lists, error);
 }
 
 gboolean spf_ledger_begin(SpfLedger *self, SpfRunKind kind, SpfProvenance *provenance,
@@ -215,9 +264,19 @@ static gboolean flush(SpfLedger *self, gboolean sync, GError **error)
     return FALSE;
 }
 
+/* A stream has no lists, but its utterances may come with their transcripts. */
+static void note_text(SpfLedger *self, const SpfRecord *record)
+{
+    const char *key = spf_input_lists_original(self->lists, record->key);
+    if (!g_hash_table_contains(self->lists->texts, key))
+        spf_keyed_set(self->lists->texts, key, record->text);
+}
+
 gboolean spf_ledger_account(SpfLedger *self, const SpfRecord *record, gint64 checkpoint,
                             GError **error)
 {
+    if (self->lists && record->text)
+        note_text(self, record);
     if (record->skipped && !self->first_skipped)
         self->first_skipped = g_strdup_printf("%s: %s", record->key, record->skipped);
     self->accounted++;
@@ -265,7 +324,7 @@ static gboolean list_record(const SpfRecord *record, gpointer data, GError **err
     if (record->skipped)
         return TRUE;
 
-    g_autofree char *address = storage->funcs->address(storage, record);
+    g_autofree char *address = storage->funcs->address(storage, record, storage->location);
     char rows[SPF_NUMBER_BYTES], duration[SPF_NUMBER_BYTES];
     g_snprintf(rows, sizeof(rows), "%" G_GINT64_FORMAT, record->rows);
     *spf_format_float(duration, (float)record->duration) = '\0';
@@ -289,8 +348,19 @@ static gboolean list_record(const SpfRecord *record, gpointer data, GError **err
     return TRUE;
 }
 
+static gboolean write_cuts(SpfLedger *self, GPtrArray *warnings, GError **error)
+{
+    const SpfTable *table = &self->sides[SPF_SIDE_CUTS];
+    const SpfCutSource source = {.journal = self->journal,
+                                 .storage = self->storage,
+                                 .lists = self->lists,
+                                 .line = self->provenance,
+                                 .gzip = g_str_has_suffix(table->target.path, ".gz")};
+    return spf_cuts_write(&source, table->output, warnings, error);
+}
+
 static gboolean stage_side_files(SpfLedger *self, SpfManifest *manifest, SpfCommit *commit,
-                                 GError **error)
+                                 GPtrArray *warnings, GError **error)
 {
     SpfTable *sides = self->sides;
     for (int i = 0; i < SPF_SIDE_COUNT; i++)
@@ -298,6 +368,11 @@ static gboolean stage_side_files(SpfLedger *self, SpfManifest *manifest, SpfComm
             return FALSE;
     Listing listing = {.ledger = self, .manifest = manifest};
     if (!spf_journal_replay(self->journal, list_record, &listing, error))
+        return FALSE;
+    if (sides[SPF_SIDE_CUTS].output && !write_cuts(self, warnings, error))
+        return FALSE;
+    SpfOutput *copy = sides[SPF_SIDE_JOURNAL].output;
+    if (copy && !spf_journal_copy(self->journal, copy, error))
         return FALSE;
     SpfOutput *json = sides[SPF_SIDE_MANIFEST].output;
     if (json && !spf_manifest_write(manifest, self->journal, json, error))
@@ -322,18 +397,26 @@ static void explain_emptiness(const SpfLedger *self, GError **error)
                     location);
 }
 
-char *spf_ledger_stage(SpfLedger *self, gboolean may_be_empty, SpfCommit *commit, char **warning,
-                       GError **error)
+char *spf_ledger_stage(SpfLedger *self, gboolean may_be_empty, SpfCommit *commit,
+                       GPtrArray *warnings, GError **error)
 {
     SpfStorage *storage = self->storage;
     if (!self->written && !may_be_empty) {
         explain_emptiness(self, error);
         return NULL;
     }
-    if (storage->funcs->survey && !storage->funcs->survey(storage, self->keys, warning, error))
+    char *warning = NULL;
+    if (storage->funcs->survey && !storage->funcs->survey(storage, self->keys, &warning, error))
+        return NULL;
+    if (warning)
+        g_ptr_array_add(warnings, warning);
+    if (!flush(self, TRUE, error))
+        return NULL;
+    if (self->data_dir && !spf_data_dir_stage(self->data_dir, self->journal, storage, self->lists,
+                                              commit, warnings, error))
         return NULL;
     g_autoptr(SpfManifest) manifest = spf_manifest_new(self->provenance);
-    if (!flush(self, TRUE, error) || !stage_side_files(self, manifest, commit, error))
+    if (!stage_side_files(self, manifest, commit, warnings, error))
         return NULL;
 
     self->state = SPF_LEDGER_STAGED;

@@ -6,12 +6,14 @@
  *   STAGED    Everything is complete and synced, and belongs to a commit. */
 #pragma once
 
+#include "gst/store/datadir.h"
 #include "gst/store/provenance.h"
 #include "gst/store/storage.h"
 #include "gst/store/table.h"
 
 typedef struct {
     const char *sides[SPF_SIDE_COUNT]; /* paths or write specifiers, or NULL */
+    const char *data_dir;              /* or NULL */
     gboolean resume;
     double sync_interval;
 } SpfLedgerOptions;
@@ -34,6 +36,8 @@ typedef struct {
     const SpfLedgerOptions *options;
     SpfJournal *journal;
     SpfTable sides[SPF_SIDE_COUNT];
+    SpfDataDir *data_dir;
+    SpfInputLists *lists;
     SpfProvenance *provenance;
     gint64 written; /* utterances, those of earlier runs too */
     gint64 next_sync;
@@ -51,12 +55,16 @@ GStrv spf_ledger_resumed_settings(SpfLedger *ledger);
 /* The list position that a run with this provenance could go on from, or 0. */
 gboolean spf_ledger_find_resume(SpfLedger *ledger, const SpfProvenance *provenance,
                                 gint64 *position, GError **error);
+/* Whether its files repeat the lists of the input. If so, it must be given them before it begins.
+ */
+gboolean spf_ledger_needs_lists(const SpfLedger *ledger);
+gboolean spf_ledger_take_lists(SpfLedger *ledger, SpfInputLists *lists, GError **error);
 gboolean spf_ledger_begin(SpfLedger *ledger, SpfRunKind kind, SpfProvenance *provenance,
                           gint64 position, GError **error);
 /* Notes what became of a key. `checkpoint` is the utterance's. */
 gboolean spf_ledger_account(SpfLedger *ledger, const SpfRecord *record, gint64 checkpoint,
                             GError **error);
 /* Completes and syncs the files, and returns a summary for the user. Unless that is NULL for an
- * error, the ledger now belongs to the commit. `warning` may be set. */
-char *spf_ledger_stage(SpfLedger *ledger, gboolean may_be_empty, SpfCommit *commit, char **warning,
-                       GError **error);
+ * error, the ledger now belongs to the commit. Adds texts to `warnings`. */
+char *spf_ledger_stage(SpfLedger *ledger, gboolean may_be_empty, SpfCommit *commit,
+                       GPtrArray *warnings, GError **error);

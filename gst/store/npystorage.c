@@ -190,10 +190,10 @@ static gboolean flush(SpfStorage *storage, gboolean sync, GError **error)
     return TRUE;
 }
 
-static char *address(SpfStorage *storage, const SpfRecord *record)
+static char *address(SpfStorage *storage, const SpfRecord *record, const char *location)
 {
     g_autofree char *name = spf_npy_file_name(record->key);
-    return g_build_filename(storage->location, name, NULL);
+    return g_build_filename(location, name, NULL);
 }
 
 /* Has the commit remove the old file of a key that has no new one. */

@@ -36,6 +36,17 @@ guint spf_provenance_count(const SpfProvenance *self, const char *element)
     return count;
 }
 
+const GValue *spf_recorded_value(const SpfRecordedElement *element, const char *name)
+{
+    for (guint i = 0; i < element->settings->len; i++) {
+        const SpfRecordedSetting *setting =
+            &g_array_index(element->settings, SpfRecordedSetting, i);
+        if (g_str_equal(setting->name, name))
+            return &setting->value;
+    }
+    return NULL;
+}
+
 char *spf_provenance_to_lines(const SpfProvenance *self, gboolean with_foreign)
 {
     GString *lines = g_string_new(NULL);

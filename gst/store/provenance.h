@@ -32,6 +32,8 @@ SpfProvenance *spf_provenance_new(void);
 /* Appends an element without settings. The result lasts until the next call. */
 SpfRecordedElement *spf_provenance_add(SpfProvenance *provenance, const char *element);
 guint spf_provenance_count(const SpfProvenance *provenance, const char *element);
+/* NULL if it has no such setting. */
+const GValue *spf_recorded_value(const SpfRecordedElement *element, const char *name);
 
 /* All that decides the output's bytes, as "element.name=value" lines. */
 char *spf_provenance_to_lines(const SpfProvenance *provenance, gboolean with_foreign);

@@ -9,6 +9,8 @@ typedef enum {
     SPF_SIDE_UTT2NUM_FRAMES,
     SPF_SIDE_UTT2DUR,
     SPF_SIDE_UTT2SPK,
+    SPF_SIDE_CUTS,
+    SPF_SIDE_JOURNAL,
     SPF_SIDE_MANIFEST, /* renamed last, so that it vouches for the others */
     SPF_SIDE_COUNT,
 } SpfSideFile;
@@ -57,8 +59,11 @@ typedef struct {
     gboolean (*flush)(SpfStorage *self, gboolean sync, GError **error);
     /* Optional. Looks at the old output before the commit, and may set a warning. */
     gboolean (*survey)(SpfStorage *self, GHashTable *keys, char **warning, GError **error);
-    /* A record's location in the scp file. */
-    char *(*address)(SpfStorage *self, const SpfRecord *record);
+    /* A record's location in an scp file, given a spelling of the storage's own. */
+    char *(*address)(SpfStorage *self, const SpfRecord *record, const char *location);
+    /* For archives. The file that holds a record before the commit; its offset becomes that in the
+     * file. */
+    const char *(*find)(SpfStorage *self, gint64 *offset);
 } SpfStorageFuncs;
 
 /* The head of every storage, which owns its strings. */

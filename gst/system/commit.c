@@ -9,12 +9,10 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #define MAGIC "speechfeat-commit\t"
 #define HEAD MAGIC "1\t"
 #define END "end\n"
-#define PERMISSIONS 0777
 
 typedef struct {
     SpfOutputRole role;
@@ -63,14 +61,6 @@ void spf_commit_free(SpfCommit *self)
     g_free(self);
 }
 
-static int mode_of(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    return (int)(status.st_mode & PERMISSIONS);
-}
-
 static void add_step(SpfCommit *self, SpfOutputRole role, int mode, const char *stem)
 {
     const Step step = {.role = role,
@@ -84,7 +74,7 @@ static void add_step(SpfCommit *self, SpfOutputRole role, int mode, const char *
 
 void spf_commit_add(SpfCommit *self, SpfOutputRole role, const char *stem)
 {
-    add_step(self, role, mode_of(stem), stem);
+    add_step(self, role, spf_mode_of(stem), stem);
 }
 
 void spf_commit_adopt(SpfCommit *self, gpointer holder, void (*close)(gpointer, SpfCommitState))
@@ -119,7 +109,7 @@ static gboolean remove_old(const char *path, GError **error)
 static gboolean clear_place(const char *from, const char *to, GError **error)
 {
     if (!g_str_has_suffix(to, SPF_GONE_SUFFIX))
-        return spf_set_mode(from, mode_of(to), error) && remove_old(to, error);
+        return spf_set_mode(from, spf_mode_of(to), error) && remove_old(to, error);
     g_autofree char *old = g_strndup(to, strlen(to) - strlen(SPF_GONE_SUFFIX));
     return remove_old(old, error) && remove_old(from, error);
 }
@@ -145,11 +135,13 @@ static gboolean make_way(const Step *step, GError **error)
     if (step->role == SPF_ROLE_FOLDER)
         return !exists(step->stem) || for_each_file(step, clear_place, error);
     return spf_set_mode(step->partial, step->mode, error) &&
-           (step->role != SPF_ROLE_LIST || remove_old(step->stem, error));
+           (step->role == SPF_ROLE_DATA || remove_old(step->stem, error));
 }
 
 static gboolean move(const Step *step, GError **error)
 {
+    if (step->role == SPF_ROLE_GONE)
+        return remove_old(step->partial, error);
     if (step->role != SPF_ROLE_FOLDER || !exists(step->stem))
         return spf_rename(step->partial, step->stem, error);
     if (!for_each_file(step, spf_rename, error) || !spf_sync_folder(step->stem, error))
@@ -172,13 +164,16 @@ static gboolean sync_folders(const SpfCommit *self, GError **error)
 
 static gboolean rename_all(const SpfCommit *self, GError **error)
 {
-    for (int role = SPF_ROLE_LIST; role >= SPF_ROLE_DATA; role--)
+    /* A manifest is the last list, so it goes before anything that it vouches for. */
+    static const SpfOutputRole clearing[] = {SPF_ROLE_LIST, SPF_ROLE_GONE, SPF_ROLE_FOLDER,
+                                             SPF_ROLE_DATA};
+    for (guint r = 0; r < G_N_ELEMENTS(clearing); r++)
         for (guint i = self->steps->len; i-- > 0;) {
             const Step *step = &g_array_index(self->steps, Step, i);
-            if ((int)step->role == role && exists(step->partial) && !make_way(step, error))
+            if (step->role == clearing[r] && exists(step->partial) && !make_way(step, error))
                 return FALSE;
         }
-    for (int role = SPF_ROLE_DATA; role <= SPF_ROLE_LIST; role++)
+    for (int role = SPF_ROLE_DATA; role <= SPF_ROLE_GONE; role++)
         FOR_EACH_STEP (step, self)
             if ((int)step->role == role && exists(step->partial) && !move(step, error))
                 return FALSE;

@@ -23,6 +23,7 @@ typedef enum {
     SPF_ROLE_DATA,   /* replaces the old file in one step */
     SPF_ROLE_FOLDER, /* its files join any that are there. A stem may end in '/' */
     SPF_ROLE_LIST,   /* describes data, so the old one goes first and the new one comes last */
+    SPF_ROLE_GONE,   /* the old file goes, and nothing replaces it. Its partial is empty */
 } SpfOutputRole;
 
 typedef struct SpfCommit SpfCommit;

@@ -23,3 +23,8 @@ gboolean spf_is_same_file(const char *a, const char *b);
 /* Whether writing `output` changes the file at `path`: under its name, if `by_name`, or under a
  * temporary one. */
 gboolean spf_overwrites(const char *output, const char *path, gboolean by_name);
+
+/* The permissions of a regular file, or -1. */
+int spf_mode_of(const char *path);
+/* The path from the root. Links are followed in its folder, if that exists, but not at its end. */
+char *spf_absolute_path(const char *path);

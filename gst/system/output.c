@@ -98,20 +98,29 @@ static gboolean open_partial(SpfOutput *self, GError **error)
            spf_set_mode(self->partial, (int)(old.st_mode & 0777) | S_IRUSR | S_IWUSR, error);
 }
 
-SpfOutput *spf_output_open(const char *location, SpfPatience patience, GError **error)
+static SpfOutput *open_output(const char *path, gboolean in_place, SpfPatience patience,
+                              GError **error)
 {
     SpfOutput *self = g_new(SpfOutput, 1);
-    char *path = spf_output_resolve(location);
-    *self = (SpfOutput){.path = path ? path : g_strdup(location),
-                        .fd = -1,
-                        .patience = patience,
-                        .buffer = g_string_new(NULL)};
+    *self = (SpfOutput){
+        .path = g_strdup(path), .fd = -1, .patience = patience, .buffer = g_string_new(NULL)};
     spf_info(SPF_LOG_SYSTEM, "writing '%s' %s", self->path,
-             path ? "under a temporary name" : "in place");
-    if (path ? open_partial(self, error) : open_in_place(self, error))
+             in_place ? "in place" : "under a temporary name");
+    if (in_place ? open_in_place(self, error) : open_partial(self, error))
         return self;
     spf_output_close(self, self->fd < 0);
     return NULL;
+}
+
+SpfOutput *spf_output_open(const char *location, SpfPatience patience, GError **error)
+{
+    g_autofree char *path = spf_output_resolve(location);
+    return open_output(path ? path : location, !path, patience, error);
+}
+
+SpfOutput *spf_output_open_name(const char *path, GError **error)
+{
+    return open_output(path, FALSE, (SpfPatience){0}, error);
 }
 
 void spf_output_close(SpfOutput *self, gboolean keep_partial)
@@ -271,4 +280,12 @@ gboolean spf_output_stage(SpfOutput *self, SpfOutputRole role, SpfCommit *commit
     if (self->partial)
         spf_commit_add(commit, role, self->path);
     return spf_output_sync(self, error);
+}
+
+gboolean spf_stage_removal(const char *path, SpfCommit *commit, GError **error)
+{
+    if (!g_file_test(path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK))
+        return TRUE;
+    SpfOutput *output = spf_output_open_name(path, error);
+    return output && spf_output_stage(output, SPF_ROLE_GONE, commit, error);
 }

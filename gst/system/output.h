@@ -29,6 +29,8 @@ typedef struct {
 /* Makes its folder, and completes any interrupted commit. What a partial file holds from an earlier
  * run stays until it is truncated. */
 SpfOutput *spf_output_open(const char *location, SpfPatience patience, GError **error);
+/* The same for a regular file. A link of that name is replaced, and not what it points to. */
+SpfOutput *spf_output_open_name(const char *path, GError **error);
 /* Removes the partial file, unless it is to be kept or has not been touched. */
 void spf_output_close(SpfOutput *output, gboolean keep_partial);
 
@@ -48,3 +50,5 @@ gboolean spf_output_truncate(SpfOutput *output, gint64 size, GError **error);
 
 /* Syncs the output and gives it to the commit, even on error. */
 gboolean spf_output_stage(SpfOutput *output, SpfOutputRole role, SpfCommit *commit, GError **error);
+/* Has the commit remove a file or a link, if there is one. */
+gboolean spf_stage_removal(const char *path, SpfCommit *commit, GError **error);

@@ -16,8 +16,8 @@ machine = executable('machine', 'machine.c', '../../kernels/cuda/loader.c',
   dependencies: [plain_deps, kernels_dep])
 
 foreach name : [
-  'archives', 'audio', 'cluster', 'lists', 'machine', 'manifest', 'memory', 'outputs', 'resume',
-  'stress', 'vectors',
+  'archives', 'audio', 'cluster', 'cuts', 'datadir', 'lists', 'machine', 'manifest', 'memory',
+  'outputs', 'resume', 'stress', 'vectors',
 ]
   test(name, python,
     args: pytest_args + files('test_@0@.py'.format(name)),

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from manifests import column, survey
-from support import SPEECH, launch, only, read_wav, refuse
+from support import SPEECH, features, launch, only, read_wav, refuse
 
 pytestmark = pytest.mark.skipif(
     "SPEECHFEAT_TEST_MODELS" not in os.environ, reason="run by tests/run --models"
@@ -147,3 +147,28 @@ def test_an_audiofolder_of_datasets(name):
     report = survey("set", "format=audiofolder")
     assert column(report, "text") == {p.stem: text for p, text in zip(BOOK, texts, strict=True)}
     assert list(column(report, "seconds").values()) == [len(read_wav(p)) / 16000 for p in BOOK]
+
+
+@pytest.mark.parametrize("front", ["fbank preset=icefall", "fbank num-mel-bins=80"])
+@pytest.mark.parametrize("writer", ["npywriter", "arkwriter", "arkwriter compress=true"])
+def test_lhotse_trains_on_our_cuts(manifests, front, writer):
+    from lhotse import CutSet, load_manifest_lazy, validate
+    from lhotse.dataset import CutMix, DynamicBucketingSampler, K2SpeechRecognitionDataset
+
+    if writer != "npywriter":
+        pytest.importorskip("kaldi_native_io")
+    CutSet.from_manifests(*manifests).trim_to_supervisions().to_file("in.jsonl")
+    line = f"corpussrc location=in.jsonl ! speed-augment expand=true ! {front}"
+    launch(f"{line} ! {writer} location=stored cuts=cuts.jsonl.gz")
+    cuts = load_manifest_lazy("cuts.jsonl.gz").to_eager()
+    validate(cuts, read_data=True)
+    for cut, expected in zip(cuts, features(line).values(), strict=True):
+        np.testing.assert_allclose(cut.load_features(), expected, atol=0.3 * ("compress" in writer))
+        assert cut.truncate(offset=0.5, duration=0.7).load_features().shape == (70, 80)
+
+    noise = CutMix(cuts.drop_supervisions(), p=1, snr=(10, 20))
+    dataset = K2SpeechRecognitionDataset(cut_transforms=[noise])
+    batches = [dataset[b] for b in DynamicBucketingSampler(cuts, max_duration=20, num_buckets=2)]
+    assert all(batch["inputs"].isfinite().all() for batch in batches)
+    texts = [text for batch in batches for text in batch["supervisions"]["text"]]
+    assert sorted(texts) == sorted(3 * [said.text for said in manifests[1]])

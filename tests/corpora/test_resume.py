@@ -376,4 +376,5 @@ def test_the_journal_is_written_in_format_version_1():
     kill_at_checkpoint(text, 2)
     journal = Path("out/feats.ark.journal").read_text()
     journal = re.sub("boot\t.*", "boot\t00000000-0000-0000-0000-000000000000", journal)
-    assert journal.startswith(JOURNAL_1[: JOURNAL_1.index("skipped")] + "checkpoint\t1\t1\n")
+    head = JOURNAL_1[: JOURNAL_1.index("skipped")].replace("written", "layout\t2\t0.01\t\nwritten")
+    assert journal.startswith(head + "checkpoint\t1\t1\n")
