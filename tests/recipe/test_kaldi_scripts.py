@@ -32,6 +32,12 @@ pytestmark = [
 ]
 PERTURB = "perturb_data_dir_speed_3way.sh"
 SIDES = ["ours", "theirs"]
+SCHEDULER = """#!/bin/bash
+for task in 1 2; do
+  SGE_TASK_ID=$task SLURM_ARRAY_TASK_ID=$task bash "${@: -1}"
+done
+echo "Your job-array 1.1-2:1 has been submitted; Submitted batch job 1"
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -189,6 +195,27 @@ def test_perturbed_features_have_kaldis_frames():
     assert len(table("line/utt2num_frames")) == 120
     for name in "utt2num_frames", "utt2dur", "segments", "wav.scp", "text", "spk2utt", "utt2uniq":
         assert table(f"line/{name}") == table(f"theirs/sp/{name}"), name
+
+
+def test_the_line_gives_a_valid_directory_from_a_bare_list(data):
+    program(ROOT / "pipelines" / "speed-perturb", "data/wav.scp", "line")
+    validate("line", "--no-text")
+
+
+@pytest.mark.parametrize("launcher", ["queue.pl", "slurm.pl"])
+def test_kaldis_cluster_launchers(launcher):
+    """The scheduler is a stub, which runs the tasks of an array at once."""
+    Path("bin").mkdir()
+    for name in "qsub", "sbatch":
+        Path("bin", name).write_text(SCHEDULER)
+        Path("bin", name).chmod(0o755)
+    with Path("path.sh").open("a") as file:
+        file.write('PATH="$PWD/bin:$PATH"\n')
+    twice(make_segmented)
+    step("make_mfcc.sh", "--nj", "2", "--cmd", f"{launcher} --mem 1G", "ours/train", "exp", "a JOB")
+    step("make_mfcc.sh", "theirs/train")
+    assert_same(stored("ours/train/feats.scp"), stored("theirs/train/feats.scp"))
+    assert "read 5 of 5 utterances" in Path("exp/make_mfcc_train.2.log").read_text()
 
 
 def test_kaldis_own_launcher():

@@ -132,7 +132,7 @@ def test_the_line_keeps_its_released_arguments_and_features(data):
 
 def test_the_line_takes_any_corpus(data):
     program(LINE, "data/wav.scp", "sp", "factors=0.8,1.0", "num-mel-bins=30", "compress=true")
-    assert_consistent("sp", "feats.scp", "utt2dur", "utt2uniq")
+    assert_consistent("sp", "feats.scp", "wav.scp", "utt2dur", "utt2uniq")
     assert table("sp/utt2uniq")["sp0.8-cards-001"] == "cards-001"
     assert {matrix.shape[1] for matrix in stored("sp/feats.scp").values()} == {30}
 

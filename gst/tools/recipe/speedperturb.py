@@ -28,6 +28,7 @@ OF_SOURCE = [
     *("min-duration", "max-duration", "max-overshoot"),
 ]
 OF_WRITER = ["compress", "compression-method"]
+SIDES = ["scp", "utt2dur", "utt2num_frames", "manifest"]
 Properties = dict[str, str]
 
 
@@ -70,41 +71,62 @@ def list_copies(data: Path, factors: list[float], work: Path) -> Lists:
     return combined
 
 
-def expand(data: str, factors: list[float], source: Properties) -> list[list[str]]:
-    """For a corpus of another kind, which has no wav.scp to write the speeds into."""
-    return [
-        element("corpussrc", location=data, **source),
-        element("speed-augment", expand=True, factors=",".join(map(repr, factors))),
-    ]
-
-
-def store(out: Path, work: Path, staging: Staging, writer: Properties) -> list[list[str]]:
-    sides = {name: work / f"written.{name}" for name in ["scp", "utt2spk", "utt2dur", "manifest"]}
-    return [
-        element("cmvn", norm_means=False, write_stats=f"ark:{work / 'cmvn.ark'}"),
-        element(
-            "arkwriter",
-            location=staging.archive(out / "feats.ark"),
-            utt2num_frames=work / "written.utt2num_frames",
-            **sides,
-            **writer,
-        ),
-    ]
-
-
-def add_written(lists: Lists | None, out: Path, staging: Staging) -> Lists:
-    """The lists of the utterances that got features."""
+def stage_written(lists: Lists, out: Path, staging: Staging) -> None:
+    """Stages the lists, with only the utterances that got features."""
     work = staging.work
-    written = {
-        name: read_table(work / f"written.{name}")
-        for name in ["utt2spk", "utt2dur", "utt2num_frames"]
-    }
+    written = {name: read_table(work / f"written.{name}") for name in ["utt2dur", "utt2num_frames"]}
     written["feats.scp"] = readdress(read_table(work / "written.scp"), out / "feats.ark")
     written["cmvn.scp"] = stage_archive(staging, out / "cmvn.ark", read_archive(work / "cmvn.ark"))
-    keys = written["feats.scp"].keys()
-    if lists:
-        return narrow(lists, keys) | written
-    return written | {"utt2uniq": {key: re.sub(rb"^sp[0-9]+\.[0-9]+-", b"", key) for key in keys}}
+    stage_lists(staging, out, narrow(lists, written["feats.scp"].keys()) | written)
+
+
+class Perturbation:
+    def __init__(self, words: list[str]) -> None:
+        self.data, self.out = words[0], Path(words[1]).absolute()
+        self.log = self.out / "log" / "speed-perturb.log"
+        self.fbank = parse_properties(words[2:])
+        self.factors = parse_factors(self.fbank.pop("factors", "0.9,1.0,1.1"))
+        self.source, self.writer = take(self.fbank, OF_SOURCE), take(self.fbank, OF_WRITER)
+        if not self.fbank.keys() & {"config", "preset"}:
+            self.fbank.setdefault("num-mel-bins", "80")
+
+    def reads_directory(self) -> bool:
+        is_kaldi = self.source.get("format", "auto") in ("auto", "kaldi")
+        return is_kaldi and Path(self.data, "wav.scp").exists()
+
+    def copy_directory(self, staging: Staging) -> None:
+        """The copies are listed first, so that their segments are cut where Kaldi cuts them."""
+        work = staging.work
+        lists = list_copies(Path(self.data), self.factors, work)
+        sides = {name: work / f"written.{name}" for name in SIDES}
+        line = line_of(
+            element("corpussrc", location=work, bypass="speed", **self.source),
+            element("fbank", **self.fbank),
+            element("cmvn", norm_means=False, write_stats=f"ark:{work / 'cmvn.ark'}"),
+            element(
+                "arkwriter",
+                location=staging.archive(self.out / "feats.ark"),
+                **sides,
+                **self.writer,
+            ),
+        )
+        jobs.run_lines([line], [self.log], work)
+
+        stage_written(lists, self.out, staging)
+        manifest = json.loads(sides["manifest"].read_bytes())
+        config = Path(self.fbank["config"]) if "config" in self.fbank else None
+        staging.write(self.out / "frame_shift", frame_shift_of(manifest, "fbank", config))
+        staging.commit(self.out / "feats.scp")
+
+    def copy_corpus(self, work: Path) -> None:
+        """One of another kind has no wav.scp to write the speeds into."""
+        line = line_of(
+            element("corpussrc", location=self.data, **self.source),
+            element("speed-augment", expand=True, factors=",".join(map(repr, self.factors))),
+            element("fbank", **self.fbank),
+            element("arkwriter", location=self.out / "feats.ark", data_dir=self.out, **self.writer),
+        )
+        jobs.run_lines([line], [self.log], work)
 
 
 def run(script: str, words: list[str]) -> None:
@@ -114,29 +136,13 @@ def run(script: str, words: list[str]) -> None:
     if len(words) < 2:
         print(USAGE)
         raise SystemExit(2)
-    data, out = Path(words[0]), Path(words[1]).absolute()
-    properties = parse_properties(words[2:])
-    factors = parse_factors(properties.pop("factors", "0.9,1.0,1.1"))
-    source, writer = take(properties, OF_SOURCE), take(properties, OF_WRITER)
-    if not properties.keys() & {"config", "preset"}:
-        properties.setdefault("num-mel-bins", "80")
-    if out.exists() and data.exists() and out.samefile(data):
+    perturbation = Perturbation(words)
+    if perturbation.out.resolve() == Path(perturbation.data).resolve():
         raise Failure("the two directories must differ")
-
-    with Staging(out, "speed-perturb") as staging:
-        work, lists = staging.work, None
-        if (data / "wav.scp").exists() and source.get("format", "kaldi") in ("auto", "kaldi"):
-            lists = list_copies(data, factors, work)
-            audio = [element("corpussrc", location=work, bypass="speed", **source)]
+    with Staging(perturbation.out, "speed-perturb") as staging:
+        if perturbation.reads_directory():
+            perturbation.copy_directory(staging)
         else:
-            audio = expand(words[0], factors, source)
-        line = line_of(*audio, element("fbank", **properties), *store(out, work, staging, writer))
-        jobs.run_lines([line], [out / "log" / "speed-perturb.log"], work)
-
-        lists = add_written(lists, out, staging)
-        stage_lists(staging, out, lists)
-        manifest = json.loads((work / "written.manifest").read_bytes())
-        config = Path(properties["config"]) if "config" in properties else None
-        staging.write(out / "frame_shift", frame_shift_of(manifest, "fbank", config))
-        staging.commit(out / "feats.scp")
-    console.say(f"made features for {len(lists['feats.scp'])} utterances in {words[1]}")
+            perturbation.copy_corpus(staging.work)
+    count = len(read_table(perturbation.out / "feats.scp"))
+    console.say(f"made features for {count} utterances in {words[1]}")
