@@ -48,6 +48,10 @@ typedef enum {
     SPF_KERNEL_CROP,
     SPF_KERNEL_CONVOLVE,
     SPF_KERNEL_WARP,
+    SPF_KERNEL_PITCH,
+    SPF_KERNEL_PITCH_FEATURES,
+    SPF_KERNEL_VAD,
+    SPF_KERNEL_SELECT,
     SPF_KERNEL_COUNT,
 } SpfKernel;
 
@@ -86,8 +90,9 @@ struct SpfPlan {
     int input_dim;      /* floats in an input row; 0 for audio, which the span describes */
     int output_dim;     /* floats in an output unit */
     int side_unit_size; /* bytes in a unit of the span's side input; 0 if it takes none */
-    int64_t delay;      /* inputs that an output waits for, beyond its own position */
-    size_t state_size;  /* bytes that carry over from one span to the next */
+    /* Inputs that an output waits for, beyond its own position; SPF_OPEN_ENDED for all of them. */
+    int64_t delay;
+    size_t state_size; /* bytes that carry over from one span to the next */
     size_t size;
 };
 

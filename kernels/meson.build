@@ -5,17 +5,18 @@ kernel_args = cc.get_supported_arguments(
 
 # Compiled once, for every level, and for every vector level. cpu/functions.h explains the names.
 reference_sources = files(
-  'cpu/cmvn_stats_c.c', 'cpu/convolve_c.c', 'cpu/deltas_c.c', 'cpu/flac_c.c', 'cpu/resample_c.c',
-  'cpu/spectral_c.c', 'cpu/tempo_search_c.c',
+  'cpu/cmvn_stats_c.c', 'cpu/convolve_c.c', 'cpu/deltas_c.c', 'cpu/flac_c.c',
+  'cpu/pitch_search_c.c', 'cpu/resample_c.c', 'cpu/spectral_c.c', 'cpu/tempo_search_c.c',
 )
 simple_sources = files(
   'cpu/cmvn_affine.c', 'cpu/cmvn_sliding.c', 'cpu/crop.c', 'cpu/gain.c', 'cpu/level.c',
-  'cpu/mask.c', 'cpu/mix.c', 'cpu/moments.c', 'cpu/samples.c', 'cpu/splice.c', 'cpu/tempo.c',
-  'cpu/warp.c',
+  'cpu/mask.c', 'cpu/mix.c', 'cpu/moments.c', 'cpu/pitch.c', 'cpu/pitch_features.c',
+  'cpu/samples.c', 'cpu/splice.c', 'cpu/tempo.c', 'cpu/voice.c', 'cpu/warp.c',
 )
 vector_sources = simple_sources + files(
   'cpu/cmvn_stats_vector.c', 'cpu/convolve_vector.c', 'cpu/deltas_vector.c', 'cpu/flac_scan.c',
-  'cpu/flac_vector.c', 'cpu/resample_vector.c', 'cpu/spectral_vector.c', 'cpu/tempo_search_vector.c',
+  'cpu/flac_vector.c', 'cpu/pitch_search_vector.c', 'cpu/resample_vector.c',
+  'cpu/spectral_vector.c', 'cpu/tempo_search_vector.c',
 )
 
 # Level: [lanes, flags]
@@ -58,7 +59,8 @@ kernels_dep = declare_dependency(
   dependencies: [cc.find_library('m', required: false), dependency('threads'), dependency('dl')],
   link_with: static_library('kernels',
     'cmvn.c', 'context.c', 'convolve.c', 'crop.c', 'exactsum.c', 'gain.c', 'kernel.c', 'mask.c',
-    'mel.c', 'mix.c', 'moments.c', 'resample.c', 'spectral.c', 'tempo.c', 'warp.c', 'cpu/cpu.c',
+    'mel.c', 'mix.c', 'moments.c', 'pitch.c', 'pitch_features.c', 'resample.c', 'spectral.c',
+    'tempo.c', 'voice.c', 'warp.c', 'cpu/cpu.c',
     reference_sources,
     c_args: kernel_args,
     link_whole: level_libraries + cuda_loader,

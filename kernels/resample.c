@@ -79,10 +79,15 @@ static void fill_table(SpfResamplePlan *plan, double cutoff, int zero_crossings)
     }
 }
 
-static SpfPlan *design(double ratio, double factor, int zero_crossings, int channels,
+/* In radians for each input sample. */
+static double usual_cutoff(double ratio)
+{
+    return 0.99 * SPF_PI * fmin(1, 1 / ratio);
+}
+
+static SpfPlan *design(double ratio, double factor, double cutoff, int zero_crossings, int channels,
                        SpfKernelError *error)
 {
-    const double cutoff = 0.99 * SPF_PI * fmin(1, 1 / ratio);
     const int half = (int)ceil(zero_crossings * SPF_PI / cutoff);
     SpfResamplePlan draft = {
         .base = {.geometry = &geometry,
@@ -107,7 +112,8 @@ static SpfPlan *design(double ratio, double factor, int zero_crossings, int chan
     return (SpfPlan *)plan;
 }
 
-SpfPlan *spf_resample_plan(int from_rate, int to_rate, SpfKernelError *error)
+static SpfPlan *convert(int from_rate, int to_rate, double cutoff, int zero_crossings,
+                        SpfKernelError *error)
 {
     const double ratio = (double)from_rate / to_rate;
     if (ratio > MAX_RATIO || ratio * MAX_RATIO < 1) {
@@ -115,12 +121,24 @@ SpfPlan *spf_resample_plan(int from_rate, int to_rate, SpfKernelError *error)
                  from_rate, to_rate, MAX_RATIO);
         return NULL;
     }
-    return design(ratio, 0, SPF_KALDI_ZERO_CROSSINGS, 1, error);
+    return design(ratio, 0, cutoff, zero_crossings, 1, error);
+}
+
+SpfPlan *spf_resample_plan(int from_rate, int to_rate, SpfKernelError *error)
+{
+    return convert(from_rate, to_rate, usual_cutoff((double)from_rate / to_rate),
+                   SPF_KALDI_ZERO_CROSSINGS, error);
+}
+
+SpfPlan *spf_lowpass_plan(int from_rate, int to_rate, double cutoff, int zero_crossings,
+                          SpfKernelError *error)
+{
+    return convert(from_rate, to_rate, 2 * SPF_PI * cutoff / from_rate, zero_crossings, error);
 }
 
 SpfPlan *spf_speed_plan(double factor, int zero_crossings, int channels, SpfKernelError *error)
 {
-    return design(factor, factor, zero_crossings, channels, error);
+    return design(factor, factor, usual_cutoff(factor), zero_crossings, channels, error);
 }
 
 SpfPlan *spf_speed_outline(double factor, int channels, SpfKernelError *error)

@@ -23,6 +23,9 @@ typedef struct {
 
 /* Converts one channel from one rate to another. */
 SpfPlan *spf_resample_plan(int from_rate, int to_rate, SpfKernelError *error);
+/* The same with another filter, whose cutoff is in Hz. */
+SpfPlan *spf_lowpass_plan(int from_rate, int to_rate, double cutoff, int zero_crossings,
+                          SpfKernelError *error);
 /* Plays all channels `factor` times as fast. */
 SpfPlan *spf_speed_plan(double factor, int zero_crossings, int channels, SpfKernelError *error);
 /* The same without a filter. It tells lengths, and must not be run. */

@@ -60,6 +60,7 @@ static SpfCpu *add_level(const char *level, const char *name)
                     [SPF_KERNEL_CONVOLVE] = spf_convolve_c},
         .search = spf_search_c,
         .flac = spf_flac_c,
+        .pitch = spf_pitch_c,
     };
     spf_init_level_scalar(cpu);
     return cpu;

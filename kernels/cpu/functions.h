@@ -9,10 +9,31 @@
 #pragma once
 
 #include "kernels/flac.h"
+#include "kernels/pitch.h"
 #include "kernels/spectral.h"
 #include "kernels/tempo.h"
 
 #include <stdlib.h>
+
+/* The arithmetic of the pitch tracker. Rows of lags and of costs have their padded sizes. */
+typedef struct {
+    /* Takes the mean of its window from a frame, which it may overwrite. For each lag it gives the
+     * product of the window with the window that much later, and the product of their energies.
+     * `frame` and `work` hold spf_pitch_frame_room() floats, of which the frame's end with zeros.
+     */
+    void (*correlate)(const SpfPitchPlan *plan, float *frame, float *work, float *products,
+                      float *energies);
+    /* The costs after a frame with this curve, less the least of them. */
+    void (*advance)(const SpfPitchPlan *plan, const float *curve, const float *costs, float *next);
+    /* The lowest of the states from which it is cheapest to move to this one. */
+    int (*source)(const SpfPitchPlan *plan, const float *costs, int state);
+} SpfPitchFunctions;
+
+static inline size_t spf_pitch_frame_room(const SpfPitchPlan *plan)
+{
+    const int reached = plan->window + plan->first_lag + plan->lag_stride;
+    return spf_round_up(reached, SPF_PITCH_GROUP) + 2 * SPF_PITCH_GROUP;
+}
 
 typedef struct SpfCpu SpfCpu;
 struct SpfCpu {
@@ -36,6 +57,7 @@ struct SpfCpu {
                   float *work);
 
     SpfFlacFunctions flac;
+    SpfPitchFunctions pitch;
 };
 
 #define SPF_SEARCH_SLACK 192
@@ -49,6 +71,7 @@ struct SpfCpu {
 
 /* Plain C. */
 extern const SpfFlacFunctions spf_flac_c;
+extern const SpfPitchFunctions spf_pitch_c;
 bool spf_spectral_c(const SpfCpu *cpu, SpfSpan *span);
 bool spf_resample_c(const SpfCpu *cpu, SpfSpan *span);
 bool spf_convolve_c(const SpfCpu *cpu, SpfSpan *span);
@@ -74,6 +97,9 @@ void SPF_LEVELLED(spf_init_gain)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_mask)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_mix)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_moments)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_pitch)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_pitch_features)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_pitch_search)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_resample)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_samples)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_search)(SpfCpu *cpu);
@@ -82,6 +108,7 @@ void SPF_LEVELLED(spf_init_spectral)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_splice)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_stats)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_tempo)(SpfCpu *cpu);
+void SPF_LEVELLED(spf_init_voice)(SpfCpu *cpu);
 void SPF_LEVELLED(spf_init_warp)(SpfCpu *cpu);
 #endif
 

@@ -100,6 +100,20 @@ SPF_ALWAYS_INLINE Vec vmax(Vec a, Vec b)
 #endif
 }
 
+/* b, unless a is less. */
+SPF_ALWAYS_INLINE Vec vmin(Vec a, Vec b)
+{
+#if LANES == 16 && defined(__AVX512F__)
+    return _mm512_min_ps(a, b);
+#elif LANES == 8 && defined(__AVX__)
+    return _mm256_min_ps(a, b);
+#elif LANES == 4 && defined(__SSE__)
+    return _mm_min_ps(a, b);
+#else
+    return vselect(a < b, a, b);
+#endif
+}
+
 SPF_ALWAYS_INLINE Vec vsqrt(Vec v)
 {
     for (int i = 0; i < LANES; i++)

@@ -14,7 +14,7 @@ static void compress_loudness(const SpfSpectralPlan *plan, Vec *mel)
 
 SPF_ALWAYS_INLINE Vec within(Vec value, float bound)
 {
-    return -vmax(-vmax(value, splat(-bound)), splat(-bound));
+    return vmin(vmax(value, splat(-bound)), splat(bound));
 }
 
 /* From the autocorrelation r[0..order] to the predictor a[1..order]. Returns the prediction error.

@@ -59,6 +59,13 @@ bool run(SpfBackend *base, SpfSpan *spans, size_t count, SpfKernelError *error)
            name_card(backend, error);
 }
 
+/* The pitch tracker's search goes frame by frame, and the others are too little work for a card. */
+bool supports(const SpfBackend *, const SpfPlan *plan)
+{
+    return plan->kernel != SPF_KERNEL_PITCH && plan->kernel != SPF_KERNEL_PITCH_FEATURES &&
+           plan->kernel != SPF_KERNEL_VAD && plan->kernel != SPF_KERNEL_SELECT;
+}
+
 void *allocate(SpfBackend *backend, size_t bytes)
 {
     return self(backend).memory.allocate(bytes);
@@ -117,6 +124,7 @@ SpfBackend *open_backend(int index, size_t memory_cap, SpfKernelError *error)
     backend->name = backend->label;
     backend->batch_bytes = std::min(memory_cap / 32, LARGEST_BATCH);
     backend->run = run;
+    backend->supports = supports;
     backend->allocate = allocate;
     backend->release = release;
     backend->download = download;

@@ -60,6 +60,10 @@ cudaError_t launch(SpfKernel kernel, Tiling tiling, cudaStream_t stream)
         return launch_convolve(tiling, stream);
     case SPF_KERNEL_WARP:
         return launch_warp(tiling, stream);
+    case SPF_KERNEL_PITCH:
+    case SPF_KERNEL_PITCH_FEATURES:
+    case SPF_KERNEL_VAD:
+    case SPF_KERNEL_SELECT:
     case SPF_KERNEL_COUNT:
         break;
     }

@@ -183,8 +183,8 @@ static void test_placement(void)
 {
     SpfBackend *backend = open_backend("auto", SPF_CUDA_DEFAULT_MEMORY);
     Random random = {2, 0};
-    for (int n = 0; n < rounds * SPF_KERNEL_COUNT; n++) {
-        const SpfKernel kernel = n % SPF_KERNEL_COUNT;
+    for (int n = 0; n < rounds * CARD_KERNELS; n++) {
+        const SpfKernel kernel = n % CARD_KERNELS;
         SpfSpan expected[BATCH];
         for (int i = 0; i < BATCH; i++)
             expected[i] = computed(backend, random_case(&random, kernel));
@@ -216,14 +216,14 @@ static SpfSpan long_case(Random *random, SpfKernel kernel, size_t bytes)
 /* A cap of 12 MiB gives rounds of half a MiB, and the default one rounds of 8 MiB. */
 static void test_pieces(void)
 {
-    const int count = 2 * rounds * SPF_KERNEL_COUNT;
+    const int count = 2 * rounds * CARD_KERNELS;
     SpfBackend *backend = open_backend("auto", 12 * MIB);
     SpfSpan *cut = calloc(count, sizeof(*cut));
     Random random = {3, 0};
     for (int i = 0; i < count; i++) {
-        const SpfKernel kernel = i % SPF_KERNEL_COUNT;
-        cut[i] = computed(backend, i < SPF_KERNEL_COUNT ? typical_case(kernel)
-                                                        : long_case(&random, kernel, 5 * MIB / 4));
+        const SpfKernel kernel = i % CARD_KERNELS;
+        cut[i] = computed(backend, i < CARD_KERNELS ? typical_case(kernel)
+                                                    : long_case(&random, kernel, 5 * MIB / 4));
         EXPECT(agrees_with_cpu(&cut[i]));
         expect_same_between(backend, &cut[i], 1, i % 2 ? DEVICE : PINNED, i % 2 ? PINNED : DEVICE,
                             false);
@@ -240,14 +240,14 @@ static void test_pieces(void)
     free(cut);
 }
 
-static SpfSpan shared_cases[SPF_KERNEL_COUNT][2];
+static SpfSpan shared_cases[CARD_KERNELS][2];
 
 static void *run_all_kernels(void *argument)
 {
     Random *random = argument;
     SpfBackend *backend = open_backend("auto", 12 * MIB);
-    for (int n = 0; n < rounds * SPF_KERNEL_COUNT; n++)
-        expect_same_between(backend, shared_cases[(n + random->seed / 4) % SPF_KERNEL_COUNT], 2,
+    for (int n = 0; n < rounds * CARD_KERNELS; n++)
+        expect_same_between(backend, shared_cases[(n + random->seed / 4) % CARD_KERNELS], 2,
                             random_between(random, PAGEABLE, PINNED),
                             random_between(random, PAGEABLE, DEVICE), false);
     return NULL;
@@ -261,7 +261,7 @@ static void test_threads(void)
     SpfSpectralOptions narrow = spf_spectral_defaults();
     SpfKernelError error;
     narrow.sample_frequency = 8000;
-    for (SpfKernel kernel = 0; kernel < SPF_KERNEL_COUNT; kernel++) {
+    for (SpfKernel kernel = 0; kernel < CARD_KERNELS; kernel++) {
         const SpfSpan second =
             kernel == SPF_KERNEL_SPECTRAL
                 ? recast(spf_spectral_plan(&narrow, &error), (SpfPcm){SPF_S16, 1, 0}, 4000)
@@ -277,7 +277,7 @@ static void test_threads(void)
     }
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
-    for (int i = 0; i < 2 * SPF_KERNEL_COUNT; i++) {
+    for (int i = 0; i < 2 * CARD_KERNELS; i++) {
         free_output(&shared_cases[i / 2][i % 2]);
         free_case(&shared_cases[i / 2][i % 2]);
     }

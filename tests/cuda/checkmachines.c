@@ -205,7 +205,7 @@ static void test_batching(void)
     SpfBackend *backend = open_backend("auto", 32 * MIB);
     SpfSpan spans[20], large = long_gain();
     SpfKernelError error;
-    for (SpfKernel kernel = 0; kernel < SPF_KERNEL_COUNT; kernel++) {
+    for (SpfKernel kernel = 0; kernel < CARD_KERNELS; kernel++) {
         SpfSpan small = typical_case(kernel);
         small = resized(small, small.input_count / 100);
         /* Each span brings all of its side input, so fewer of them fit in a round. */

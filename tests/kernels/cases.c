@@ -10,6 +10,7 @@
 #include "kernels/spectral.h"
 #include "kernels/tempo.h"
 #include "tests/kernels/augmentcases.h"
+#include "tests/kernels/voicecases.h"
 
 #include <stdlib.h>
 
@@ -17,9 +18,10 @@
     ((double[]){__VA_ARGS__})[random_between(                                                      \
         random, 0, sizeof((double[]){__VA_ARGS__}) / sizeof(double) - 1)]
 
-const char *const kernel_names[] = {"spectral", "resample", "tempo", "gain",     "deltas",
-                                    "splice",   "mask",     "stats", "affine",   "sliding",
-                                    "moments",  "mix",      "crop",  "convolve", "warp"};
+const char *const kernel_names[] = {
+    "spectral", "resample", "tempo",          "gain",    "deltas", "splice", "mask",
+    "stats",    "affine",   "sliding",        "moments", "mix",    "crop",   "convolve",
+    "warp",     "pitch",    "pitch-features", "vad",     "select"};
 
 static double uniform(Random *random)
 {
@@ -229,6 +231,8 @@ static SpfSpan finish(SpfSpan span, Random *random, int64_t length, bool awkward
     const bool damage = awkward && span.plan->kernel == SPF_KERNEL_STATS && one_in(random, 4);
     span.input = span.plan->input_dim ? make_rows(random, span.plan->input_dim, length, damage)
                                       : make_audio(random, span.pcm, length, awkward);
+    if (span.plan->kernel == SPF_KERNEL_PITCH_FEATURES)
+        make_pitch_rows((float *)span.input, length);
     span.input_count = span.input_total = length;
     span.output_count = span.plan->geometry->length(span.plan, length);
     span.seed = spf_random_mix(random->seed, random->count++);
@@ -243,11 +247,13 @@ SpfSpan random_case(Random *random, SpfKernel kernel)
         span.pcm.channels = (int)random_between(random, 1, 3);
         span.pcm.channel = (int)random_between(random, SPF_DOWNMIX, span.pcm.channels - 1);
     }
-    const bool takes_audio =
-        kernel <= SPF_KERNEL_GAIN || (kernel >= SPF_KERNEL_MOMENTS && kernel != SPF_KERNEL_WARP);
+    const bool takes_audio = kernel <= SPF_KERNEL_GAIN || kernel == SPF_KERNEL_PITCH ||
+                             (kernel >= SPF_KERNEL_MOMENTS && kernel < SPF_KERNEL_WARP);
     const int64_t longest = takes_audio ? 12000 : 300;
     const int64_t length = random_between(random, 0, one_in(random, 4) ? longest / 25 : longest);
-    if (kernel >= SPF_KERNEL_MOMENTS)
+    if (kernel >= SPF_KERNEL_PITCH)
+        span.plan = random_voice_plan(random, kernel, length);
+    else if (kernel >= SPF_KERNEL_MOMENTS)
         random_augment_plan(random, kernel, length, &span);
     while (!span.plan)
         span.plan = random_plan(random, kernel, span.pcm.channels, length);
@@ -276,9 +282,12 @@ SpfSpan typical_case(SpfKernel kernel)
         if (k != kernel)
             free(plans[k]);
     SpfSpan span = {.plan = plans[kernel], .pcm = {SPF_S16, 1, 0}};
-    if (kernel >= SPF_KERNEL_MOMENTS)
+    if (kernel >= SPF_KERNEL_PITCH)
+        span.plan = typical_voice_plan(kernel);
+    else if (kernel >= SPF_KERNEL_MOMENTS)
         typical_augment_plan(kernel, &span);
-    return finish(span, &(Random){1, 0}, span.plan->input_dim ? 1000 : 160000, false);
+    const int samples = kernel == SPF_KERNEL_PITCH ? 40000 : 160000;
+    return finish(span, &(Random){1, 0}, span.plan->input_dim ? 1000 : samples, false);
 }
 
 void free_case(SpfSpan *span)

@@ -5,6 +5,9 @@
 
 extern const char *const kernel_names[SPF_KERNEL_COUNT];
 
+/* The kernels that CUDA has come first. */
+#define CARD_KERNELS SPF_KERNEL_PITCH
+
 typedef struct {
     uint64_t seed, count;
 } Random;

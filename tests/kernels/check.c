@@ -3,6 +3,7 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/pcm.h"
 #include "tests/kernels/cases.h"
+#include "tests/kernels/voicecases.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +39,8 @@ static bool close_to(const SpfSpan *expected, const SpfSpan *got, SpfKernelError
 {
     const SpfPlan *plan = expected->plan;
     const int dim = plan->output_dim;
+    if (plan->kernel == SPF_KERNEL_PITCH)
+        return same_pitch(expected, got, error);
     for (int64_t t = 0; t < expected->output_count; t++)
         for (int c = 0; c < dim; c++) {
             const float *unit = expected->output + t * dim, value = got->output[t * dim + c];
@@ -111,10 +114,15 @@ static bool check_batch(SpfBackend *backend, SpfKernel kernel, uint64_t seed, Sp
     return ok;
 }
 
+static SpfKernel count_kernels(const SpfBackend *backend)
+{
+    return backend->supports ? CARD_KERNELS : SPF_KERNEL_COUNT;
+}
+
 int check_backend(SpfBackend *backend, uint64_t seed, int rounds)
 {
     int failures = 0;
-    for (SpfKernel kernel = 0; kernel < SPF_KERNEL_COUNT; kernel++)
+    for (SpfKernel kernel = 0; kernel < count_kernels(backend); kernel++)
         for (uint64_t round = seed; round < seed + rounds; round++) {
             SpfKernelError error;
             if (check_batch(backend, kernel, round, &error))
@@ -123,7 +131,8 @@ int check_backend(SpfBackend *backend, uint64_t seed, int rounds)
                    (unsigned long long)round, error.message);
             failures++;
         }
-    printf("%s: %d of %d batches failed\n", backend->name, failures, rounds * SPF_KERNEL_COUNT);
+    printf("%s: %d of %d batches failed\n", backend->name, failures,
+           rounds * (int)count_kernels(backend));
     return failures;
 }
 
@@ -137,7 +146,7 @@ double microseconds(void)
 void time_backend(SpfBackend *backend)
 {
     printf("%s, least microseconds for 10 s:", backend->name);
-    for (SpfKernel kernel = 0; kernel < SPF_KERNEL_COUNT; kernel++) {
+    for (SpfKernel kernel = 0; kernel < count_kernels(backend); kernel++) {
         SpfSpan span = with_output(typical_case(kernel));
         SpfKernelError error;
         double least = INFINITY;

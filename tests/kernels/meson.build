@@ -1,6 +1,7 @@
 kernel_check_dep = declare_dependency(
   dependencies: kernels_dep,
-  link_with: static_library('kernelcheck', 'augmentcases.c', 'cases.c', 'check.c', dependencies: kernels_dep),
+  link_with: static_library('kernelcheck', 'augmentcases.c', 'cases.c', 'check.c', 'voicecases.c',
+    dependencies: kernels_dep),
 )
 
 wide_level = []
