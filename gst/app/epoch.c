@@ -107,7 +107,8 @@ static gboolean gathers(const SpfStep *step)
     return step->traits.gathering != SPF_GATHER_NOTHING;
 }
 
-/* A step that gathers is a section of its own, so that it sees what the same element would. */
+/* A step that gathers is a section of its own, so that it sees what the same element would. One
+ * that needs results begins a section. */
 static gboolean cut_line(Run *run, GError **error)
 {
     const SpfLine *line = run->epoch->line->steps;
@@ -120,8 +121,9 @@ static gboolean cut_line(Run *run, GError **error)
 
     run->sections = g_new0(Section, line->count + 1);
     for (guint end; first < line->count; first = end) {
+        const guint limit = spf_line_find_needs_results(line, first + 1);
         end = first + 1;
-        while (!gathers(&line->steps[first]) && end < line->count && !gathers(&line->steps[end]))
+        while (!gathers(&line->steps[first]) && end < limit && !gathers(&line->steps[end]))
             end++;
         Section *section = &run->sections[run->section_count++];
         section->run = run;

@@ -130,8 +130,9 @@ static gboolean add_step(SpeechfeatLine *self, const Draft *draft, GError **erro
 
     const SpfTraits *traits = &self->steps->steps[self->steps->count - 1].traits;
     if (traits->stats_location)
-        return spf_throw(error, SPF_ERROR_SETTINGS,
-                         "write-stats needs one pass over a whole corpus; use gst-launch-1.0");
+        return spf_throw(
+            error, SPF_ERROR_SETTINGS, "%s needs one pass over a whole corpus; use gst-launch-1.0",
+            traits->byproduct == SPF_BYPRODUCT_STATISTICS ? "write-stats" : "write-vad");
     if (traits->dependence && !self->dependence) {
         self->dependence = g_strjoin(" ", settings->set->name, traits->dependence, NULL);
         self->remedy = traits->remedy;
@@ -263,6 +264,14 @@ SpeechfeatMedia speechfeat_line_get_output(const SpeechfeatLine *self)
 const char *speechfeat_line_get_foreign(const SpeechfeatLine *self)
 {
     return self->foreign;
+}
+
+const char *speechfeat_line_get_unpredictable(const SpeechfeatLine *self)
+{
+    const guint index = spf_line_find_needs_results(self->steps, 0);
+    if (self->foreign || index == self->steps->count)
+        return self->foreign;
+    return self->steps->steps[index].operation->options.name;
 }
 
 const char *speechfeat_line_get_dependence(const SpeechfeatLine *self)

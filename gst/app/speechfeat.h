@@ -97,6 +97,8 @@ SPEECHFEAT_API SpeechfeatMedia speechfeat_line_get_output(const SpeechfeatLine *
 /* The first element of another project that may change the data, or NULL. Such a line runs in a
  * real pipeline. It takes no stream, and its lengths cannot be predicted. */
 SPEECHFEAT_API const char *speechfeat_line_get_foreign(const SpeechfeatLine *line);
+/* An element whose lengths cannot be predicted, or NULL: that one, or select-voiced. */
+SPEECHFEAT_API const char *speechfeat_line_get_unpredictable(const SpeechfeatLine *line);
 /* What makes an utterance's output depend on others, such as "cmvn mode=speaker", and how to avoid
  * that; or NULL. Only a loader runs such a line. */
 SPEECHFEAT_API const char *speechfeat_line_get_dependence(const SpeechfeatLine *line);

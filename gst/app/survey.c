@@ -346,10 +346,11 @@ gboolean speechfeat_survey_predict_variant(SpeechfeatSurvey *self, SpeechfeatLin
     g_return_val_if_fail(self && self->is_read && line && lengths, FALSE);
     g_return_val_if_fail(variant >= 0 && variant < speechfeat_line_get_variants(line), FALSE);
     g_auto(SpfForkGuard) guard = spf_fork_guard();
-    if (line->foreign) {
+    const char *unpredictable = speechfeat_line_get_unpredictable(line);
+    if (unpredictable) {
         self->error =
             g_error_new(SPF_ERROR, SPF_ERROR_SETTINGS,
-                        "what %s does to a length is only known by running it", line->foreign);
+                        "what %s does to a length is only known by running it", unpredictable);
         return fail(self, error);
     }
     g_hash_table_remove_all(self->left_out);

@@ -33,6 +33,9 @@ static gboolean push_piece(gpointer stream, SpfPiece *piece, GError **error)
         gst_pad_push_event(self->source_pad, GST_EVENT_CAST(g_steal_pointer(&piece->marker)));
     if (!piece->feed.buffer)
         return TRUE;
+    if (self->byproduct && piece->feed.ends &&
+        !spf_byproduct_add(self->byproduct, piece->utterance, error))
+        return FALSE;
 
     GstBuffer *buffer = gst_buffer_make_writable(g_steal_pointer(&piece->feed.buffer));
     spf_format_stamp(&piece->format, buffer, piece->origin, piece->first);
@@ -205,7 +208,7 @@ static GstFlowReturn feed(SpfFilterStream *self, GstBuffer *buffer, gboolean end
         gst_clear_buffer(&buffer);
         return GST_FLOW_OK;
     }
-    if (self->whole && self->tracker.in_corpus) {
+    if (self->whole && self->tracker.in_corpus && open->utterance->length >= 0) {
         spf_timeline_end_output(&self->timeline,
                                 spf_format_time(&open->format, open->utterance->length));
         open->feed.buffer = buffer;
@@ -403,7 +406,7 @@ static GstFlowReturn handle_corpus_start(SpfFilterStream *self, GstEvent *event)
     /* With one thread, each utterance goes through the whole pipeline anyway. */
     const int threads = spf_runner_cpu_threads(self->runner);
     self->defers = threads > 1 && step_of(self)->traits.gathering == SPF_GATHER_NOTHING &&
-                   spf_query_workers(self->source_pad) == threads;
+                   !self->byproduct && spf_query_workers(self->source_pad) == threads;
     spf_element_info(self->element, "whole utterances are computed by %s",
                      self->defers ? "the next element's workers" : "this element's workers");
     return send_event(self, gst_event_ref(event));
@@ -426,7 +429,7 @@ static GstFlowReturn handle_corpus_end(SpfFilterStream *self, GstEvent *event)
     return GST_FLOW_OK;
 }
 
-static gboolean offer_statistics(SpfFilterStream *self, GError **error)
+static gboolean offer_byproduct(SpfFilterStream *self, GError **error)
 {
     const SpfTracker *tracker = &self->tracker;
     const char *location = step_of(self)->traits.stats_location;
@@ -440,8 +443,8 @@ static gboolean offer_statistics(SpfFilterStream *self, GError **error)
         return spf_throw(error, SPF_ERROR_FAILED, "%s: '%s' was not written",
                          tracker->lack ? tracker->lack : SPF_INTERRUPTED, location);
     g_autoptr(SpfCommit) files = spf_commit_new();
-    return spf_stats_writer_stage(self->statistics, step_of(self)->front_end, tracker->is_shard,
-                                  files, error) &&
+    return spf_byproduct_stage(self->byproduct, step_of(self)->front_end, tracker->is_shard, files,
+                               error) &&
            spf_run_offer(self->element, g_steal_pointer(&files), NULL, FALSE, error);
 }
 
@@ -456,17 +459,17 @@ static GstFlowReturn handle_eos(SpfFilterStream *self)
         spf_runner_discard(self->runner);
     else if (!spf_runner_finish(self->runner, &error))
         return failure(self, error);
-    if (!self->statistics)
+    if (!self->byproduct)
         return GST_FLOW_OK;
-    const gboolean ok = offer_statistics(self, &error);
-    g_clear_pointer(&self->statistics, spf_stats_writer_free);
+    const gboolean ok = offer_byproduct(self, &error);
+    g_clear_pointer(&self->byproduct, spf_byproduct_free);
     return ok ? GST_FLOW_OK : spf_post_error(self->element, error);
 }
 
 static GstFlowReturn handle_event(SpfFilterStream *self, GstEvent *event)
 {
     GError *error = NULL;
-    if (self->statistics && !self->has_checked_outputs &&
+    if (self->byproduct && !self->has_checked_outputs &&
         !spf_run_check_outputs(self->element, &error))
         return spf_post_error(self->element, error);
     self->has_checked_outputs = TRUE;
@@ -587,19 +590,20 @@ gboolean spf_filter_stream_start(SpfFilterStream *self, SpfLine *line, GError **
     spf_run_forget(self->element);
     if (traits->stats_location) {
         const SpfPatience patience = {.keep_waiting = is_running, .owner = self->source_pad};
-        self->statistics = spf_stats_writer_new(traits->stats_location, patience, error);
-        if (!self->statistics)
+        self->byproduct = spf_byproduct_new(traits, patience, error);
+        if (!self->byproduct)
             return FALSE;
         spf_run_join(self->element, traits->stats_location, FALSE);
     }
     self->warnings = (SpfWarnings){.warn = spf_post_warning_text, .owner = self->element};
     self->runner = spf_runner_new(
         line, (SpfOutlet){.deliver = push_piece, .owner = self, .markers = &spf_event_packing},
-        &self->warnings, self->statistics);
+        &self->warnings, self->byproduct ? self->byproduct->statistics : NULL);
     self->line = line;
     self->live = self->defers = self->has_checked_outputs = FALSE;
     set_timing(self, (SpfTiming){.time_scale = 1});
-    if (traits->gathering != SPF_GATHER_NOTHING || spf_run_has_members(self->element))
+    if (traits->gathering != SPF_GATHER_NOTHING || self->byproduct ||
+        spf_run_has_members(self->element))
         spf_tracker_watch(&self->tracker);
     reset(self);
     return TRUE;
@@ -609,14 +613,14 @@ void spf_filter_stream_stop(SpfFilterStream *self)
 {
     if (!self->runner)
         return;
-    if (self->statistics)
+    if (self->byproduct)
         spf_post_discarded(self->element, SPF_INTERRUPTED ": '%s' was not written",
                            step_of(self)->traits.stats_location);
     spf_run_leave(self->element);
     reset(self);
     spf_tracker_reset(&self->tracker);
     g_clear_pointer(&self->runner, spf_runner_free);
-    g_clear_pointer(&self->statistics, spf_stats_writer_free);
+    g_clear_pointer(&self->byproduct, spf_byproduct_free);
     gst_clear_caps(&self->output_caps);
     self->line = NULL;
 }

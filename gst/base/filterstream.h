@@ -4,6 +4,7 @@
 #include "gst/base/messages.h"
 #include "gst/base/tracker.h"
 #include "gst/engine/backlog.h"
+#include "gst/engine/byproduct.h"
 #include "gst/engine/runner.h"
 #include "gst/engine/timeline.h"
 
@@ -23,7 +24,7 @@ typedef struct {
     SpfLine *line;
     SpfTracker tracker;
     SpfWarnings warnings;
-    SpfStatsWriter *statistics; /* until they are offered to the run */
+    SpfByproduct *byproduct; /* until it is offered to the run */
     gboolean has_checked_outputs, has_whole_corpus;
     GstFlowReturn pushed; /* the result of the last push */
     gboolean may_preroll; /* a buffer or a gap has gone out, or none is needed */

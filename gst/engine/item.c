@@ -177,8 +177,8 @@ typedef struct {
     SpfFeed feed;
 } Run;
 
-gboolean spf_items_run(SpfItem *const *items, guint count, const SpfLine *line,
-                       SpfOutputPlace place, const SpfCancel *cancel, GError **error)
+static gboolean run_steps(SpfItem *const *items, guint count, const SpfLine *line,
+                          SpfOutputPlace place, const SpfCancel *cancel, GError **error)
 {
     g_autofree Run *runs = g_new0(Run, count);
     g_autofree SpfFeed **feeds = g_new(SpfFeed *, count);
@@ -212,6 +212,26 @@ gboolean spf_items_run(SpfItem *const *items, guint count, const SpfLine *line,
         gst_clear_buffer(&run->feed.buffer);
         spf_prepared_clear(&run->prepared);
     }
+    return ok;
+}
+
+gboolean spf_items_run(SpfItem *const *items, guint count, const SpfLine *line,
+                       SpfOutputPlace place, const SpfCancel *cancel, GError **error)
+{
+    const guint cut = spf_line_find_needs_results(line, 1);
+    if (cut == line->count)
+        return run_steps(items, count, line, place, cancel, error);
+    g_autoptr(SpfLine) before = spf_line_slice(line, 0, cut);
+    g_autoptr(SpfLine) rest = spf_line_slice(line, cut, line->count - cut);
+    g_autofree SpfFormat *formats = g_new(SpfFormat, count);
+    for (guint i = 0; i < count; i++)
+        formats[i] = items[i]->format;
+    const gboolean ok = run_steps(items, count, before, SPF_OUTPUT_RECYCLED, cancel, error) &&
+                        spf_items_run(items, count, rest, place, cancel, error);
+    /* As after a fault in any other step. */
+    for (guint i = 0; i < count; i++)
+        if (items[i]->error)
+            items[i]->format = formats[i];
     return ok;
 }
 

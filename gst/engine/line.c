@@ -59,8 +59,10 @@ static void record_step(const SpfStep *step, SpfProvenance *provenance)
     SpfRecordedElement *record = spf_settings_record(step->settings, provenance);
     record->backend = step->backends.name;
     record->on_gpu = step->backends.on_gpu;
-    record->shapes_features = step->operation->output == SPF_FEATURES && !step->operation->augments;
-    record->is_front_end = record->shapes_features && step->operation->input == SPF_AUDIO;
+    const SpfOperation *operation = step->operation;
+    record->shapes_features =
+        operation->output == SPF_FEATURES && !operation->augments && !operation->observes;
+    record->is_front_end = record->shapes_features && operation->input == SPF_AUDIO;
 }
 
 gboolean spf_line_place(SpfLine *self, SpfPlacement *placement, SpfProvenance *upstream,
@@ -99,6 +101,13 @@ gboolean spf_line_needs_length(const SpfLine *self)
         if (self->steps[i].traits.needs_length)
             return TRUE;
     return FALSE;
+}
+
+guint spf_line_find_needs_results(const SpfLine *self, guint first)
+{
+    while (first < self->count && !self->steps[first].traits.needs_results)
+        first++;
+    return MIN(first, self->count);
 }
 
 gboolean spf_line_on_gpu(const SpfLine *self)

@@ -42,6 +42,8 @@ SpfLine *spf_line_slice(const SpfLine *line, guint first, guint count);
 
 /* If so, a pass for an input of unknown length only tells errors, and must not be fed. */
 gboolean spf_line_needs_length(const SpfLine *line);
+/* The first step from `first` on with the trait needs_results, or else the number of steps. */
+guint spf_line_find_needs_results(const SpfLine *line, guint first);
 gboolean spf_line_on_gpu(const SpfLine *line);
 gboolean spf_line_output_format(const SpfLine *line, const SpfFormat *input, SpfFormat *output,
                                 GError **error);

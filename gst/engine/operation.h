@@ -48,6 +48,12 @@ typedef enum {
     SPF_GATHER_BARRIER, /* rows wait for the whole sum, and then go through a plan from it */
 } SpfGathering;
 
+typedef enum {
+    SPF_BYPRODUCT_STATISTICS,
+    SPF_BYPRODUCT_MARKS,
+    SPF_BYPRODUCT_VOICED_MARKS, /* only of the utterances that have a voiced frame */
+} SpfByproductKind;
+
 /* How an operation with given settings differs from one that maps each utterance on its own. */
 typedef struct {
     gboolean expands; /* it names its outputs apart, even if there is one variant */
@@ -55,6 +61,9 @@ typedef struct {
     /* Its plans or attributes depend on the input's length, so an utterance of unknown length is
      * collected before it is prepared. */
     gboolean needs_length;
+    /* Its length depends on what the steps before it compute, and so cannot be predicted. Those
+     * steps have run before it is prepared, unless the utterance comes in pieces. */
+    gboolean needs_results;
     double silence; /* the value that pads its output best; NAN, the default, keeps its input's */
 
     /* If its output depends on other utterances: the setting that causes it, and what to do. */
@@ -63,9 +72,11 @@ typedef struct {
 
     SpfGathering gathering;
     SpfGrouping grouping;
+    SpfDeriveFunc derive; /* for a barrier */
+    gint64 max_memory;    /* of the rows that wait at a barrier */
+
     const char *stats_location; /* the file that it writes, or NULL */
-    SpfDeriveFunc derive;       /* for a barrier */
-    gint64 max_memory;          /* of the rows that wait at a barrier */
+    SpfByproductKind byproduct;
 } SpfTraits;
 
 typedef struct {
@@ -78,6 +89,7 @@ typedef struct {
     const char *title, *description;
     SpfMedia input, output;
     gboolean augments; /* its output is its input, varied at random */
+    gboolean observes; /* its output is its input */
 
     /* From the settings and the input alone. One from audio to features must also answer for an
      * input that is all zeros. */

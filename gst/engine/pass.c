@@ -1,8 +1,13 @@
 #include "gst/engine/pass.h"
 
 #include "gst/engine/backlog.h"
+#include "gst/engine/joint.h"
 #include "gst/engine/memory.h"
 #include "gst/engine/stage.h"
+#include "kernels/random.h"
+
+/* The draw of an operation's seed that seeds its branch. No frame has this number. */
+#define BRANCH_DRAW G_MAXINT64
 
 /* A stage, with its place in the pass. */
 typedef struct {
@@ -10,8 +15,13 @@ typedef struct {
     guint operation; /* counts from the line's first */
     const SpfBackends *backends;
 
-    /* For a stage whose plan is derived at the utterance's end. */
+    /* For one without a plan, where a branch leaves the pass or joins it again. */
+    SpfPass *branch, *joined;
+
+    /* For one that waits for the utterance's end, and has no plan or derives it then. */
+    gboolean waits;
     SpfDeriveFunc derive;
+    SpfConcludeFunc conclude;
     gconstpointer settings;
     const double *stats;
     gpointer data;
@@ -37,8 +47,9 @@ struct SpfPass {
     guint64 seed;
     const double *stats;
 
-    guint next;  /* the stage that the buffer being fed goes to */
-    guint first; /* where the next feed begins: 0, until a backlog is being emptied */
+    guint next;     /* the stage that the buffer being fed goes to */
+    guint first;    /* where the next feed begins: 0, until a backlog is being emptied */
+    SpfJoint joint; /* of a branch */
     gboolean saw_damage;
     char *warning;
 };
@@ -56,9 +67,11 @@ void spf_pass_free(SpfPass *self)
     for (guint i = 0; i < self->count; i++) {
         spf_stage_clear(&self->slots[i].stage);
         g_clear_pointer(&self->slots[i].backlog, spf_backlog_free);
+        g_clear_pointer(&self->slots[i].branch, spf_pass_free);
         if (self->slots[i].free_data)
             self->slots[i].free_data(self->slots[i].data);
     }
+    spf_joint_clear(&self->joint);
     g_free(self->slots);
     g_free(self->name);
     g_free(self->warning);
@@ -148,6 +161,7 @@ void spf_pass_add_derived(SpfPass *self, SpfDeriveFunc derive, gconstpointer set
                           gint64 max_memory)
 {
     Slot *slot = add_slot(self);
+    slot->waits = TRUE;
     slot->derive = derive;
     slot->settings = settings;
     slot->stats = self->stats;
@@ -164,12 +178,50 @@ void spf_pass_set_derive_data(SpfPass *self, gpointer data, GDestroyNotify free_
     self->slots[self->count - 1].free_data = free_data;
 }
 
+void spf_pass_set_conclusion(SpfPass *self, SpfConcludeFunc conclude)
+{
+    self->slots[self->count - 1].conclude = conclude;
+}
+
+void spf_pass_forget_length(SpfPass *self)
+{
+    self->length = -1;
+}
+
+SpfPass *spf_pass_branch(SpfPass *self)
+{
+    SpfPass *branch = add_slot(self)->branch = spf_pass_new(&self->format, self->length, NULL);
+    spf_pass_begin_operation(branch, self->backends, spf_random_mix(self->seed, BRANCH_DRAW));
+    return branch;
+}
+
+void spf_pass_join(SpfPass *self, SpfPass *branch)
+{
+    /* A backlog can wait in a file, which the joint's rows cannot. */
+    if (spf_pass_waits_for_end(branch))
+        spf_pass_add_derived(self, NULL, NULL, SPF_DEFAULT_BACKLOG_BYTES);
+    add_slot(self)->joined = branch;
+    branch->joint.left.row_size = spf_format_unit_size(&self->format);
+    branch->joint.right.row_size = spf_format_unit_size(&branch->format);
+    self->format.dim += branch->format.dim;
+    self->length = MIN(self->length, branch->length);
+    if (self->length >= 0)
+        self->true_length = MIN(self->true_length, self->length);
+}
+
 void spf_pass_warn(SpfPass *self, char *warning)
 {
     if (self->warning)
         g_free(warning);
     else
         self->warning = warning;
+}
+
+gboolean spf_pass_declines(const SpfPass *self, SpfSharedPlan *plan)
+{
+    const SpfBackends *backends = self->backends;
+    return backends->on_gpu &&
+           spf_backends_pick(backends, spf_plan_of(plan), NULL, 0) == backends->cpu;
 }
 
 gint64 spf_pass_length(const SpfPass *self)
@@ -182,10 +234,16 @@ gint64 spf_pass_true_length(const SpfPass *self)
     return self->true_length;
 }
 
+static gboolean waits_for_end(const Slot *slot)
+{
+    return slot->waits ||
+           (slot->stage.plan && spf_plan_of(slot->stage.plan)->delay == SPF_OPEN_ENDED);
+}
+
 gboolean spf_pass_waits_for_end(const SpfPass *self)
 {
     for (guint i = 0; i < self->count; i++)
-        if (self->slots[i].derive)
+        if (waits_for_end(&self->slots[i]))
             return TRUE;
     return FALSE;
 }
@@ -193,9 +251,16 @@ gboolean spf_pass_waits_for_end(const SpfPass *self)
 gint64 spf_pass_delay(const SpfPass *self)
 {
     const gint64 many = 1 << 30;
-    double delay = 0, inputs_per_unit = 1;
-    for (guint i = 0; i < self->count && self->slots[i].stage.plan; i++) {
-        const SpfPlan *plan = spf_plan_of(self->slots[i].stage.plan);
+    double delay = 0, branch_delay = 0, inputs_per_unit = 1;
+    for (guint i = 0; i < self->count && !waits_for_end(&self->slots[i]); i++) {
+        const Slot *slot = &self->slots[i];
+        if (slot->branch)
+            branch_delay = delay + inputs_per_unit * (double)spf_pass_delay(slot->branch);
+        if (slot->joined)
+            delay = MAX(delay, branch_delay);
+        if (!slot->stage.plan)
+            continue;
+        const SpfPlan *plan = spf_plan_of(slot->stage.plan);
         delay += inputs_per_unit * (double)plan->delay;
         inputs_per_unit *= (double)many / (double)plan->geometry->length(plan, many);
     }
@@ -219,6 +284,8 @@ const char *spf_pass_warning(const SpfPass *self)
 
 static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, GError **error)
 {
+    if (!slot->derive)
+        return TRUE;
     const gint64 rows = bytes / (gint64)slot->stage.unit_size;
     SpfWholeInput input = {.settings = slot->settings,
                            .name = self->name,
@@ -233,7 +300,9 @@ static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, GError **er
     spf_pass_warn(self, input.warning);
     if (!slot->stage.plan)
         return FALSE;
-    slot->stage.in_place = spf_plan_of(slot->stage.plan)->geometry == &spf_pointwise;
+    const SpfPlan *plan = spf_plan_of(slot->stage.plan);
+    slot->stage.state = g_malloc0(plan->state_size);
+    slot->stage.in_place = plan->geometry == &spf_pointwise;
     return TRUE;
 }
 
@@ -265,13 +334,34 @@ static gboolean wait_for_end(SpfFeed *feed, Slot *slot, GError **error)
     return feed->buffer != NULL;
 }
 
+static gboolean feed_branch(const SpfFeed *feed, SpfPass *branch, GError **error)
+{
+    SpfFeed copy = {.pass = branch,
+                    .buffer = feed->buffer ? gst_buffer_ref(feed->buffer) : NULL,
+                    .ends = feed->ends};
+    if (spf_pass_feed(&(SpfFeed *){&copy}, 1, 0, error))
+        return spf_joint_add(&branch->joint.right, copy.buffer, error);
+    gst_clear_buffer(&copy.buffer);
+    return FALSE;
+}
+
+static gboolean join_branch(SpfFeed *feed, SpfPass *branch, GError **error)
+{
+    return spf_joint_add(&branch->joint.left, g_steal_pointer(&feed->buffer), error) &&
+           spf_joint_take(&branch->joint, feed->place == SPF_OUTPUT_KEPT, &feed->buffer, error);
+}
+
 /* Takes a feed to the first stage from `index` on that has work for it, or to the end. */
 static gboolean advance(SpfFeed *feed, guint index, GError **error)
 {
     SpfPass *self = feed->pass;
     for (self->next = index; self->next < self->count; self->next++) {
         Slot *slot = &self->slots[self->next];
-        if (slot->derive && !wait_for_end(feed, slot, error))
+        if (slot->waits && !wait_for_end(feed, slot, error))
+            return FALSE;
+        if (slot->branch && !feed_branch(feed, slot->branch, error))
+            return FALSE;
+        if (slot->joined && !join_branch(feed, slot->joined, error))
             return FALSE;
         if (slot->stage.plan && (feed->buffer || feed->ends))
             break;
@@ -359,6 +449,10 @@ static gboolean run_together(SpfFeed *const *feeds, guint count, const SpfFeed *
         feed->buffer = spf_stage_end(&members[i].run);
         if (members[i].span && members[i].span->saw_non_finite)
             feed->pass->saw_damage = TRUE;
+        const Slot *slot = next_slot(feed);
+        if (ok && feed->ends && slot->conclude)
+            slot->conclude(slot->data, slot->stage.state,
+                           spf_plan_of(slot->stage.plan)->state_size);
         if (ok)
             ok = advance(feed, feed->pass->next + 1, error);
     }

@@ -19,9 +19,11 @@ typedef struct {
     char *warning; /* may be set to a new string */
 } SpfWholeInput;
 
-/* Runs on any thread. The plan must give one unit of the same width for each input unit. If it is
- * pointwise, it must be able to write over its input. */
+/* Runs on any thread. The plan must keep the width and, unless the pass forgets its length, give
+ * one unit for each. If it is pointwise, it must be able to write over its input. */
 typedef SpfPlan *(*SpfDeriveFunc)(SpfWholeInput *input, SpfKernelError *error);
+/* Gets the final state of a derived stage, before its last output leaves. */
+typedef void (*SpfConcludeFunc)(gpointer data, gconstpointer state, gsize size);
 
 /* For a stage that waits for the end, if its operation has no option that limits its memory. */
 #define SPF_DEFAULT_BACKLOG_BYTES G_MAXINT64
@@ -52,9 +54,18 @@ void spf_pass_add_derived(SpfPass *pass, SpfDeriveFunc derive, gconstpointer set
                           gint64 max_memory);
 /* Gives that stage something of this utterance. `free_data` may be NULL. */
 void spf_pass_set_derive_data(SpfPass *pass, gpointer data, GDestroyNotify free_data);
+void spf_pass_set_conclusion(SpfPass *pass, SpfConcludeFunc conclude);
+/* Says that the length so far depends on the data. */
+void spf_pass_forget_length(SpfPass *pass);
+/* Returns a pass, which this one owns, that gets the same input as the next stage. It takes no
+ * derived stage. Joining sets its rows to the right of those so far, for as long as both last. */
+SpfPass *spf_pass_branch(SpfPass *pass);
+void spf_pass_join(SpfPass *pass, SpfPass *branch);
 /* Takes a warning for the user. Only the first is kept. */
 void spf_pass_warn(SpfPass *pass, char *warning);
 
+/* Whether the next stage is for a card that has no kernel for this plan. */
+gboolean spf_pass_declines(const SpfPass *pass, SpfSharedPlan *plan);
 /* Of the stages so far: the output's length, or -1; and whether any waits for the end. */
 gint64 spf_pass_length(const SpfPass *pass);
 gboolean spf_pass_waits_for_end(const SpfPass *pass);

@@ -129,7 +129,8 @@ gboolean spf_runner_finish(SpfRunner *self, GError **error)
 
 int spf_runner_cpu_threads(SpfRunner *self)
 {
-    if (spf_line_on_gpu(self->line) || self->last->traits.gathering == SPF_GATHER_HISTORY)
+    if (spf_line_on_gpu(self->line) || self->last->traits.gathering == SPF_GATHER_HISTORY ||
+        self->line->steps->traits.needs_results)
         return 0;
     return spf_dispatcher_threads(dispatcher_of(self));
 }

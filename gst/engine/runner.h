@@ -35,6 +35,6 @@ gboolean spf_runner_drain(SpfRunner *runner, GError **error);
 /* The input has ended well: everything leaves. */
 gboolean spf_runner_finish(SpfRunner *runner, GError **error);
 
-/* How many whole utterances it computes at once on the CPU. 0 if it uses a card, or must take them
- * one by one. */
+/* How many whole utterances it computes at once on the CPU. 0 if it uses a card, must take them one
+ * by one, or needs them computed when they come. */
 int spf_runner_cpu_threads(SpfRunner *runner);

@@ -7,6 +7,9 @@
 
 #include <gst/gst.h>
 
+/* The options that name conf files, where a set has them. The later beats the earlier. */
+static const char *const conf_options[] = {"config", "postprocess-config", NULL};
+
 static void cancel_rival(const SpfSettings *self, const SpfOption *option)
 {
     if (option && option->cancels)
@@ -48,8 +51,6 @@ static gboolean stack_layers(SpfSettings *self, SpfValues *defaults, SpfValues *
     if (defaults)
         spf_values_merge(self->given, defaults);
     const GValue *preset = find_strongest(self->set, defaults, values, "preset");
-    const GValue *config = find_strongest(self->set, defaults, values, "config");
-
     if (preset) {
         g_auto(GStrv) words =
             g_strsplit_set(self->set->presets[g_value_get_enum(preset)], " =", -1);
@@ -57,8 +58,11 @@ static gboolean stack_layers(SpfSettings *self, SpfValues *defaults, SpfValues *
             if (!add_setting(word[0], word[1], self, error))
                 return FALSE;
     }
-    if (config && !spf_conf_read(g_value_get_string(config), add_setting, self, error))
-        return spf_rethrow(error, "config: ");
+    for (const char *const *name = conf_options; *name; name++) {
+        const GValue *path = find_strongest(self->set, defaults, values, *name);
+        if (path && !spf_conf_read(g_value_get_string(path), add_setting, self, error))
+            return spf_rethrow(error, "%s: ", *name);
+    }
     FOR_EACH_OPTION (option, self->set)
         if (g_hash_table_contains(values, option))
             cancel_rival(self, option);

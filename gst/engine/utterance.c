@@ -65,6 +65,12 @@ void spf_set_true_length(SpfUtterance *self, gint64 length)
                       NULL);
 }
 
+void spf_forget_true_length(SpfUtterance *self)
+{
+    if (self->attributes)
+        gst_structure_remove_field(self->attributes, "true-length");
+}
+
 void spf_utterance_set_length(SpfUtterance *self, const SpfFormat *format, gint64 length)
 {
     const gint64 unpadded = spf_true_length(self);

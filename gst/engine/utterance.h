@@ -32,6 +32,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfUtterance, spf_utterance_unref)
  * attribute "true-length", and counts at the same rate as the length. */
 gint64 spf_true_length(const SpfUtterance *utterance);
 void spf_set_true_length(SpfUtterance *utterance, gint64 length);
+void spf_forget_true_length(SpfUtterance *utterance);
 /* Also brings the true length to the format's rate. */
 void spf_utterance_set_length(SpfUtterance *utterance, const SpfFormat *format, gint64 length);
 /* The length, if it is known and counts units of this format; else -1. */

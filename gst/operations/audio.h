@@ -11,6 +11,18 @@ typedef struct {
     SpfPlanCache *resamplers;
 } SpfMonoOptions;
 
+/* Rows of an option table, for a member of that type. */
+/* clang-format off */
+#define SPF_MONO_OPTIONS(mono)                                                                     \
+    {SPF_BOOL("allow-downsample", mono.allow_downsample, TRUE),                                    \
+     "Resample audio of a higher rate", .incidental = TRUE},                                       \
+    {SPF_BOOL("allow-upsample", mono.allow_upsample, FALSE),                                       \
+     "Resample audio of a lower rate", .incidental = TRUE},                                        \
+    {SPF_INT("channel", mono.channel, 0, -1, SPF_MAX_CHANNELS - 1),                                \
+     "The channel to use, from 0; -1 means 0", .incidental = TRUE},                                \
+    {SPF_BOOL("downmix", mono.downmix, FALSE), "Use the mean of all channels", .incidental = TRUE}
+/* clang-format on */
+
 gboolean spf_mono_finish(SpfMonoOptions *options, GError **error);
 void spf_mono_clear(SpfMonoOptions *options);
 /* Makes the next stage read the chosen channel, and adds a resampler if the rate is another. */

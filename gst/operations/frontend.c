@@ -83,6 +83,9 @@ static const char *find_conflict(const SpfFrontEndSettings *settings)
         return "norm-vars needs subtract-mean; for no normalisation, set norm-vars=false too";
     if (spectral->cut_duration > 0 && spectral->cut_duration < spectral->pad_duration)
         return "cut-duration must not be less than pad-duration";
+    if (settings->pitch.enabled && (spectral->pad_duration > 0 || spectral->cut_duration > 0 ||
+                                    settings->post.num_frames || settings->post.stack_frames > 1))
+        return "add-pitch excludes pad-duration, cut-duration, num-frames and stack-frames";
     return NULL;
 }
 
@@ -115,6 +118,11 @@ gboolean spf_front_end_finish(SpfFrontEndSettings *settings, SpfSpectralOutput o
                          spectral->cut_duration);
     post->dim = plan->output_dim;
     settings->warning = check_framing(settings);
+    SpfFormat frames;
+    spf_front_end_output_format(settings, NULL, &frames, NULL);
+    if (!spf_add_pitch_finish(&settings->pitch, settings, spf_front_end_rate(settings), &frames,
+                              error))
+        return FALSE;
     return settings->vtln_map ? read_warps(settings, error) : TRUE;
 }
 
@@ -124,6 +132,7 @@ void spf_front_end_clear(gpointer data)
     g_clear_pointer(&settings->plan, g_bytes_unref);
     g_clear_pointer(&settings->warning, g_free);
     g_clear_pointer(&settings->warps, g_hash_table_unref);
+    spf_add_pitch_clear(&settings->pitch);
     spf_mono_clear(&settings->mono);
     g_clear_pointer(&settings->warped_plans, spf_plan_cache_free);
 }
@@ -158,8 +167,9 @@ gboolean spf_front_end_output_format(gconstpointer data, const SpfFormat *input,
     const SpfFrontEndSettings *settings = data;
     const SpfSpectralPlan *plan = plan_of(settings);
     const int stacked = settings->post.stack_frames;
-    *output = spf_feature_format(plan->base.output_dim * stacked, spf_front_end_rate(settings),
-                                 (gint64)plan->frame_shift * stacked, kinds[plan->output]);
+    *output = spf_feature_format(plan->base.output_dim * stacked + settings->pitch.dim,
+                                 spf_front_end_rate(settings), (gint64)plan->frame_shift * stacked,
+                                 kinds[plan->output]);
     return TRUE;
 }
 
@@ -312,6 +322,7 @@ gboolean spf_front_end_prepare(SpfRequest *request, GError **error)
         return FALSE;
     const gint64 samples = spf_pass_length(request->pass);
     const gint64 true_samples = spf_pass_true_length(request->pass);
+    SpfPass *pitch = spf_add_pitch_branch(&settings->pitch, request);
     if (!add_spectral(request, error))
         return FALSE;
     note_padding(request, samples, true_samples);
@@ -319,5 +330,6 @@ gboolean spf_front_end_prepare(SpfRequest *request, GError **error)
         spf_pass_warn(request->pass, g_strdup(settings->warning));
     const gint64 least =
         settings->post.pad_with == SPF_PAD_ZEROS ? padded_frames(settings, samples) : 0;
-    return spf_postprocess_prepare(&settings->post, request, least, error);
+    return spf_postprocess_prepare(&settings->post, request, least, error) &&
+           spf_add_pitch_join(&settings->pitch, request, pitch, error);
 }

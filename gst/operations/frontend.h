@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "gst/operations/addpitch.h"
 #include "gst/operations/audio.h"
 #include "gst/operations/postprocess.h"
 #include "kernels/spectral.h"
@@ -10,6 +11,7 @@ typedef struct {
     SpfComputeSettings compute;
     SpfSpectralOptions spectral;
     SpfPostprocess post;
+    SpfAddPitch pitch;
     int preset, return_raw_fft;
     const char *config, *vtln_map;
     SpfMonoOptions mono;

@@ -20,11 +20,7 @@ typedef struct {
 static const SpfOption options[] = {
     {SPF_DOUBLE("sample-frequency", sample_frequency, 16000, 1, SPF_MAX_RATE),
      "The output's rate, in Hz"},
-    {SPF_BOOL("allow-downsample", mono.allow_downsample, TRUE), "Resample audio of a higher rate"},
-    {SPF_BOOL("allow-upsample", mono.allow_upsample, FALSE), "Resample audio of a lower rate"},
-    {SPF_INT("channel", mono.channel, 0, -1, SPF_MAX_CHANNELS - 1),
-     "The channel to use, from 0; -1 means 0"},
-    {SPF_BOOL("downmix", mono.downmix, FALSE), "Use the mean of all channels"},
+    SPF_MONO_OPTIONS(mono),
     {SPF_BOOL("normalize", normalize, FALSE),
      "Give each utterance a mean of 0 and a variance of 1"},
     {SPF_DOUBLE("variance-offset", variance_offset, 1e-7, 1e-30, 1),

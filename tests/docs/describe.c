@@ -6,13 +6,13 @@
 /* The properties that several elements have are described once. */
 typedef struct {
     const char *title;
-    const char *elements[12];
+    const char *elements[14];
 } Family;
 
 static const Family families[] = {
     {"Every computing element",
-     {"fbank", "mfcc", "plp", "spectrogram", "deltas", "splice", "cmvn", "tempo-augment",
-      "speed-augment", "volume-augment", "spec-augment"}},
+     {"fbank", "mfcc", "plp", "spectrogram", "pitchfeat", "energy-vad", "select-voiced", "deltas",
+      "splice", "cmvn", "tempo-augment", "speed-augment", "volume-augment", "spec-augment"}},
     {"Every spectral front end", {"fbank", "mfcc", "plp", "spectrogram"}},
     {"Front ends with mel filters", {"fbank", "mfcc", "plp"}},
     {"Both sources", {"corpussrc", "arkreader"}},

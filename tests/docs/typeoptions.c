@@ -5,14 +5,14 @@
 
 typedef struct {
     const char *name;
-    const char *elements[3];
+    const char *elements[6];
     const char *left_out[10]; /* Python has keywords of its own for these */
 } Dictionary;
 
 static const Dictionary dictionaries[] = {
     {"FbankOptions", {"fbank"}, {NULL}},
     {"MfccOptions", {"mfcc"}, {NULL}},
-    {"FrontEndOptions", {"fbank", "mfcc"}, {NULL}},
+    {"FrontEndOptions", {"fbank", "mfcc", "plp", "spectrogram", "pitchfeat"}, {NULL}},
     {"TempoOptions", {"tempo-augment"}, {NULL}},
     {"SourceOptions",
      {"corpussrc", "arkreader"},

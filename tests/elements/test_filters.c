@@ -24,6 +24,11 @@ static const struct {
     {"spectrogram", TRUE, 25},
     {"spectrogram return-raw-fft=true", TRUE, 25},
     {"spectrogram subtract-mean=true", TRUE, WAITS},
+    {"pitchfeat", TRUE, WAITS},
+    {"pitchfeat postprocess=false simulate-first-pass-online=true frames-per-chunk=2 "
+     "max-frames-latency=3 recompute-frame=9",
+     TRUE, 90.5},
+    {"fbank add-pitch=true", TRUE, WAITS},
     {"tempo-augment factor=1.2", TRUE, 84},
     {"tempo-augment factor=0.7 profile=speech", TRUE, 36.625},
     {"speed-augment factor=0.937123", TRUE, 0.4375},
@@ -40,6 +45,7 @@ static const struct {
     {"cmvn mode=sliding cmn-window=21 center=true", FALSE, 100},
     {"cmvn mode=utterance norm-vars=true", FALSE, WAITS},
     {"cmvn mode=utterance max-memory=500", FALSE, WAITS},
+    {"energy-vad vad-frames-context=2", FALSE, WAITS},
     {"spec-augment fill=mean freq-width=3", FALSE, WAITS},
     {"spec-augment preset=icefall time-warp=9 probability=1", FALSE, WAITS},
 };

@@ -1,4 +1,4 @@
-foreach name : ['augment', 'cuda', 'errors', 'kaldi', 'recipe']
+foreach name : ['augment', 'cuda', 'errors', 'kaldi', 'pitch', 'recipe']
   test(name, python,
     args: [pytest_args, files('test_@0@.py'.format(name))],
     env: test_env + {'SPEECHFEAT_STANDIN': cuda_standin_module.full_path()},

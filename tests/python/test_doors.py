@@ -55,6 +55,8 @@ FRONT_ENDS = {
     "mfcc": [*FRAMING, "num-ceps=20"],
     "plp": [*FRAMING, "lpc-order=16", "htk-compat=true", "vtln-warp=0.9"],
     "spectrogram": [*FRAMING, "return-raw-fft=true"],
+    "mfcc add-pitch=true": ["snip-edges=false", "subtract-mean=true", "sample-frequency=8000"],
+    "pitchfeat": ["delay=3", "downmix=true", "simulate-first-pass-online=true frames-per-chunk=7"],
 }
 LATER = {
     "deltas": ["delta-order=1", "delta-window=3"],
