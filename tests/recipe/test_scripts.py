@@ -53,7 +53,7 @@ def test_features_are_those_of_the_line(kind, pitch):
     stem = f"{kind}{pitch}_train"
     assert names("f") == [f"raw_{stem}.{job}.{end}" for job in (1, 2, 3) for end in ("ark", "scp")]
     assert names("exp") == [f"make_{stem}.{job}.log" for job in (1, 2, 3)]
-    assert names("data/train/conf") == [f"{kind}.conf"] + ["pitch.conf"] * bool(pitch)
+    assert names("data/train/conf") == sorted([f"{kind}.conf"] + ["pitch.conf"] * bool(pitch))
 
 
 def test_the_defaults(data):
