@@ -171,7 +171,7 @@ static gboolean play(SpfBridge *self, const SpeechfeatLine *line, GError **error
         return fail(self, "the pipeline did not start", error);
     spf_sender_start_stream(&self->sender, "speechfeat");
     if (!self->options.alone)
-        spf_sender_start_corpus(&self->sender, 0, FALSE);
+        spf_sender_start_corpus(&self->sender, 0, FALSE, FALSE);
     return TRUE;
 }
 

@@ -129,7 +129,7 @@ static gboolean add_step(SpeechfeatLine *self, const Draft *draft, GError **erro
         return FALSE;
 
     const SpfTraits *traits = &self->steps->steps[self->steps->count - 1].traits;
-    if (traits->stats_location)
+    if (traits->byproduct_location)
         return spf_throw(
             error, SPF_ERROR_SETTINGS, "%s needs one pass over a whole corpus; use gst-launch-1.0",
             traits->byproduct == SPF_BYPRODUCT_STATISTICS ? "write-stats" : "write-vad");

@@ -167,7 +167,7 @@ static void answer_resume(SpfFilter *self, GstQuery *query)
 {
     g_autoptr(SpfLine) line = ref_line(self);
     const SpfTraits *traits = line ? &line->steps->traits : NULL;
-    if (traits && (traits->stats_location || traits->grouping == SPF_GROUP_ALL)) {
+    if (traits && (traits->byproduct_location || traits->grouping == SPF_GROUP_ALL)) {
         spf_element_info(self, "a run cannot be resumed, because this needs all of its utterances");
         spf_offer_resume(query, 0);
     }

@@ -399,14 +399,20 @@ static GstFlowReturn handle_gap(SpfFilterStream *self, GstEvent *event)
 
 static GstFlowReturn handle_corpus_start(SpfFilterStream *self, GstEvent *event)
 {
+    const SpfTraits *traits = &step_of(self)->traits;
+    if (self->tracker.splits_speakers && traits->gathering != SPF_GATHER_NOTHING &&
+        traits->grouping == SPF_GROUP_SPEAKER)
+        return spf_post_failure(self->element, SPF_ERROR_SETTINGS,
+                                "statistics by speaker need whole speakers, which "
+                                "shard-by=utterance splits; leave that out, or set stats");
     GError *error = NULL;
     if (!spf_runner_begin_corpus(self->runner, self->tracker.is_shard, &error))
         return spf_post_error(self->element, error);
 
     /* With one thread, each utterance goes through the whole pipeline anyway. */
     const int threads = spf_runner_cpu_threads(self->runner);
-    self->defers = threads > 1 && step_of(self)->traits.gathering == SPF_GATHER_NOTHING &&
-                   !self->byproduct && spf_query_workers(self->source_pad) == threads;
+    self->defers = threads > 1 && traits->gathering == SPF_GATHER_NOTHING && !self->byproduct &&
+                   spf_query_workers(self->source_pad) == threads;
     spf_element_info(self->element, "whole utterances are computed by %s",
                      self->defers ? "the next element's workers" : "this element's workers");
     return send_event(self, gst_event_ref(event));
@@ -432,7 +438,7 @@ static GstFlowReturn handle_corpus_end(SpfFilterStream *self, GstEvent *event)
 static gboolean offer_byproduct(SpfFilterStream *self, GError **error)
 {
     const SpfTracker *tracker = &self->tracker;
-    const char *location = step_of(self)->traits.stats_location;
+    const char *location = step_of(self)->traits.byproduct_location;
     if (tracker->upstream_failed) {
         spf_post_warning(self->element, "the input has failed: '%s' was not written", location);
         return TRUE;
@@ -588,12 +594,12 @@ gboolean spf_filter_stream_start(SpfFilterStream *self, SpfLine *line, GError **
 {
     const SpfTraits *traits = &line->steps->traits;
     spf_run_forget(self->element);
-    if (traits->stats_location) {
+    if (traits->byproduct_location) {
         const SpfPatience patience = {.keep_waiting = is_running, .owner = self->source_pad};
         self->byproduct = spf_byproduct_new(traits, patience, error);
         if (!self->byproduct)
             return FALSE;
-        spf_run_join(self->element, traits->stats_location, FALSE);
+        spf_run_join(self->element, traits->byproduct_location, FALSE);
     }
     self->warnings = (SpfWarnings){.warn = spf_post_warning_text, .owner = self->element};
     self->runner = spf_runner_new(
@@ -615,7 +621,7 @@ void spf_filter_stream_stop(SpfFilterStream *self)
         return;
     if (self->byproduct)
         spf_post_discarded(self->element, SPF_INTERRUPTED ": '%s' was not written",
-                           step_of(self)->traits.stats_location);
+                           step_of(self)->traits.byproduct_location);
     spf_run_leave(self->element);
     reset(self);
     spf_tracker_reset(&self->tracker);

@@ -11,12 +11,14 @@ void spf_sender_start_stream(SpfSender *self, const char *stream_id)
     gst_pad_push_event(self->pad, event);
 }
 
-void spf_sender_start_corpus(SpfSender *self, gint64 position, gboolean is_shard)
+void spf_sender_start_corpus(SpfSender *self, gint64 position, gboolean is_shard,
+                             gboolean splits_speakers)
 {
     gst_pad_push_event(self->pad,
                        spf_event_new(SPF_EVENT_CORPUS_START, "on-error", G_TYPE_STRING,
                                      self->skip_faults ? "skip" : "fail", "position", G_TYPE_INT64,
-                                     position, "shard", G_TYPE_BOOLEAN, is_shard, NULL));
+                                     position, "shard", G_TYPE_BOOLEAN, is_shard, "splits-speakers",
+                                     G_TYPE_BOOLEAN, splits_speakers, NULL));
 }
 
 static void send_segment(SpfSender *self)

@@ -20,7 +20,8 @@ typedef struct {
 
 /* In this order. `position` is the place in the list at which the run begins. */
 void spf_sender_start_stream(SpfSender *sender, const char *stream_id);
-void spf_sender_start_corpus(SpfSender *sender, gint64 position, gboolean is_shard);
+void spf_sender_start_corpus(SpfSender *sender, gint64 position, gboolean is_shard,
+                             gboolean splits_speakers);
 /* Takes the item's data or error. */
 GstFlowReturn spf_sender_send(SpfSender *sender, SpfItem *item);
 void spf_sender_end_corpus(SpfSender *sender);

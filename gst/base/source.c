@@ -138,7 +138,8 @@ static GstFlowReturn send_corpus(SpfSource *self, Run *run)
         return flow;
 
     spf_element_info(self, "the corpus begins at position %" G_GINT64_FORMAT, run->first);
-    spf_sender_start_corpus(&run->sender, run->first, priv->is_shard);
+    spf_sender_start_corpus(&run->sender, run->first, priv->is_shard,
+                            priv->is_shard && priv->corpus->settings->shards_split_speakers);
     g_autoptr(SpfLine) line = spf_query_line(priv->pad);
     const SpfReading reading = {.corpus = priv->corpus,
                                 .schedule = priv->schedule,

@@ -181,6 +181,7 @@ GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
     if (gst_event_has_name(event, SPF_EVENT_CORPUS_START)) {
         self->in_corpus = TRUE;
         gst_structure_get_boolean(fields, "shard", &self->is_shard);
+        gst_structure_get_boolean(fields, "splits-speakers", &self->splits_speakers);
         self->skip_faults = !g_strcmp0(gst_structure_get_string(fields, "on-error"), "skip");
     } else if (gst_event_has_name(event, SPF_EVENT_UTTERANCE_LENGTH) && self->current) {
         gst_structure_get_int64(fields, "length", &self->current->length);

@@ -27,7 +27,7 @@ typedef struct {
     SpfFormat format;
     SpfUtterance *current;
     gboolean opened; /* `current` has had its call of open() */
-    gboolean in_corpus, is_shard, skip_faults;
+    gboolean in_corpus, is_shard, splits_speakers, skip_faults;
 
     /* Why the input is known to be incomplete, or NULL; and whether an error has said so. */
     char *lack;

@@ -8,11 +8,11 @@ SpfByproduct *spf_byproduct_new(const SpfTraits *traits, SpfPatience patience, G
     SpfByproduct *self = g_new0(SpfByproduct, 1);
     gboolean is_open;
     if (traits->byproduct == SPF_BYPRODUCT_STATISTICS) {
-        self->statistics = spf_stats_writer_new(traits->stats_location, patience, error);
+        self->statistics = spf_stats_writer_new(traits->byproduct_location, patience, error);
         is_open = self->statistics != NULL;
     } else {
         self->omits_unvoiced = traits->byproduct == SPF_BYPRODUCT_VOICED_MARKS;
-        is_open = spf_table_open(&self->marks, traits->stats_location, patience, error);
+        is_open = spf_table_open(&self->marks, traits->byproduct_location, patience, error);
     }
     if (!is_open)
         g_clear_pointer(&self, spf_byproduct_free);

@@ -75,7 +75,7 @@ typedef struct {
     SpfDeriveFunc derive; /* for a barrier */
     gint64 max_memory;    /* of the rows that wait at a barrier */
 
-    const char *stats_location; /* the file that it writes, or NULL */
+    const char *byproduct_location; /* the file that it writes, or NULL */
     SpfByproductKind byproduct;
 } SpfTraits;
 

@@ -54,6 +54,7 @@ static void add_attribute(SpfUtterance *utterance, const char *name, const char 
                                         "reverb-clip",
                                         "speechfeat-truncated",
                                         "vtln-warp",
+                                        "voice-marks",
                                         NULL};
     g_autofree char *renamed =
         g_strv_contains(taken, name) ? g_strconcat("list-", name, NULL) : NULL;

@@ -341,7 +341,7 @@ static void get_traits(gconstpointer data, SpfTraits *traits)
         return;
 
     traits->grouping = groupings[settings->mode];
-    traits->stats_location = settings->write_stats;
+    traits->byproduct_location = settings->write_stats;
     if (settings->mode == UTTERANCE || !settings->cmvn.norm_means) {
         traits->gathering = settings->write_stats ? SPF_GATHER_ONLY : SPF_GATHER_NOTHING;
         return;

@@ -405,6 +405,8 @@ def test_shards_by_utterance_are_consecutive_and_even(data):
     line = "corpussrc location=data shard={}/4 shard-by=utterance ! fbank"
     shards = [list(features(line.format(number))) for number in (1, 2, 3, 4)]
     assert shards == [keys[:3], keys[3:6], keys[6:8], keys[8:]]
+    refuse(f"{line.format(1)} ! cmvn ! fakesink", "need whole speakers")
+    launch(f"{line.format(1)} ! cmvn mode=utterance ! fakesink")
 
 
 @pytest.mark.parametrize(
