@@ -375,7 +375,7 @@ SPEECHFEAT_API SpeechfeatArchive *speechfeat_archive_open(const char *location, 
 /* Reads the next matrix and returns its key. Both belong to the archive, and last until the next
  * call. NULL at the end, or with `error` set. */
 SPEECHFEAT_API const char *speechfeat_archive_next(SpeechfeatArchive *archive, GError **error);
-/* Floats, or doubles if it was opened for them. */
+/* Floats, or doubles if it was opened for them. A vector has `rows` values, and a `dim` of 0. */
 SPEECHFEAT_API const void *speechfeat_archive_get_data(const SpeechfeatArchive *archive,
                                                        gint64 *rows, int *dim);
 SPEECHFEAT_API void speechfeat_archive_free(SpeechfeatArchive *archive);

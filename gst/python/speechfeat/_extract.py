@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _DEFAULTS = {"backend": "cpu"}
 _USUAL_RATE = 16000
+_FILE_OPTIONS = ("config", "vtln_map", "pitch_config", "pitch_postprocess_config")
 
 
 def _warn_of_usage(message: str) -> None:
@@ -94,7 +95,7 @@ def _compute(
     options: Mapping[str, Any],
 ) -> Floats:
     sample_rate = _check_options(sample_rate, options)
-    stamps = tuple(_stamp(options[name]) for name in ("config", "vtln_map") if name in options)
+    stamps = tuple(_stamp(options[name]) for name in _FILE_OPTIONS if name in options)
     hashable = {name: as_hashable(value) for name, value in options.items()}
     line = _started(element, stamps, **hashable)
     source = Input.of_samples(audio, sample_rate).name(key, None, epoch)

@@ -117,7 +117,7 @@ class Loader:
                 decode(api.line_get_prefix(built, variant))
                 for variant in range(api.line_get_variants(built))
             ),
-            is_predictable=api.line_get_foreign(built) is None,
+            is_predictable=api.line_get_unpredictable(built) is None,
             needs_whole_list=api.line_get_dependence(built) is not None,
             gives_audio=output == Media.AUDIO,
             skips_faults=catalogue.skips_faults,

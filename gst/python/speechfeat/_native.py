@@ -68,6 +68,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "line_get_input": (c_int, ADDRESS),
     "line_get_output": (c_int, ADDRESS),
     "line_get_foreign": (TEXT, ADDRESS),
+    "line_get_unpredictable": (TEXT, ADDRESS),
     "line_get_dependence": (TEXT, ADDRESS),
     "line_get_remedy": (TEXT, ADDRESS),
     "line_get_variants": (c_int, ADDRESS),

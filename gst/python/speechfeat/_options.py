@@ -107,7 +107,7 @@ class FbankOptions(TypedDict, total=False):
     high_freq: float | None
     """Upper edge of the filters, in Hz; 0 or less counts from the Nyquist frequency."""
     vtln_warp: float | None
-    """Vocal tract length warp factor."""
+    """Vocal tract length warp factor. If it is not set, an utterance may bring its own."""
     vtln_map: Text | None
     """File of warp factors, by utterance or else by speaker."""
     vtln_low: float | None
@@ -130,6 +130,14 @@ class FbankOptions(TypedDict, total=False):
     """Added to the variance for norm-vars, before its root."""
     deviation_offset: float | None
     """Added to the standard deviation for norm-vars."""
+    add_pitch: bool | None
+    """Append the columns of pitchfeat."""
+    pitch_config: Text | None
+    """A Kaldi conf file with pitchfeat's options."""
+    pitch_postprocess_config: Text | None
+    """A second one, which beats the first."""
+    length_tolerance: int | None
+    """Frames by which add-pitch may cut the features or the pitch, to make them equally long."""
     backend: Literal["auto", "cpu", "cuda"] | None
     """Where to compute."""
     device: Text | None
@@ -218,7 +226,7 @@ class MfccOptions(TypedDict, total=False):
     high_freq: float | None
     """Upper edge of the filters, in Hz; 0 or less counts from the Nyquist frequency."""
     vtln_warp: float | None
-    """Vocal tract length warp factor."""
+    """Vocal tract length warp factor. If it is not set, an utterance may bring its own."""
     vtln_map: Text | None
     """File of warp factors, by utterance or else by speaker."""
     vtln_low: float | None
@@ -241,6 +249,14 @@ class MfccOptions(TypedDict, total=False):
     """Added to the variance for norm-vars, before its root."""
     deviation_offset: float | None
     """Added to the standard deviation for norm-vars."""
+    add_pitch: bool | None
+    """Append the columns of pitchfeat."""
+    pitch_config: Text | None
+    """A Kaldi conf file with pitchfeat's options."""
+    pitch_postprocess_config: Text | None
+    """A second one, which beats the first."""
+    length_tolerance: int | None
+    """Frames by which add-pitch may cut the features or the pitch, to make them equally long."""
     backend: Literal["auto", "cpu", "cuda"] | None
     """Where to compute."""
     device: Text | None
@@ -347,7 +363,7 @@ class FrontEndOptions(TypedDict, total=False):
     high_freq: float | None
     """Upper edge of the filters, in Hz; 0 or less counts from the Nyquist frequency."""
     vtln_warp: float | None
-    """Vocal tract length warp factor."""
+    """Vocal tract length warp factor. If it is not set, an utterance may bring its own."""
     vtln_map: Text | None
     """File of warp factors, by utterance or else by speaker."""
     vtln_low: float | None
@@ -370,6 +386,14 @@ class FrontEndOptions(TypedDict, total=False):
     """Added to the variance for norm-vars, before its root."""
     deviation_offset: float | None
     """Added to the standard deviation for norm-vars."""
+    add_pitch: bool | None
+    """Append the columns of pitchfeat."""
+    pitch_config: Text | None
+    """A Kaldi conf file with pitchfeat's options."""
+    pitch_postprocess_config: Text | None
+    """A second one, which beats the first."""
+    length_tolerance: int | None
+    """Frames by which add-pitch may cut the features or the pitch, to make them equally long."""
     backend: Literal["auto", "cpu", "cuda"] | None
     """Where to compute."""
     device: Text | None
@@ -382,6 +406,74 @@ class FrontEndOptions(TypedDict, total=False):
     """Number of cepstra, with C0."""
     cepstral_lifter: float | None
     """Constant that scales the cepstra; 0 for none."""
+    lpc_order: int | None
+    """Order of the linear prediction."""
+    compress_factor: float | None
+    """Exponent that turns the filters' outputs into loudness."""
+    cepstral_scale: float | None
+    """Multiplies the cepstra, but not the log energy."""
+    return_raw_fft: bool | None
+    """Give the FFT itself, without the energy: the real values at 0 Hz and at the Nyquist frequency, then the real and imaginary part of each bin between."""
+    resample_frequency: float | None
+    """The rate that pitch is tracked at, in Hz."""
+    lowpass_cutoff: float | None
+    """Cutoff of the filter before that, in Hz."""
+    lowpass_filter_width: int | None
+    """Zero crossings on each side of that filter."""
+    min_f0: float | None
+    """Lowest pitch, in Hz."""
+    max_f0: float | None
+    """Highest pitch, in Hz."""
+    soft_min_f0: float | None
+    """How strongly a higher pitch is preferred, in Hz."""
+    delta_pitch: float | None
+    """Relative step between the pitches that are tried."""
+    upsample_filter_width: int | None
+    """Zero crossings on each side of the filter that interpolates between lags."""
+    penalty_factor: float | None
+    """Cost of a change of pitch."""
+    nccf_ballast: float | None
+    """How much less quiet frames count in the search."""
+    nccf_ballast_online: bool | None
+    """Judge a frame's loudness only by the audio up to its end."""
+    recompute_frame: int | None
+    """After this many frames, search them again if the loudness has changed."""
+    frames_per_chunk: int | None
+    """Take the audio in chunks of this many frames, whatever its buffers; 0 for all at once."""
+    simulate_first_pass_online: bool | None
+    """Decide each chunk's frames at once and for good, as live input needs."""
+    max_frames_latency: int | None
+    """Frames by which such a decision may wait for the paths to agree."""
+    postprocess: bool | None
+    """Give features; otherwise the correlation and the pitch in Hz."""
+    postprocess_config: Text | None
+    """A second conf file, which beats the first."""
+    add_pov_feature: bool | None
+    """Give a measure of voicing."""
+    pov_scale: float | None
+    """Multiplies it."""
+    pov_offset: float | None
+    """Is then added to it."""
+    add_normalized_log_pitch: bool | None
+    """Give the log pitch, less its mean over the voiced frames nearby."""
+    pitch_scale: float | None
+    """Multiplies it."""
+    normalization_left_context: int | None
+    """Earlier frames in that mean."""
+    normalization_right_context: int | None
+    """Later frames in that mean, which live output waits for."""
+    add_delta_pitch: bool | None
+    """Give the derivative of the log pitch."""
+    delta_window: int | None
+    """Frames on each side that it spans."""
+    delta_pitch_noise_stddev: float | None
+    """Standard deviation of the noise that is added to it."""
+    delta_pitch_scale: float | None
+    """Then multiplies it."""
+    add_raw_log_pitch: bool | None
+    """Give the log pitch itself."""
+    delay: int | None
+    """Begin with this many more copies of the first frame."""
 
 
 class TempoOptions(TypedDict, total=False):
@@ -420,6 +512,10 @@ class SourceOptions(TypedDict, total=False):
     """Seconds by which a segment may end after its recording."""
     allow_truncated: bool | None
     """Keep what can be read of a file that is cut short or damaged, with a warning."""
+    warps: Literal["warn", "apply", "ignore"] | None
+    """What becomes of a data directory's spk2warp, or else utt2warp."""
+    bypass: Literal["flac", "copies", "speed"] | None
+    """The list's commands whose work is done without running them."""
     utt2spk: Text | None
     """File of 'utterance speaker' lines."""
     allow_commands: bool | None
@@ -428,7 +524,11 @@ class SourceOptions(TypedDict, total=False):
     """Leave out utterances of fewer seconds."""
     max_duration: float | None
     """Leave out utterances of more seconds; 0 for no limit."""
+    shard_by: Literal["speaker", "utterance"] | None
+    """What shard deals out."""
     frame_shift: float | None
-    """Milliseconds from one frame to the next, which archives do not record."""
+    """Milliseconds from one frame to the next, which archives do not record; unless set, a data directory's frame_shift counts."""
+    vectors: bool | None
+    """Expect vectors. In text they would otherwise pass for matrices of one row."""
     kind: Text | None
     """What the features are, for the caps: fbank, mfcc or any word."""

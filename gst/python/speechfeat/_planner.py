@@ -83,10 +83,11 @@ class Planner:
     def _lengths(self, epoch: int) -> tuple[Integers, dict[str, str]]:
         if self.job.is_predictable:
             return self.survey.predict(self.job, epoch)
-        # What another project's element does to a length is only known by running it.
+        # What select-voiced or another project's element does to a length is only known by running.
         skipped: dict[str, str] = {}
-        lengths = np.zeros(len(self.survey.durations), np.int64)
-        if len(numbers := np.flatnonzero(self.survey.durations)):
+        durations = np.repeat(self.survey.durations, len(self.job.prefixes))
+        lengths = np.zeros(len(durations), np.int64)
+        if len(numbers := np.flatnonzero(durations)):
             job = replace(self.job, device=-1)
             with closing(Batcher(job, epoch, numbers, [-len(numbers)], skipped)) as run:
                 lengths[numbers] = run.next().lengths
