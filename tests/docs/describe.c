@@ -6,7 +6,7 @@
 /* The properties that several elements have are described once. */
 typedef struct {
     const char *title;
-    const char *elements[14];
+    const char *elements[16];
 } Family;
 
 static const Family families[] = {
