@@ -3,7 +3,6 @@
 #include "gst/system/log.h"
 #include "gst/system/output.h"
 
-#define SUFFIX ".frontend"
 #define HEAD "speechfeat-frontend\t1\t"
 
 char *spf_front_end_describe(const SpfProvenance *line)
@@ -56,7 +55,7 @@ char *spf_front_end_compare(const char *stored, const char *current)
 gboolean spf_front_end_stage(const char *path, const char *digest, const char *description,
                              SpfCommit *commit, GError **error)
 {
-    g_autofree char *location = g_strconcat(path, SUFFIX, NULL);
+    g_autofree char *location = g_strconcat(path, SPF_FRONT_END_SUFFIX, NULL);
     SpfOutput *output = spf_output_open(location, (SpfPatience){0}, error);
     if (!output)
         return FALSE;
@@ -69,7 +68,7 @@ gboolean spf_front_end_stage(const char *path, const char *digest, const char *d
 
 char *spf_front_end_read(const char *path)
 {
-    g_autofree char *location = g_strconcat(path, SUFFIX, NULL);
+    g_autofree char *location = g_strconcat(path, SPF_FRONT_END_SUFFIX, NULL);
     g_autofree char *text = NULL;
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
         !g_file_get_contents(location, &text, NULL, NULL))

@@ -11,6 +11,8 @@ char *spf_front_end_describe(const SpfProvenance *line);
 /* The first thing that differs, as "A, but these features with B"; or NULL. */
 char *spf_front_end_compare(const char *stored, const char *current);
 
+#define SPF_FRONT_END_SUFFIX ".frontend"
+
 /* Writes the file for the statistics at `path`, whose bytes have this SHA-256. */
 gboolean spf_front_end_stage(const char *path, const char *digest, const char *description,
                              SpfCommit *commit, GError **error);

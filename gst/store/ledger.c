@@ -149,6 +149,8 @@ static void close_ledger(gpointer ledger, SpfCommitState state)
     /* The journal is the lock. Without it, the partial output is another job's. */
     if (self->journal)
         close_files(self, state);
+    else
+        self->storage->funcs->close(self->storage, TRUE);
     g_free(self->storage->location);
     g_free(self->storage->stem);
     g_free(self->storage);
@@ -419,9 +421,11 @@ char *spf_ledger_stage(SpfLedger *self, gboolean may_be_empty, SpfCommit *commit
     if (!stage_side_files(self, manifest, commit, warnings, error))
         return NULL;
 
-    self->state = SPF_LEDGER_STAGED;
-    if (storage->stem)
+    if (storage->funcs->stage && !storage->funcs->stage(storage, commit, error))
+        return NULL;
+    if (!storage->funcs->stage && storage->stem)
         spf_commit_add(commit, storage->role, storage->stem);
+    self->state = SPF_LEDGER_STAGED;
     spf_commit_adopt(commit, self, close_ledger);
     return spf_manifest_summary(manifest);
 }

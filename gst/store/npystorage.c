@@ -166,6 +166,15 @@ static gboolean abort_matrix(SpfStorage *storage, const SpfRecord *record, GErro
     return unlinkat(self->staging_fd, self->name, 0) == 0 || throw_write(self, error);
 }
 
+gboolean spf_npy_storage_adopt(SpfStorage *storage, const char *folder, const char *key,
+                               GError **error)
+{
+    g_autofree char *name = spf_npy_file_name(key);
+    g_autofree char *from = g_build_filename(folder, name, NULL);
+    g_autofree char *to = g_build_filename(((NpyStorage *)storage)->staging, name, NULL);
+    return spf_link_or_copy(from, to, error);
+}
+
 static gboolean sync_files(NpyStorage *self)
 {
     if (!self->unsynced)

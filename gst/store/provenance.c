@@ -36,6 +36,14 @@ guint spf_provenance_count(const SpfProvenance *self, const char *element)
     return count;
 }
 
+gint64 spf_provenance_find(const SpfProvenance *self, const char *element, guint first)
+{
+    for (guint i = first; i < self->len; i++)
+        if (g_str_equal(g_array_index(self, SpfRecordedElement, i).element, element))
+            return i;
+    return -1;
+}
+
 const GValue *spf_recorded_value(const SpfRecordedElement *element, const char *name)
 {
     for (guint i = 0; i < element->settings->len; i++) {

@@ -32,6 +32,8 @@ SpfProvenance *spf_provenance_new(void);
 /* Appends an element without settings. The result lasts until the next call. */
 SpfRecordedElement *spf_provenance_add(SpfProvenance *provenance, const char *element);
 guint spf_provenance_count(const SpfProvenance *provenance, const char *element);
+/* The index of the next element of this name, from `first` on; or -1. */
+gint64 spf_provenance_find(const SpfProvenance *provenance, const char *element, guint first);
 /* NULL if it has no such setting. */
 const GValue *spf_recorded_value(const SpfRecordedElement *element, const char *name);
 

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     /* Opens the files, and leaves what an earlier run wrote. The journal is locked by then. */
     gboolean (*open)(SpfStorage *self, SpfPatience patience, GError **error);
-    /* Also called if open() has failed. */
+    /* Also called if open() has failed, or has not been called. */
     void (*close)(SpfStorage *self, gboolean keep_partial);
 
     /* Whether the data of an earlier run's record is there. */
@@ -64,6 +64,8 @@ typedef struct {
     /* For archives. The file that holds a record before the commit; its offset becomes that in the
      * file. */
     const char *(*find)(SpfStorage *self, gint64 *offset);
+    /* Optional. Adds its files to the commit, where they are not the one at its stem. */
+    gboolean (*stage)(SpfStorage *self, SpfCommit *commit, GError **error);
 } SpfStorageFuncs;
 
 /* The head of every storage, which owns its strings. */
@@ -89,3 +91,6 @@ typedef struct {
 /* Neither changes any file. */
 SpfStorage *spf_ark_storage_new(const char *location, const SpfArkOptions *options);
 SpfStorage *spf_npy_storage_new(const char *location, GError **error);
+/* Takes in the finished file of a key from another folder, where it also stays. */
+gboolean spf_npy_storage_adopt(SpfStorage *storage, const char *folder, const char *key,
+                               GError **error);

@@ -9,6 +9,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#define COPY_BYTES (1 << 20)
+
 static gboolean lock(int fd, const char *path, GError **error)
 {
     if (flock(fd, LOCK_EX | LOCK_NB) == 0)
@@ -114,4 +116,30 @@ char *spf_absolute_path(const char *path)
     g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
     g_autofree char *real = realpath(folder, NULL);
     return real ? g_build_filename(real, name, NULL) : g_canonicalize_filename(path, NULL);
+}
+
+static gboolean copy_bytes(const char *from, int to)
+{
+    g_auto(SpfFd) fd = open(from, O_RDONLY | O_CLOEXEC);
+    g_autofree char *block = g_malloc(COPY_BYTES);
+    for (gint64 offset = 0; fd >= 0; offset += COPY_BYTES) {
+        const gssize count = spf_read_at(fd, block, COPY_BYTES, offset);
+        if (count < 0 || !spf_write_at(to, block, count, offset))
+            break;
+        if (count < COPY_BYTES)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean spf_link_or_copy(const char *from, const char *to, GError **error)
+{
+    if (unlink(to) != 0 && errno != ENOENT)
+        return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot remove '%s'", to);
+    if (from && link(from, to) == 0)
+        return TRUE;
+    g_auto(SpfFd) fd = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0 || (from && !copy_bytes(from, fd)) || fdatasync(fd) != 0)
+        return spf_throw_errno(error, SPF_ERROR_WRITE, "cannot write '%s'", to);
+    return TRUE;
 }

@@ -28,3 +28,6 @@ gboolean spf_overwrites(const char *output, const char *path, gboolean by_name);
 int spf_mode_of(const char *path);
 /* The path from the root. Links are followed in its folder, if that exists, but not at its end. */
 char *spf_absolute_path(const char *path);
+/* Gives a synced file a second name, in place of any file there; or else makes a synced copy. With
+ * `from` as NULL, it makes an empty file. */
+gboolean spf_link_or_copy(const char *from, const char *to, GError **error);

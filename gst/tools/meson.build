@@ -6,12 +6,11 @@ endif
 sharding_dir = get_option('datadir') / 'speechfeat' / 'sharding'
 install_data(
   'sharding/__main__.py',
-  'sharding/commit.py',
   'sharding/line.py',
-  'sharding/merge.py',
+  'sharding/merger.py',
   'sharding/plan.py',
+  'sharding/progress.py',
   'sharding/runners.py',
-  'sharding/stats.py',
   'sharding/task.py',
   install_dir: sharding_dir,
   install_tag: 'runtime')
@@ -25,4 +24,5 @@ configure_file(input: 'cluster', output: 'speechfeat-cluster',
   install_mode: 'rwxr-xr-x',
   install_tag: 'runtime')
 
+subdir('merge')
 subdir('recipe')

@@ -21,7 +21,7 @@ foreach name : [
 ]
   test(name, python,
     args: pytest_args + files('test_@0@.py'.format(name)),
-    depends: [plugin, libav_module, faults, machine, cuda_standin_module],
+    depends: [plugin, libav_module, speechfeat_merge, faults, machine, cuda_standin_module],
     env: test_env,
     suite: 'corpora',
     timeout: 900)

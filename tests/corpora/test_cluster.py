@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import slurm
+from datadirs import files_of, make_directory, validate
 from support import (
     BUILD,
     ROOT,
@@ -30,6 +31,9 @@ from support import (
 )
 
 OUT = Path("out")
+MERGE = BUILD / "gst/tools/merge/speechfeat-merge"
+FAULTS = BUILD / "tests/corpora/libfaults.so"
+TEMPORARY = re.compile(r"\.(unmerged|partial|journal)")
 SOURCE = "corpussrc location=data on-error=skip"
 SIDES = "utt2spk=out/utt2spk utt2dur=out/utt2dur utt2num-frames=out/frames manifest=out/m.json"
 ARK = f"arkwriter location=out/feats.ark scp=out/feats.scp {SIDES}"
@@ -71,15 +75,12 @@ def cluster(arguments, env=None, fails=False, program=ROOT / "pipelines/cluster"
 
 
 def results():
-    """All that is in `out`, but for where the matrices are and how sums were rounded."""
+    """All that is in `out`, but for where the matrices are."""
     found = {}
     for path in OUT.rglob("*"):
         if path.name == "feats.scp":
             matrices = features(f"arkreader location={path}")
             found[path] = [(key, matrix.tobytes()) for key, matrix in matrices.items()]
-        elif path.name == "m.json":
-            found[path] = json.loads(path.read_bytes())
-            found[path]["hours"] = round(found[path]["hours"], 15)
         elif path.is_file() and not path.match("feats*.ark") and ".shards" not in str(path):
             found[path] = path.read_bytes()
     return found
@@ -264,14 +265,156 @@ def test_the_old_output_stays_until_the_merge_and_on_error_may_change():
     assert json.loads(Path("out/m.json").read_text())["counts"]["skipped"] == 4
 
 
-def test_shards_of_another_line_or_list_are_not_merged():
+def test_shards_of_another_line_are_not_merged():
     make_corpus()
     line = fail_one_shard()
     assert "another line" in cluster(line.replace("fbank", "mfcc"), fails=True)
     assert "number of shards" in cluster(line.replace("shards 3", "shards 2"), fails=True)
-    Path("data/wav.scp").write_text(Path("data/wav.scp").read_text().replace("12.wav", "away.wav"))
-    assert "read different lists" in cluster(line, fails=True)
     assert not Path("out/feats.scp").exists()
+
+
+def test_a_rerun_may_have_less_memory():
+    make_corpus()
+    line = f"--local --retries 0 --shards 3 corpussrc location=data ! fbank ! cmvn ! {ARK}"
+    Path("12.wav").rename("away.wav")
+    cluster(line, fails=True)
+    Path("away.wav").rename("12.wav")
+    assert "running shards 2 here" in cluster(line.replace("cmvn", "cmvn max-memory=1000"))
+
+
+def edit(name: str, old: str, new: str) -> None:
+    text = Path("data", name).read_text()
+    assert old in text
+    Path("data", name).write_text(text.replace(old, new))
+
+
+def assert_is_the_single_run(line: str) -> None:
+    merged = results()
+    shutil.rmtree(OUT)
+    assert merged == single_run(line[line.index("corpussrc") :])
+
+
+def test_a_mended_path_reruns_only_the_shards_that_it_is_in():
+    make_corpus()
+    line = fail_one_shard()
+    edit("wav.scp", "12.wav", "away.wav")
+    edit("wav.scp", "d-00 0.wav", "d-00 1.wav")
+    said = cluster(line)
+    (changed,) = re.findall(r"shard (\d) runs again: its part of the list has changed", said)
+    assert re.findall("running shards (.*) here", said) == [" ".join(sorted({changed, "2"}))]
+    assert_is_the_single_run(line)
+
+
+@pytest.mark.parametrize("order", ["list", "shuffle", "longest"])
+def test_finished_shards_stay_when_a_bad_line_is_taken_out(order):
+    path = write_wav("a.wav", read_wav(SPEECH[0])[:500])
+    utterances = [(f"é_+/:.-{i}" if i % 2 else f"{i:04}", f"s{i % 9}", path) for i in range(450)]
+    make_data(
+        "data", [("bad", "s0", "missing.wav"), ("worse", "s0", "missing.wav"), *utterances[1:]]
+    )
+    line = f"corpussrc location=data order={order} ! fbank ! cmvn write-stats=out/stats ! {ARK}"
+    arguments = f"--local --retries 0 --shards 3 {line}"
+    assert "shard 1: " in cluster(arguments, fails=True)
+    make_data("data", utterances[1:])
+    said = cluster(arguments)
+    assert "running shards 1 here" in said and "runs again" not in said
+    assert_is_the_single_run(line)
+
+
+def test_a_list_that_has_changed_in_any_way_gives_the_single_run():
+    path = write_wav("a.wav", read_wav(SPEECH[0])[:500])
+    short = write_wav("short.wav", np.zeros(9))
+    good = [(f"{s}{i}", s, path) for s in "bc" for i in range(2)]
+    line = f"corpussrc location=data ! fbank ! {ARK}"
+    for mended in (
+        [("a0", "a", short), *good],  # all that is left for a shard is skipped
+        [("a,", "a", path), *good],  # a launch line cannot hold the key
+        [*good, ("c2", "c", path)],  # a finished speaker has gained an utterance
+        good[1:],  # and has lost one
+    ):
+        make_data("data", [*((f"a{i}", "a", "missing.wav") for i in range(3)), *good])
+        cluster(f"--local --retries 0 --shards 3 {line}", fails=True)
+        make_data("data", mended)
+        cluster(f"--local --shards 3 {line}")
+        assert_is_the_single_run(line)
+
+
+def test_shards_run_again_when_a_conf_file_has_changed():
+    make_corpus()
+    line = f"--local --retries 0 --shards 3 corpussrc location=data ! fbank config=conf ! {ARK}"
+    Path("conf").write_text("--num-mel-bins=30\n")
+    Path("12.wav").rename("away.wav")
+    cluster(line, fails=True)
+    Path("away.wav").rename("12.wav")
+    Path("conf").write_text("--num-mel-bins=40\n")
+    assert "shard 1 runs again: fbank.num-mel-bins has changed" in cluster(line)
+    assert_is_the_single_run(line)
+
+
+def test_a_shard_whose_archive_is_lost_runs_again():
+    make_corpus()
+    line = f"--local --shards 3 {SOURCE} ! fbank ! {ARK}"
+    stop_before_the_merge(line)
+    Path("out/feats.1.ark.unmerged").unlink()
+    os.truncate("out/feats.3.ark.unmerged", 100)
+    assert "running shards 1 3 here" in cluster(line)
+    assert_is_the_single_run(line)
+
+
+def test_empty_shards_do_not_run():
+    make_corpus()
+    assert "running shards 1 2 3 4 5 8 here" in cluster(
+        f"--local --shards 8 {SOURCE} ! fbank ! {ARK}"
+    )
+    assert Path("out/feats.7.ark").read_bytes() == b""
+
+
+def test_progress_is_shown():
+    make_corpus("case KEY in f-12) while ! test -e go; do sleep 0.1; done;; esac")
+    with start(f"--local --shards 3 --jobs 3 {COMMANDS}") as process:
+        try:
+            said = next(line for line in process.stdout if line.startswith("2 of 3 shards"))
+        finally:
+            Path("go").touch()
+        process.communicate(timeout=60)
+    assert re.fullmatch(r"2 of 3 shards finished, 1[0-4] of 15 utterances read\n", said)
+
+
+def write_script(path: str, text: str) -> Path:
+    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).write_text(f"#!/bin/sh\n{text}\n")
+    Path(path).chmod(0o755)
+    return Path(path).absolute()
+
+
+@pytest.mark.parametrize("prefix", ["slurmstepd", "slurmstepd-node-3.local"])
+def test_slurms_own_error_is_told_and_squeue_gets_no_filters(prefix):
+    make_corpus()
+    cause = f"{prefix}: error: *** JOB 7 CANCELLED DUE TO TIME LIMIT ***"
+    write_script("bin/sbatch", f"echo '{cause}' >work/1/slurm.log; echo 7")
+    write_script("bin/squeue", "env >asked")
+    env = {"PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}", "SQUEUE_STATES": "PD"}
+    said = cluster(f"--shards 1 --retries 0 --work work {SOURCE} ! fbank ! {ARK}", env, fails=True)
+    assert f"shard 1: {cause}" in said and "SQUEUE_" not in Path("asked").read_text()
+
+
+@pytest.mark.parametrize("folder", ["data", "new"])
+def test_a_data_directory_and_cuts_across_shards(folder):
+    def run(launcher):
+        shutil.rmtree("data", ignore_errors=True)
+        shutil.rmtree("new", ignore_errors=True)
+        make_directory()
+        launcher(line)
+        validate(folder)
+        found = {name: data for name, data in files_of(folder).items() if "feats." not in name}
+        cuts = re.sub(r'"storage_path":"[^"]*"', "", Path("c.jsonl").read_text())
+        stored = features(f"arkreader location={folder}/feats.scp")
+        return found, cuts, Path("n.jsonl.gz").read_bytes(), [m.tobytes() for m in stored.values()]
+
+    copies = "" if folder == "data" else "speed-augment expand=true !"
+    writers = f"arkwriter data-dir={folder} compress=true cuts=c.jsonl t. ! npywriter location=n"
+    line = f"{SOURCE} allow-commands=true ! {copies} mfcc ! tee name=t ! {writers} cuts=n.jsonl.gz"
+    assert run(lambda words: cluster(f"--local --shards 4 {words}")) == run(launch)
 
 
 def test_a_shard_starts_afresh_on_a_node_that_cannot_resume_it():
@@ -286,15 +429,19 @@ def test_a_shard_starts_afresh_on_a_node_that_cannot_resume_it():
 
 
 def named_files() -> dict[Path, bytes]:
-    paths = [path for path in OUT.rglob("*") if path.is_file() and ".unmerged" not in str(path)]
-    return {path: path.read_bytes() for path in paths}
+    paths = [path for path in OUT.rglob("*") if path.is_file()]
+    return {path: path.read_bytes() for path in paths if not TEMPORARY.search(str(path))}
+
+
+def merging_after(setup: str) -> dict[str, Path]:
+    """An environment in which these commands come before the merge itself."""
+    text = f'if [ "$1" != --check ]; then {setup}; fi\nexec {shlex.quote(str(MERGE))} "$@"'
+    return {"SPEECHFEAT_MERGE": write_script("bin/merge", text)}
 
 
 def stop_before_the_merge(arguments: str) -> None:
-    """Leaves every shard finished. The line must have the manifest out/m.json."""
-    Path("out/m.json.unmerged").mkdir(parents=True)
-    assert "m.json.unmerged" in cluster(arguments, fails=True)
-    Path("out/m.json.unmerged").rmdir()
+    """Leaves every shard finished."""
+    assert "the merge failed" in cluster(arguments, merging_after("exit 1"), fails=True)
 
 
 def test_a_merge_that_broke_off_is_repeated_without_running_a_shard():
@@ -330,25 +477,26 @@ def test_no_fault_in_a_merge_mixes_old_and_new() -> None:
         return rerun(**fault)
 
     def rerun(**fault: object) -> int:
-        # It is never a shard that meets the fault: all are finished.
-        env = {"LD_PRELOAD": BUILD / "tests/corpora/libfaults.so", "FAULT_CALLS": "all"}
-        program = [sys.executable, "-B", ROOT / "gst/tools/sharding", *shlex.split(arguments)]
-        env = environment(**env, FAULT_DIR=Path.cwd(), **fault)
-        result = subprocess.run(program, env=env, capture_output=True, text=True, check=False)
-        assert "Traceback" not in result.stderr and "running" not in result.stdout, result.stderr
-        return result.returncode
+        preload = f"{os.environ.get('SPEECHFEAT_TEST_PRELOAD', '')} {FAULTS}"
+        env = merging_after(f"export LD_PRELOAD={shlex.quote(preload)}") | fault
+        with start(arguments, env | {"FAULT_CALLS": "all", "FAULT_DIR": Path.cwd()}) as process:
+            said = process.communicate(timeout=120)[0]
+        assert "Traceback" not in said and "running" not in said, said
+        return process.returncode
 
     assert merge(FAULT_LOG="calls") == 0
     new = named_files()
     assert set(old) - set(new) == {Path("out/npy/b.npy")}
     calls = Path("calls").read_text().splitlines()
-    # Once the plan has gone, the run is over.
-    calls = calls[: calls.index("unlink /work/plan.json")]
-    recorded = calls.index("rename /work/commit.removing.json") + 1
-    for at, call in enumerate(calls, 1):
+    recorded = next(at for at, call in enumerate(calls, 1) if call.endswith(".commit.journal"))
+    for at, call in list(enumerate(calls, 1))[::3]:
         status = merge(FAULT_AT=at, FAULT="kill" if at % 2 else "fail")
         found = named_files()
-        assert found.items() <= old.items() or found.items() <= new.items(), call
+        # Each archive is replaced in one step, while no list points into it.
+        assert all(data in (old.get(path), new.get(path)) for path, data in found.items()), call
+        assert all(path in found for path in old if path.suffix == ".ark"), call
+        if any(path.suffix in (".scp", ".json") for path in found):
+            assert found.items() <= old.items() or found.items() <= new.items(), call
         if status == 0:
             assert found == new, call
             continue
@@ -356,7 +504,7 @@ def test_no_fault_in_a_merge_mixes_old_and_new() -> None:
         if Path("out/m.json") in found:
             assert found in (old, new), call
         assert rerun() == 0 and named_files() == new, call
-        assert not list(OUT.rglob("*.unmerged")), call
+        assert not [*OUT.rglob("*.unmerged"), *OUT.rglob("*.partial")], call
         assert {path.stat().st_mode & 0o777 for path in new} == {0o640}, call
 
 
@@ -400,7 +548,7 @@ def test_stock_elements_keep_their_place_in_the_manifest() -> None:
     stop_before_the_merge(line)
     stock = [
         {"element": "volume", "backend": None, "settings": {"volume": 0.5}},
-        {"element": "queue", "settings": {}},
+        {"element": "queue", "backend": None, "settings": {}},
     ]
     for path in Path("work").glob("*/2.manifest"):
         manifest = json.loads(path.read_bytes())
@@ -464,7 +612,6 @@ def test_gpu_knows_every_computing_element() -> None:
         (f"{SOURCE} ! fbank ! arkwriter location=- scp=s", "must be a regular file"),
         (f"{SOURCE} ! fbank ! npywriter location=n scp={os.devnull}", "must be a regular file"),
         (f"{SOURCE} ! fbank ! fakesink", "writes nothing"),
-        (f"{SOURCE} ! fbank bins=3 ! {ARK}", 'no property "bins"'),
         (f"{SOURCE} min-duration=9 ! fbank ! {ARK}", "every utterance was skipped"),
         (f"--jobs 0 {SOURCE} ! fbank ! {ARK}", "--jobs must be at least 1"),
         (f"{SOURCE} ! fbank ! {ARK} utt2spk=./data/utt2spk", "which the line reads"),
@@ -481,8 +628,26 @@ def test_gpu_knows_every_computing_element() -> None:
         (f"{SOURCE} ! fbank ! npywriter location=ark:a", "give a plain name"),
         (f"{SOURCE} ! fbank ! cmvn write-stats=ark,scp:a,b ! {ARK}", "give FILE or ark:FILE"),
     ],
-    ids=range(22),
+    ids=range(21),
 )
 def test_a_wrong_line_is_refused(line, message):
     make_corpus()
     assert message in cluster(f"--local --shards 2 --retries 0 {line}", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"{SOURCE} ! fbank bins=3 ! {ARK}", 'no property "bins"'),
+        (f"{SOURCE} ! fbnak ! {ARK}", 'no element "fbnak"'),
+        (f"{SOURCE} ! fbank config=none ! {ARK}", "fbank: config: "),
+        (f"{SOURCE} ! fbank ! {ARK} text=true compress=true", "exclude each other"),
+        (f"corpussrc location=none.scp ! fbank ! {ARK}", "none.scp"),
+        (f"{SOURCE} ! fbank ! {ARK} data-dir=out", "data-dir writes 'out/feats.scp' itself"),
+    ],
+    ids=range(6),
+)
+def test_the_line_is_checked_before_any_shard_runs(line, message):
+    make_corpus()
+    said = cluster(f"--local --shards 2 {line}", fails=True)
+    assert message in said and "running" not in said

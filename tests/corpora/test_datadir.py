@@ -1,5 +1,6 @@
 """arkwriter data-dir=DIR writes a complete Kaldi data directory."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -258,7 +259,10 @@ def test_after_any_fault_a_resumed_run_gives_the_same_directory():
     def run(**fault):
         shutil.rmtree("data", ignore_errors=True)
         shutil.copytree("saved", "data")
-        env = {"LD_PRELOAD": BUILD / "tests/corpora/libfaults.so", "FAULT_DIR": Path.cwd() / "data"}
+        preload = (
+            f"{os.environ.get('SPEECHFEAT_TEST_PRELOAD', '')} {BUILD}/tests/corpora/libfaults.so"
+        )
+        env = {"LD_PRELOAD": preload, "FAULT_DIR": Path.cwd() / "data"}
         return attempt(line, env | fault).returncode
 
     assert run(FAULT_LOG="calls") == 0

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from make import BROKEN, FRONT, LINE, LOADER, PLAIN_C, WHOLE, make_corpus
+from make import BROKEN, FRONT, LINE, LOADER, PLAIN_C, WHOLE, make_corpus, run_shards
 from support import BUILD, ROOT, assert_same, features, launch, read_ark, refuse
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/loader.json"))
@@ -56,6 +56,26 @@ def test_a_broken_run_is_resumed(kind):
     else:
         got = {path.stem: np.load(path) for path in sorted(Path("npy/f").iterdir())}
     assert_same(got, read_ark("whole/f.ark"), ROUNDING)
+
+
+def test_a_cluster_run_is_completed():
+    Path("0.wav").unlink()
+    result = run_shards(ROOT / "pipelines/cluster")
+    assert result.returncode == 0 and "running shards 3 here" in result.stdout, result.stderr
+    expected = read_ark("whole/f.ark")
+    assert_same(features("arkreader location=sharded/f.scp"), expected, ROUNDING)
+    arrays = {path.stem: np.load(path) for path in sorted(Path("sharded/npy").iterdir())}
+    assert_same(arrays, expected, ROUNDING)
+    assert_same(read_ark("sharded/cmvn.ark"), read_ark("whole/cmvn.ark"), 100 * ROUNDING)
+    merged, whole = (json.loads(Path(name, "f.json").read_text()) for name in ("sharded", "whole"))
+    assert (merged["counts"], merged["frames"]) == (whole["counts"], whole["frames"])
+    assert merged["hours"] == pytest.approx(whole["hours"], rel=1e-12)
+
+
+def test_a_cluster_run_whose_merge_had_moved_an_archive_is_completed():
+    Path("sharded/f.1.ark.unmerged").replace("sharded/f.1.ark")
+    assert "running shards 1 3 here" in run_shards(ROOT / "pipelines/cluster").stdout
+    assert_same(features("arkreader location=sharded/f.scp"), read_ark("whole/f.ark"), ROUNDING)
 
 
 def test_a_broken_run_is_not_resumed_with_an_option_that_came_later():

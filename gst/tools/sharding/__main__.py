@@ -8,11 +8,22 @@ import argparse
 import shutil
 import signal
 import sys
+from collections import Counter
 from pathlib import Path
 
-from line import Failure, ask_for_gpu, check, check_clashes, outputs, parse, remove_specifiers
-from merge import merge
+from line import (
+    Failure,
+    add_default_location,
+    ask_for_gpu,
+    check,
+    check_clashes,
+    outputs,
+    parse,
+    remove_specifiers,
+)
+from merger import Survey, merge, survey
 from plan import Plan, locked
+from progress import Progress, cause_of_failure
 from runners import run_locally, run_on_slurm
 
 PROGRAM = "speechfeat-cluster"
@@ -48,6 +59,7 @@ def parse_arguments() -> argparse.Namespace:
 def make_plan(arguments: argparse.Namespace) -> Plan:
     elements = parse(arguments.line)
     for element in elements:
+        add_default_location(element)
         remove_specifiers(element)
     check(elements)
     check_clashes(elements, arguments.shards)
@@ -58,37 +70,33 @@ def make_plan(arguments: argparse.Namespace) -> Plan:
     return Plan(arguments.work or Path(f"{output}.shards"), arguments.shards, elements)
 
 
-def cause_of_failure(plan: Plan, shard: int) -> str:
-    """Slurm's own log comes first: it tells of time and memory limits."""
-    for path in (plan.folder(shard) / "slurm.log", plan.folder(shard) / "log"):
-        lines = path.read_text(errors="replace").splitlines() if path.exists() else []
-        for line in lines:
-            if line.startswith(("ERROR", "WARNING: erroneous", "slurmstepd: error")):
-                return f"{line} ({path})"
-    return f"it did not finish; see {plan.folder(shard)}"
+def run_round(plan: Plan, state: Survey, arguments: argparse.Namespace) -> None:
+    local = arguments.local or not shutil.which("sbatch")
+    options = (["--gres=gpu:1"] if arguments.gpu else []) + arguments.sbatch
+    for shard in state.waiting:
+        for name in ("log", "slurm.log"):
+            (plan.folder(shard) / name).unlink(missing_ok=True)
+    numbers = " ".join(map(str, state.waiting))
+    print(f"running shards {numbers} {'here' if local else 'on Slurm'}", flush=True)
+    show = Progress(plan, state).show
+    if local:
+        run_locally(plan, state.waiting, arguments.jobs, show)
+    else:
+        run_on_slurm(plan, state.waiting, arguments.jobs, options, show)
+    for shard in state.waiting:
+        if not plan.is_done(shard):
+            print(f"shard {shard}: {cause_of_failure(plan, shard)}", file=sys.stderr)
 
 
 def run_shards(plan: Plan, arguments: argparse.Namespace) -> None:
-    local = arguments.local or not shutil.which("sbatch")
-    options = (["--gres=gpu:1"] if arguments.gpu else []) + arguments.sbatch
-    shards = plan.unfinished()
-    for _ in range(1 + arguments.retries):
-        if not shards:
-            return
-        for shard in shards:
-            for name in ("log", "slurm.log"):
-                (plan.folder(shard) / name).unlink(missing_ok=True)
-        numbers = " ".join(map(str, shards))
-        print(f"running shards {numbers} {'here' if local else 'on Slurm'}", flush=True)
-        if local:
-            run_locally(plan, shards, arguments.jobs)
-        else:
-            run_on_slurm(plan, shards, arguments.jobs, options)
-        shards = plan.unfinished()
-        for shard in shards:
-            print(f"shard {shard}: {cause_of_failure(plan, shard)}", file=sys.stderr)
-    if shards:
-        raise Failure(f"{len(shards)} of {plan.count} shards failed; the same command reruns them")
+    runs: Counter[int] = Counter()
+    while (state := survey(plan)).waiting:
+        if any(runs[shard] > arguments.retries for shard in state.waiting):
+            raise Failure(
+                f"{len(state.waiting)} of {plan.count} shards failed; the same command reruns them"
+            )
+        runs.update(state.waiting)
+        run_round(plan, state, arguments)
 
 
 def main() -> None:
@@ -98,11 +106,9 @@ def main() -> None:
     with locked(plan.work / "lock", wait=False):
         plan.begin()
         run_shards(plan, arguments)
-        counts = merge(plan)["counts"]
+        summary = merge(plan)
         plan.end()
-    print(
-        f"merged {plan.count} shards: {counts['written']} utterances, skipped {counts['skipped']}"
-    )
+    print(summary)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 SOURCES = ("corpussrc", "arkreader")
 WRITERS = ("arkwriter", "npywriter")
 LISTS = ("scp", "utt2num-frames", "utt2dur", "utt2spk")
+WRITTEN = ("location", "manifest", "cuts", "data-dir", "keep-journal", *LISTS)
 COMPUTING = (
     *("fbank", "mfcc", "cmvn", "deltas", "splice", "waveform"),
     *("crop-augment", "noise-augment", "reverb-augment"),
@@ -55,8 +56,13 @@ def unparse(elements: list[Element]) -> list[str]:
 
 def outputs(element: Element) -> dict[str, str]:
     """The properties that name what an element writes."""
-    names = ("location", "manifest", *LISTS) if element.name in WRITERS else ("write-stats",)
+    names = WRITTEN if element.name in WRITERS else ("write-stats",)
     return {name: element.settings[name] for name in names if name in element.settings}
+
+
+def add_default_location(element: Element) -> None:
+    if element.name == "arkwriter" and (folder := element.settings.get("data-dir")):
+        element.settings.setdefault("location", f"{folder.rstrip('/')}/data/feats.ark")
 
 
 def archive_of(element: Element, shard: int) -> Path:
@@ -144,6 +150,8 @@ def check_clashes(elements: list[Element], shards: int) -> None:
             paths = [Path(value)]
             if (element.name, name) == ("arkwriter", "location"):
                 paths = [archive_of(element, shard) for shard in range(1, shards + 1)]
+            elif name == "data-dir":
+                continue  # it may be the input's own
             for path in paths:
                 if path.exists() and any(map(path.samefile, read)):
                     raise Failure(
@@ -165,11 +173,13 @@ def check(elements: list[Element]) -> None:
     for element in elements:
         if element.name in WRITERS and "location" not in element.settings:
             raise Failure(f"{element.name} needs a location")
-        if element.name == "arkwriter" and "scp" not in element.settings:
-            raise Failure("arkwriter needs scp=FILE, which lists the archives of all shards")
+        if element.name == "arkwriter" and not {"scp", "data-dir", "cuts"} & set(element.settings):
+            raise Failure(
+                "arkwriter needs scp=FILE, data-dir or cuts, to list all shards' archives"
+            )
         for name, value in outputs(element).items():
             path = Path(value)
-            is_folder = (element.name, name) == ("npywriter", "location")
+            is_folder = name == "data-dir" or (element.name, name) == ("npywriter", "location")
             if value == "-" or (path.exists() and not is_folder and not path.is_file()):
                 raise Failure(f"{name}={value} must be a regular file")
     if not any(map(outputs, elements)):

@@ -5,6 +5,7 @@ import errno
 import fcntl
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +14,13 @@ from typing import BinaryIO
 from line import WRITERS, Element, Failure, archive_of, outputs, parse, unparse
 
 # These leave finished work as it is, so a rerun may change them.
-MAY_CHANGE = ("on-error", "allow-commands", "threads", "resume", "device")
+MAY_CHANGE = (
+    *("on-error", "allow-commands", "allow-truncated", "resume", "sync-interval"),
+    *("threads", "device", "max-memory", "max-device-memory"),
+)
 # A finished file has this ending until the merge gives it its name.
 UNMERGED = ".unmerged"
+KEYS_IN_A_WORD = 100
 
 
 @contextlib.contextmanager
@@ -44,7 +49,7 @@ def locked(path: Path, wait: bool) -> Iterator[None]:
 
 @dataclass
 class Plan:
-    """`work` has plan.json, a commit's record, and for each shard a folder of log and lists."""
+    """`work` has plan.json and a folder for each shard, which gst/tools/merge/job.h describes."""
 
     work: Path
     count: int
@@ -66,16 +71,12 @@ class Plan:
         for shard in self.shards:
             self.folder(shard).mkdir(exist_ok=True)
         if not (self.work / "plan.json").exists():
-            for marker in [*self.work.glob("commit.*.json"), *self.work.glob("*/done")]:
-                marker.unlink()
+            self.clear()
         elif Plan.load(self.work).identity() != self.identity() and any(self.work.glob("*/done")):
             raise Failure(
                 f"'{self.work}' holds an unfinished run of another line or number of shards; "
                 "remove it to start afresh"
             )
-        for element in self.elements:
-            for path in outputs(element).values():
-                Path(path).parent.mkdir(parents=True, exist_ok=True)
         stored = {"format_version": 1, "shards": self.count, "line": unparse(self.elements)}
         with replacing(self.work / "plan.json") as file:
             file.write(json.dumps(stored, indent=2).encode() + b"\n")
@@ -83,8 +84,19 @@ class Plan:
     def end(self) -> None:
         """The next run starts afresh, as a single one does: its input may have changed."""
         (self.work / "plan.json").unlink()
-        for record in self.work.glob("commit.*.json"):
-            record.unlink()
+        self.clear()
+
+    def clear(self) -> None:
+        """Removes what the shards of a run that is over have left, but for their logs."""
+        for pattern in ("merged", "no-keys", "*/done", "*/keys", "*/part.*", "*/*.keep-journal"):
+            for path in self.work.glob(pattern):
+                path.unlink()
+        for place, element in enumerate(self.elements):
+            for shard in self.shards:
+                if element.name == "arkwriter":
+                    self.file(shard, place, "location").unlink(missing_ok=True)
+                elif element.name == "npywriter":
+                    shutil.rmtree(self.file(shard, place, "location"), ignore_errors=True)
 
     def identity(self) -> object:
         """What a rerun must share with the run that it continues."""
@@ -96,12 +108,6 @@ class Plan:
     @property
     def shards(self) -> range:
         return range(1, self.count + 1)
-
-    @property
-    def writers(self) -> list[int]:
-        """Places in the line. Without a writer the fakesink counts, which shard_line() replaces."""
-        places = [i for i, element in enumerate(self.elements) if element.name in WRITERS]
-        return places or [len(self.elements) - 1]
 
     def folder(self, shard: int) -> Path:
         return self.work / str(shard)
@@ -117,26 +123,42 @@ class Plan:
             return Path(f"{path.resolve() if path.is_symlink() else path}{UNMERGED}")
         return self.folder(shard) / f"{place}.{name}"
 
-    def unfinished(self) -> list[int]:
+    def is_done(self, shard: int) -> bool:
         # Listing a folder makes NFS look again, where a test for one name may be cached.
-        return [s for s in self.shards if all(p.name != "done" for p in self.folder(s).iterdir())]
+        return any(path.name == "done" for path in self.folder(shard).iterdir())
+
+    def with_a_writer(self) -> list[Element]:
+        """Only a writer accounts for every key, so one takes the place of a last fakesink."""
+        if any(element.name in WRITERS for element in self.elements):
+            return self.elements
+        writer = Element("arkwriter", {"location": os.devnull}, self.elements[-1].linked)
+        return [*self.elements[:-1], writer]
 
     def shard_line(self, shard: int, resume: bool) -> list[str]:
         elements = []
-        for place, element in enumerate(self.elements):
-            names = list(outputs(element))
-            if place in self.writers:
-                names += ["manifest", "utt2num-frames"]
-            if element.name == "npywriter":
-                names += ["scp"]
-            files = {name: str(self.file(shard, place, name)) for name in names}
-            changed = Element(element.name, element.settings | files, element.linked)
+        for place, element in enumerate(self.with_a_writer()):
+            settings = {k: v for k, v in element.settings.items() if k not in outputs(element)}
+            names = [name for name in outputs(element) if name in ("location", "write-stats")]
             if element.name in WRITERS:
-                changed.settings["resume"] = str(resume).lower()
-            elif place in self.writers:
-                # Only a manifest tells whether all shards read the same list.
-                changed = Element("arkwriter", files | {"location": os.devnull}, element.linked)
-            elements.append(changed)
-        elements[0].settings["shard"] = f"{shard}/{self.count}"
+                names += ["manifest", "keep-journal"]
+                settings["resume"] = str(resume).lower()
+            settings |= {name: str(self.file(shard, place, name)) for name in names}
+            if element.name != self.elements[place].name:
+                settings |= {"location": os.devnull, "resume": "false"}
+            elements.append(Element(element.name, settings, element.linked))
         elements[0].settings["write-order"] = str(self.file(shard, 0, "write-order"))
-        return unparse(elements)
+        source, *rest = unparse(elements)
+        return [source, *self.part(shard), *rest]
+
+    def part(self, shard: int) -> list[str]:
+        """The words that choose a shard's utterances. speechfeat-merge may have listed its keys."""
+        listed = self.folder(shard) / "keys"
+        if not listed.exists():
+            return [f"shard={shard}/{self.count}"]
+        # Linux limits the length of a word. GStreamer joins words with spaces, which are escaped.
+        keys = [f'"{os.fsdecode(key)}"' for key in listed.read_bytes().split(b"\n")[:-1]]
+        words = [
+            ",".join(keys[i : i + KEYS_IN_A_WORD]) for i in range(0, len(keys), KEYS_IN_A_WORD)
+        ]
+        words[0] = f"keys=<{words[0]}"
+        return [*(f"{word},\\" for word in words[:-1]), f"{words[-1]}>"]

@@ -1,10 +1,14 @@
-"""Running shards, here or as a Slurm job array. Both return once every task has ended."""
+"""Running shards, here or as a Slurm job array. Both return once every task has ended.
+
+Meanwhile they call `show` again and again.
+"""
 
 import os
 import shlex
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from line import Failure
@@ -15,7 +19,7 @@ LONGEST_POLL = 15  # seconds
 MOST_FAILED_POLLS = 20
 
 
-def run_locally(plan: Plan, shards: list[int], jobs: int | None) -> None:
+def run_locally(plan: Plan, shards: list[int], jobs: int | None, show: Callable[[], None]) -> None:
     waiting = shards[::-1]
     running: list[subprocess.Popen[bytes]] = []
     try:
@@ -23,6 +27,7 @@ def run_locally(plan: Plan, shards: list[int], jobs: int | None) -> None:
             while waiting and len(running) < (jobs or len(os.sched_getaffinity(0))):
                 running.append(subprocess.Popen([*TASK, str(plan.work), str(waiting.pop())]))
             time.sleep(0.02)
+            show()
             running = [task for task in running if task.poll() is None]
     finally:
         for task in running:
@@ -31,18 +36,21 @@ def run_locally(plan: Plan, shards: list[int], jobs: int | None) -> None:
 
 
 def call(*command: str) -> subprocess.CompletedProcess[str]:
+    # The user's filters would hide our job from squeue, and from scancel.
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
     return subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+        command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
     )
 
 
-def wait_for(job: list[str]) -> None:
+def wait_for(job: list[str], show: Callable[[], None]) -> None:
     """Polls at a falling rate: short jobs end promptly, and long ones spare the controller."""
     pause, failures = 0.2, 0
     while True:
         time.sleep(pause)
         pause = min(1.2 * pause, LONGEST_POLL)
-        queue = call("squeue", "--noheader", "--format=%i", "--jobs", *job)
+        show()
+        queue = call("squeue", "--all", "--noheader", "--format=%i", "--jobs", *job)
         if "Invalid job id" in queue.stderr or not (queue.returncode or queue.stdout.strip()):
             return
         failures = failures + 1 if queue.returncode else 0
@@ -50,7 +58,9 @@ def wait_for(job: list[str]) -> None:
             raise Failure(f"job {job[0]} cannot be followed: {queue.stderr.strip()}")
 
 
-def run_on_slurm(plan: Plan, shards: list[int], jobs: int | None, options: list[str]) -> None:
+def run_on_slurm(
+    plan: Plan, shards: list[int], jobs: int | None, options: list[str], show: Callable[[], None]
+) -> None:
     submitted = call(
         "sbatch",
         "--job-name=speechfeat",
@@ -67,7 +77,7 @@ def run_on_slurm(plan: Plan, shards: list[int], jobs: int | None, options: list[
     job = [number, f"--clusters={cluster}"] if cluster else [number]
     try:
         print(f"submitted job {number}", flush=True)
-        wait_for(job)
+        wait_for(job, show)
     except KeyboardInterrupt:
         call("scancel", *job)
         raise

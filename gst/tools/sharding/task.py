@@ -8,6 +8,8 @@ from pathlib import Path
 
 from plan import Plan, locked
 
+NOTHING = b"every utterance was skipped"
+
 
 def launch(plan: Plan, shard: int, resume: bool) -> int:
     with (plan.folder(shard) / "log").open("wb") as log:
@@ -37,6 +39,9 @@ def run(plan: Plan, shard: int) -> bool:
         # This node may have another back end or vector level than the one that began the shard.
         if status and b"cannot resume '" in (folder / "log").read_bytes():
             status = launch(plan, shard, resume=False)
+        # Only under shard=I/N does an empty output count as complete.
+        if status and (folder / "keys").exists() and NOTHING in (folder / "log").read_bytes():
+            (plan.work / "no-keys").touch()
         if status == 0:
             (folder / "done").touch()
         return status == 0
