@@ -98,6 +98,6 @@ speechfeat_info = executable('speechfeat-info', 'tools/info.c',
   dependencies: [gst_deps[0], kernels_dep],
   install: true)
 
-alias_target('product', [plugin, libav_module, speechfeat_info] + cuda_modules)
-
 subdir('tools')
+
+alias_target('product', [plugin, libav_module, speechfeat_info, speechfeat_merge] + cuda_modules)
