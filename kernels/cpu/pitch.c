@@ -145,9 +145,10 @@ static float ballast_for(const SpfPitchPlan *plan, double variance)
 
 static void normalise(const Tracker *self, float ballast, float *restrict curve)
 {
+    const float *products = self->products, *energies = self->energies;
     for (int l = 0, count = self->plan->lag_stride; l < count; l++) {
-        const float energy = self->energies[l] + ballast;
-        curve[l] = energy > 0 && energy < INFINITY ? self->products[l] / sqrtf(energy) : 0;
+        const float value = products[l] / sqrtf(energies[l] + ballast);
+        curve[l] = fabsf(value) < INFINITY ? value : 0;
     }
 }
 

@@ -5,15 +5,13 @@
 
 #include <math.h>
 
-#define BLOCK 1024
-/* Means are taken for this many frames side by side. */
-#define TILE 16
+#define BLOCK 512
 
 /* Some frames and their context. Index 0 is the first of the frames. */
 typedef struct {
-    double *weights, *weighted; /* both 0 where there is no frame */
-    double *means;
-    float *logs; /* the first and last frames repeat */
+    double *weights, *weighted;          /* both 0 where there is no frame */
+    double *weight_sums, *weighted_sums; /* over each frame's context */
+    float *logs;                         /* the first and last frames repeat */
 } Block;
 
 /* Roughly the probability that a frame with this correlation is voiced. */
@@ -38,21 +36,15 @@ static void read_block(const SpfSpan *span, int64_t first, int count, Block bloc
 }
 
 /* Each sum starts afresh, so that it does not depend on where its span begins. */
-static void take_means(const SpfPitchFeatureOptions *options, int count, Block block)
+static void sum_context(const SpfPitchFeatureOptions *options, const double *values, int count,
+                        double *restrict sums)
 {
-    for (int first = 0; first < count; first += TILE) {
-        double weights[TILE] = {0}, weighted[TILE] = {0};
-        for (int k = first - options->normalization_left_context;
-             k <= first + options->normalization_right_context; k++) {
-#pragma GCC unroll 16
-            for (int i = 0; i < TILE; i++) {
-                weights[i] += block.weights[k + i];
-                weighted[i] += block.weighted[k + i];
-            }
-        }
-        for (int i = 0; i < TILE; i++)
-            block.means[first + i] = weighted[i] / weights[i];
-    }
+    for (int i = 0; i < count; i++)
+        sums[i] = 0;
+    for (int k = -options->normalization_left_context; k <= options->normalization_right_context;
+         k++)
+        for (int i = 0; i < count; i++)
+            sums[i] += values[i + k];
 }
 
 static float derivative(const float *logs, int window)
@@ -74,7 +66,8 @@ static void write_row(const SpfSpan *span, int64_t frame, Block block, int index
         *out++ = (float)(options->pov_scale * voicing + options->pov_offset);
     }
     if (options->add_normalized_log_pitch)
-        *out++ = (float)(options->pitch_scale * (block.logs[index] - block.means[index]));
+        *out++ = (float)(options->pitch_scale * (block.logs[index] - block.weighted_sums[index] /
+                                                                         block.weight_sums[index]));
     if (options->add_delta_pitch) {
         const float noise =
             spf_dither_noise(spf_dither_key(span->seed, frame), spf_dither_salt(0), false);
@@ -89,22 +82,25 @@ static void write_row(const SpfSpan *span, int64_t frame, Block block, int index
 static bool pitch_features(const SpfCpu *cpu, SpfSpan *span)
 {
     const SpfPitchFeaturePlan *plan = (const SpfPitchFeaturePlan *)span->plan;
-    const size_t size = plan->before + spf_min(span->output_count, BLOCK) + TILE + plan->after;
-    double *scratch = calloc(4 * size, sizeof(double));
+    const size_t size = plan->before + spf_min(span->output_count, BLOCK) + plan->after;
+    double *scratch = calloc(5 * size, sizeof(double));
     if (!scratch)
         return false;
     const Block block = {.weights = scratch + plan->before,
                          .weighted = scratch + size + plan->before,
-                         .means = scratch + 2 * size,
-                         .logs = (float *)(scratch + 3 * size) + plan->before};
+                         .weight_sums = scratch + 2 * size,
+                         .weighted_sums = scratch + 3 * size,
+                         .logs = (float *)(scratch + 4 * size) + plan->before};
 
     const int64_t end = span->output_first + span->output_count, delay = plan->options.delay;
     for (int64_t start = span->output_first; start < end; start += BLOCK) {
         const int64_t stop = spf_min(start + BLOCK, end), first = spf_max(start - delay, 0);
         const int count = (int)(spf_max(stop - delay, 1) - first);
         read_block(span, first, count, block);
-        if (plan->options.add_normalized_log_pitch)
-            take_means(&plan->options, count, block);
+        if (plan->options.add_normalized_log_pitch) {
+            sum_context(&plan->options, block.weights, count, block.weight_sums);
+            sum_context(&plan->options, block.weighted, count, block.weighted_sums);
+        }
         for (int64_t t = start; t < stop; t++) {
             const int64_t frame = spf_max(t - delay, 0);
             write_row(span, frame, block, (int)(frame - first),

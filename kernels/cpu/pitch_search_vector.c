@@ -1,12 +1,14 @@
 /* The arithmetic of the pitch tracker in vectors, with a lag or a state in each lane. Compiled once
  * for each vector level.
  *
- * The best source of a state never falls as the state rises. So the sources of each group's first
- * state are found first, and the group's other states only try those up to the next group's. */
+ * The best source of a state never falls as the state rises. So the search narrows in three steps:
+ * a few states try all sources, each group's first state tries those between theirs, and a group's
+ * other states try those up to the next group's. */
 #include "kernels/cpu/lanes.h"
 
 #define GROUP SPF_PITCH_GROUP
-#define CHAINS (SPF_PITCH_LAG_ROW / GROUP)
+/* Vectors of lags that are summed side by side: as many of a row as the registers hold. */
+#define CHAINS (SPF_PITCH_LAG_ROW / (LANES < 8 ? 8 : LANES))
 /* Sources are tried in runs of this many. */
 #define RUN 4
 
@@ -61,6 +63,27 @@ static void window_sums(const SpfPitchPlan *plan, float *values, float *sums)
     }
 }
 
+/* Loads are the limit, so each serves two samples of the window that lie a vector apart. */
+SPF_ALWAYS_INLINE void add_products(const float *window, const float *later, int count,
+                                    Vec sums[CHAINS])
+{
+    const int paired = count - count % (2 * LANES);
+    for (int first = 0; first < paired; first += 2 * LANES) {
+        for (int n = first; n < first + LANES; n++) {
+            const Vec near = splat(window[n]), far = splat(window[n + LANES]);
+            Vec samples = load(later + n);
+            for (int k = 0; k < CHAINS; k++) {
+                sums[k] = vfma(near, samples, sums[k]);
+                samples = keep_in_register(load(later + n + (k + 1) * LANES));
+                sums[k] = vfma(far, samples, sums[k]);
+            }
+        }
+    }
+    for (int n = paired; n < count; n++)
+        for (int k = 0; k < CHAINS; k++)
+            sums[k] = vfma(splat(window[n]), load(later + n + k * LANES), sums[k]);
+}
+
 static void correlate(const SpfPitchPlan *plan, float *frame, float *work, float *products,
                       float *energies)
 {
@@ -76,9 +99,7 @@ static void correlate(const SpfPitchPlan *plan, float *frame, float *work, float
     for (int l = 0; l < plan->lag_stride; l += CHAINS * LANES) {
         const float *later = frame + plan->first_lag + l;
         Vec sums[CHAINS] = {0};
-        for (int n = 0; n < plan->window; n++)
-            for (int k = 0; k < CHAINS; k++)
-                sums[k] = vfma(splat(frame[n]), load(later + n + k * LANES), sums[k]);
+        add_products(frame, later, plan->window, sums);
         for (int k = 0; k < CHAINS; k++) {
             store(products + l + k * LANES, sums[k]);
             store(energies + l + k * LANES, load(energies + l + k * LANES) * energy);
@@ -95,17 +116,43 @@ SPF_ALWAYS_INLINE Vec least_of_run(const float *costs, const float *jumps, int s
     return vmin(vmin(tries[0], tries[1]), vmin(tries[2], tries[3]));
 }
 
+/* Tries the sources from `first` on, but none whose jump alone costs more than staying. */
+static int source_from(const SpfPitchPlan *plan, const float *costs, int state, int first)
+{
+    const float *jumps = spf_pitch_jump_costs(plan) - state;
+    const float reach = sqrtf(costs[spf_min(state, plan->states - 1)] / jumps[state + 1]) + 2;
+    const int radius = state < plan->states && reach < (float)plan->states ? (int)reach : INT16_MAX;
+    const int end = (int)spf_min(state + radius, plan->states);
+    first = (int)spf_max(spf_min(first, state), state - radius) / LANES * LANES;
+    Vec least = splat(INFINITY), best = {0}, numbers = lane_numbers() + (float)first;
+    for (int j = first; j < end; j += LANES, numbers += LANES) {
+        const Vec cost = load(costs + j) + load(jumps + j);
+        best = vmax(vselect(cost < least, numbers, splat(0)), best);
+        least = vmin(cost, least);
+    }
+    return (int)least_lane(vselect(least == least_lane(least), best, splat(INFINITY)))[0];
+}
+
+static int source(const SpfPitchPlan *plan, const float *costs, int state)
+{
+    return source_from(plan, costs, state, 0);
+}
+
 /* For the first state of each group, and of one more: the run that holds its best source. */
 static void find_runs(const SpfPitchPlan *plan, const float *costs, int *runs)
 {
     const int step = spf_pitch_group_jump_stride(plan);
-    for (int g = 0; g <= plan->groups; g += LANES) {
+    for (int g = 0, first = 0, last; g <= plan->groups; g += LANES, first = last) {
+        last = plan->states - 1;
+        if (g + LANES <= plan->groups)
+            last = (int)spf_max(source_from(plan, costs, (g + LANES) * GROUP, first), first);
+
         Vec least = splat(INFINITY), best = {0};
-        for (int from = 0; from < plan->groups * GROUP; from += GROUP) {
+        for (int from = first - first % GROUP; from <= last; from += GROUP) {
             const float *jumps = spf_pitch_group_jump_costs(plan, from) + g;
             for (int j = 0; j < GROUP; j += RUN) {
                 const Vec cost = least_of_run(costs + from + j, jumps + j * step, step);
-                best = vselect(cost < least, splat((float)(from + j)), best);
+                best = vmax(vselect(cost < least, splat((float)(from + j)), splat(0)), best);
                 least = vmin(cost, least);
             }
         }
@@ -115,16 +162,20 @@ static void find_runs(const SpfPitchPlan *plan, const float *costs, int *runs)
 }
 
 /* The states' own costs, from the curve. */
-static void interpolate(const SpfPitchPlan *plan, const float *curve, float *own)
+static void interpolate(const SpfPitchPlan *plan, const float *curve, float *restrict own)
 {
-    for (int i = 0; i < plan->groups * GROUP; i += LANES) {
-        const SpfPitchGroup group = SPF_TABLE(SpfPitchGroup, plan, group_table)[i / GROUP];
-        const float *weights = SPF_TABLE(float, plan, weights) + group.weights + i % GROUP;
-        Vec c = {0};
-        for (int l = 0; l < group.lags; l++)
-            c = vfma(splat(curve[group.first_lag + l]), load(weights + l * GROUP), c);
-        store(own + i, (load(SPF_TABLE(float, plan, cost_base) + i) - c) +
-                           load(SPF_TABLE(float, plan, cost_slope) + i) * c);
+    const float *base = SPF_TABLE(float, plan, cost_base);
+    const float *slope = SPF_TABLE(float, plan, cost_slope);
+    for (int g = 0; g < plan->groups; g++) {
+        const SpfPitchGroup group = SPF_TABLE(SpfPitchGroup, plan, group_table)[g];
+        const float *weights = SPF_TABLE(float, plan, weights) + group.weights;
+        const float *lags = curve + group.first_lag;
+        Vec c[GROUP / LANES] = {0};
+        for (int l = 0; l < group.lags; l++, weights += GROUP)
+            for (int v = 0; v < GROUP / LANES; v++)
+                c[v] = vfma(splat(lags[l]), load(weights + v * LANES), c[v]);
+        for (int v = 0, i = g * GROUP; v < GROUP / LANES; v++, i += LANES)
+            store(own + i, (load(base + i) - c[v]) + load(slope + i) * c[v]);
     }
 }
 
@@ -154,18 +205,6 @@ static void advance(const SpfPitchPlan *plan, const float *curve, const float *c
     least = least_lane(least);
     for (int i = 0; i < plan->groups * GROUP; i += LANES)
         store(next + i, load(next + i) - least);
-}
-
-static int source(const SpfPitchPlan *plan, const float *costs, int state)
-{
-    const float *jumps = spf_pitch_jump_costs(plan) - state;
-    Vec least = splat(INFINITY), best = {0}, numbers = lane_numbers();
-    for (int j = 0; j < plan->states; j += LANES, numbers += LANES) {
-        const Vec cost = load(costs + j) + load(jumps + j);
-        best = vselect(cost < least, numbers, best);
-        least = vmin(cost, least);
-    }
-    return (int)least_lane(vselect(least == least_lane(least), best, splat(INFINITY)))[0];
 }
 
 void SPF_LEVELLED(spf_init_pitch_search)(SpfCpu *cpu)
