@@ -1,6 +1,6 @@
 """Makes and checks Kaldi data directories.
 
-With KALDI_ROOT set to a checkout of Kaldi, its own validate_data_dir.sh is asked as well.
+With SPEECHFEAT_TEST_KALDI set to a checkout of Kaldi, its validate_data_dir.sh is asked as well.
 """
 
 import os
@@ -81,7 +81,7 @@ def validate(folder, *options):
             assert list(lines) == list(dict.fromkeys(speakers)), name
         else:
             assert list(lines) == (recordings if name.startswith(("wav", "reco")) else keys), name
-    if root := os.environ.get("KALDI_ROOT"):
+    if root := os.environ.get("SPEECHFEAT_TEST_KALDI"):
         words = ["utils/validate_data_dir.sh", *options, str(Path(folder).absolute())]
         # The script does not know the locale as C.utf8, which is how the C library lists it.
         setup = f"locale() {{ echo C.UTF-8; }}; export -f locale; cd {shlex.quote(root)}/egs/wsj/s5"

@@ -612,6 +612,7 @@ def test_gpu_knows_every_computing_element() -> None:
         (f"{SOURCE} ! fbank ! arkwriter location=- scp=s", "must be a regular file"),
         (f"{SOURCE} ! fbank ! npywriter location=n scp={os.devnull}", "must be a regular file"),
         (f"{SOURCE} ! fbank ! fakesink", "writes nothing"),
+        (f"{SOURCE} ! mfcc ! energy-vad write-vad=v ! {ARK}", "write-vad cannot be merged"),
         (f"{SOURCE} min-duration=9 ! fbank ! {ARK}", "every utterance was skipped"),
         (f"--jobs 0 {SOURCE} ! fbank ! {ARK}", "--jobs must be at least 1"),
         (f"{SOURCE} ! fbank ! {ARK} utt2spk=./data/utt2spk", "which the line reads"),

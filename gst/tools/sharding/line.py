@@ -10,8 +10,13 @@ LISTS = ("scp", "utt2num-frames", "utt2dur", "utt2spk")
 WRITTEN = ("location", "manifest", "cuts", "data-dir", "keep-journal", *LISTS)
 COMPUTING = (
     *("fbank", "mfcc", "cmvn", "deltas", "splice", "waveform"),
+    *("plp", "spectrogram", "pitchfeat", "energy-vad", "select-voiced"),
     *("crop-augment", "noise-augment", "reverb-augment"),
     *("spec-augment", "speed-augment", "tempo-augment", "volume-augment"),
+)
+READ = (
+    *("stats", "config", "vtln-map", "vad"),
+    *("pitch-config", "pitch-postprocess-config", "postprocess-config"),
 )
 DATA_DIRECTORY = ("wav.scp", "segments", "utt2spk", "spk2utt")
 WRITE_FLAGS = {"b", "t", "f", "nf", "p"}
@@ -132,7 +137,7 @@ def inputs(elements: list[Element]) -> list[Path]:
     """The lists and other files that the line names for reading."""
     paths = []
     for element in elements:
-        names = ["stats", "config", "vtln-map"] if element.name in COMPUTING else []
+        names = list(READ) if element.name in COMPUTING else []
         if element.name in SOURCES:
             names = ["location", "segments", "utt2spk"]
         for name in names:
@@ -171,6 +176,11 @@ def check(elements: list[Element]) -> None:
     if taken := {"shard", "keys", "write-order"} & set(elements[0].settings):
         raise Failure(f"leave out {min(taken)}: the line is that of a single, whole run")
     for element in elements:
+        if "write-vad" in element.settings:
+            raise Failure(
+                "write-vad cannot be merged from shards; leave it out, and run the stand-in for "
+                "compute_vad_decision.sh on the output"
+            )
         if element.name in WRITERS and "location" not in element.settings:
             raise Failure(f"{element.name} needs a location")
         if element.name == "arkwriter" and not {"scp", "data-dir", "cuts"} & set(element.settings):
