@@ -73,18 +73,21 @@ static SpfMarks *read_marks(const SpfRequest *request, GError **error)
                           SPF_MATRIX_FLOAT, &vector, error))
         return NULL;
 
-    g_autofree guint8 *values = g_malloc(vector.rows);
-    for (gint64 t = 0; t < vector.rows; t++) {
+    /* In text, a vector looks like a matrix of one row. */
+    const gboolean is_vector = vector.rows == 1 || vector.columns == 1;
+    const gint64 count = vector.rows * vector.columns;
+    g_autofree guint8 *values = g_malloc(count);
+    for (gint64 t = 0; t < count; t++) {
         const float value = ((const float *)vector.values)[t];
-        if (vector.columns != 1 || (value != 0 && value != 1)) {
+        if (!is_vector || (value != 0 && value != 1)) {
             (void)spf_throw(error, SPF_ERROR_FORMAT, "its entry in '%s' is no vector of 0 and 1",
                             settings->vad);
             return NULL;
         }
         values[t] = value == 1;
     }
-    SpfMarks *marks = spf_marks_new(request->input, vector.rows);
-    spf_marks_fill(marks, values, vector.rows);
+    SpfMarks *marks = spf_marks_new(request->input, count);
+    spf_marks_fill(marks, values, count);
     return marks;
 }
 

@@ -153,6 +153,13 @@ def test_an_utterance_without_a_voiced_frame_is_listed():
     assert front(silence).shape == (0, 39)
 
 
+@pytest.mark.parametrize("form", ["ark", "ark,t"])
+def test_stored_marks_select_the_same_frames(data, form):
+    expected = features(f"{MFCC} ! {VAD} write-vad={form},scp:vad.ark,vad.scp ! select-voiced")
+    for stored in ["vad.ark", "vad.scp"]:
+        assert_same(features(f"{MFCC} ! select-voiced vad={stored}"), expected)
+
+
 def test_stored_marks_that_do_not_fit_follow_on_error():
     rows = np.arange(12).reshape(4, 3)
     write_ark("in.ark", dict.fromkeys("abcd", rows))
