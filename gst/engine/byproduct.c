@@ -50,8 +50,7 @@ gboolean spf_byproduct_add(SpfByproduct *self, const SpfUtterance *utterance, GE
     const guint8 *voiced = g_bytes_get_data(values, &count);
     if (self->omits_unvoiced && !memchr(voiced, 1, count))
         return TRUE;
-    return write_vector(&self->marks, utterance->key ? utterance->key : "stream", voiced, count,
-                        error);
+    return write_vector(&self->marks, spf_marks_key(utterance), voiced, count, error);
 }
 
 gboolean spf_byproduct_stage(SpfByproduct *self, const char *front_end, gboolean may_be_empty,

@@ -57,6 +57,11 @@ void spf_marks_detach(SpfUtterance *utterance)
         gst_structure_remove_field(utterance->attributes, ATTRIBUTE);
 }
 
+const char *spf_marks_key(const SpfUtterance *utterance)
+{
+    return utterance->key ? utterance->key : "stream";
+}
+
 void spf_marks_fill(SpfMarks *self, const guint8 *values, gsize count)
 {
     g_atomic_pointer_set(&self->values, g_bytes_new(values, count));

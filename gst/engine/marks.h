@@ -18,6 +18,8 @@ SpfMarks *spf_marks_attach(SpfUtterance *utterance, const SpfFormat *format);
 /* A reference to the utterance's marks, or NULL. */
 SpfMarks *spf_marks_of(const SpfUtterance *utterance);
 void spf_marks_detach(SpfUtterance *utterance);
+/* The key that the utterance's marks are stored under. */
+const char *spf_marks_key(const SpfUtterance *utterance);
 void spf_marks_unref(gpointer marks);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfMarks, spf_marks_unref)
 

@@ -62,11 +62,12 @@ static void get_traits(gconstpointer settings, SpfTraits *traits)
 static SpfMarks *read_marks(const SpfRequest *request, GError **error)
 {
     const Settings *settings = request->settings;
-    const char *key = request->utterance->key;
-    const gint64 number = key ? spf_catalogue_find(settings->stored, key) : -1;
+    const char *key = spf_marks_key(request->utterance);
+    const gint64 number = spf_catalogue_find(settings->stored, key);
     g_auto(SpfMatrix) vector = {0};
     if (number < 0) {
-        (void)spf_throw(error, SPF_ERROR_FORMAT, "'%s' has no marks for it", settings->vad);
+        (void)spf_throw(error, SPF_ERROR_FORMAT, "'%s' has no marks for the key %s", settings->vad,
+                        key);
         return NULL;
     }
     if (!spf_archive_read(&settings->archive, settings->stored, (guint)number, &(SpfAccess){0},

@@ -160,6 +160,14 @@ def test_stored_marks_select_the_same_frames(data, form):
         assert_same(features(f"{MFCC} ! select-voiced vad={stored}"), expected)
 
 
+def test_stored_marks_of_input_without_a_key(data):
+    stream = f"filesrc location={SPEECH[0]} ! wavparse ! mfcc"
+    expected = features(f"{stream} ! {VAD} write-vad=vad.ark ! select-voiced")
+    assert_same(features(f"{stream} ! select-voiced vad=vad.ark"), expected)
+    launch(f"{MFCC} ! {VAD} write-vad=vad.ark ! fakesink")
+    refuse(f"{stream} ! select-voiced vad=vad.ark ! fakesink", "no marks for the key stream")
+
+
 def test_stored_marks_that_do_not_fit_follow_on_error():
     rows = np.arange(12).reshape(4, 3)
     write_ark("in.ark", dict.fromkeys("abcd", rows))
@@ -168,7 +176,7 @@ def test_stored_marks_that_do_not_fit_follow_on_error():
     line = "select-voiced vad=vad.ark ! arkwriter location=out.ark"
     refuse(f"arkreader location=in.ark ! {line}", "utterance a: it has 4 frames, but marks for 3")
     said = launch(f"arkreader location=in.ark on-error=skip ! {line}")
-    assert "utterance b: 'vad.ark' has no marks for it" in said
+    assert "utterance b: 'vad.ark' has no marks for the key b" in said
     assert "utterance c: its entry in 'vad.ark' is no vector of 0 and 1" in said
     assert_same(read_ark("out.ark"), {"d": rows[1:3]})
 
