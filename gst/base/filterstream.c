@@ -166,6 +166,15 @@ static GstFlowReturn withdraw(SpfFilterStream *self, const char *reason)
     return announce(self, utterance);
 }
 
+static GError *explain_no_frames(const SpfFilterStream *self)
+{
+    const char *cause = spf_pass_why_empty(self->open.feed.pass);
+    if (cause)
+        return g_error_new_literal(SPF_ERROR, SPF_ERROR_LEFT_OUT, cause);
+    return g_error_new(SPF_ERROR, SPF_ERROR_LEFT_OUT, "too short for one frame (%g s)",
+                       spf_format_seconds(&self->tracker.format, self->timeline.consumed));
+}
+
 /* Closes an utterance that came in pieces. */
 static GstFlowReturn end(SpfFilterStream *self)
 {
@@ -188,10 +197,7 @@ static GstFlowReturn end(SpfFilterStream *self)
     }
     if (self->open.first == 0) {
         g_autoptr(SpfUtterance) utterance = spf_utterance_copy(self->open.utterance);
-        spf_report_fault(self->element, TRUE, utterance,
-                         g_error_new(SPF_ERROR, SPF_ERROR_LEFT_OUT,
-                                     "too short for one frame (%g s)",
-                                     spf_format_seconds(input, consumed)));
+        spf_report_fault(self->element, TRUE, utterance, explain_no_frames(self));
         return announce(self, utterance);
     }
     double duration = self->tracker.current->duration;

@@ -46,6 +46,7 @@ struct SpfPass {
     const SpfBackends *backends;
     guint64 seed;
     const double *stats;
+    const char *why_empty;
 
     guint next;     /* the stage that the buffer being fed goes to */
     guint first;    /* where the next feed begins: 0, until a backlog is being emptied */
@@ -183,9 +184,10 @@ void spf_pass_set_conclusion(SpfPass *self, SpfConcludeFunc conclude)
     self->slots[self->count - 1].conclude = conclude;
 }
 
-void spf_pass_forget_length(SpfPass *self)
+void spf_pass_forget_length(SpfPass *self, const char *why_empty)
 {
     self->length = -1;
+    self->why_empty = why_empty;
 }
 
 SpfPass *spf_pass_branch(SpfPass *self)
@@ -280,6 +282,11 @@ gboolean spf_pass_saw_damage(const SpfPass *self)
 const char *spf_pass_warning(const SpfPass *self)
 {
     return self->warning;
+}
+
+const char *spf_pass_why_empty(const SpfPass *self)
+{
+    return self->why_empty;
 }
 
 static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, GError **error)

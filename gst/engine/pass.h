@@ -55,8 +55,8 @@ void spf_pass_add_derived(SpfPass *pass, SpfDeriveFunc derive, gconstpointer set
 /* Gives that stage something of this utterance. `free_data` may be NULL. */
 void spf_pass_set_derive_data(SpfPass *pass, gpointer data, GDestroyNotify free_data);
 void spf_pass_set_conclusion(SpfPass *pass, SpfConcludeFunc conclude);
-/* Says that the length so far depends on the data. */
-void spf_pass_forget_length(SpfPass *pass);
+/* Says that the length so far depends on the data, and why it may be 0. The text must be static. */
+void spf_pass_forget_length(SpfPass *pass, const char *why_empty);
 /* Returns a pass, which this one owns, that gets the same input as the next stage. It takes no
  * derived stage. Joining sets its rows to the right of those so far, for as long as both last. */
 SpfPass *spf_pass_branch(SpfPass *pass);
@@ -79,6 +79,8 @@ gint64 spf_pass_delay(const SpfPass *pass);
 const double *spf_pass_stats(const SpfPass *pass);
 gboolean spf_pass_saw_damage(const SpfPass *pass);
 const char *spf_pass_warning(const SpfPass *pass);
+/* As given to spf_pass_forget_length(), or NULL. */
+const char *spf_pass_why_empty(const SpfPass *pass);
 
 typedef enum {
     SPF_OUTPUT_RECYCLED,  /* in host memory that soon comes back */

@@ -103,6 +103,7 @@ static SpfMarks *find_marks(const SpfRequest *request, GError **error)
     return marks;
 }
 
+#define UNVOICED "no frame is voiced"
 #define MISMATCH "it has %" G_GINT64_FORMAT " frames, but marks for %" G_GINT64_FORMAT
 
 static SpfPlan *make_plan(SpfMarks *marks, int dim, gint64 rows, SpfKernelError *error)
@@ -147,13 +148,13 @@ static gboolean prepare(SpfRequest *request, GError **error)
     if (rows < 0 || !spf_marks_values(marks)) {
         spf_pass_add_derived(pass, derive, request->settings, SPF_DEFAULT_BACKLOG_BYTES);
         spf_pass_set_derive_data(pass, g_steal_pointer(&marks), spf_marks_unref);
-        spf_pass_forget_length(pass);
+        spf_pass_forget_length(pass, UNVOICED);
         return TRUE;
     }
     SpfKernelError cause;
     if (!spf_pass_take(pass, make_plan(marks, request->input->dim, rows, &cause), &cause, error))
         return FALSE;
-    return spf_pass_length(pass) > 0 || spf_throw(error, SPF_ERROR_LEFT_OUT, "no frame is voiced");
+    return spf_pass_length(pass) > 0 || spf_throw(error, SPF_ERROR_LEFT_OUT, UNVOICED);
 }
 
 const SpfOperation spf_select_voiced_operation = {

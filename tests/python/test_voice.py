@@ -153,6 +153,15 @@ def test_an_utterance_without_a_voiced_frame_is_listed():
     assert front(silence).shape == (0, 39)
 
 
+def test_silence_that_comes_in_pieces_is_listed_with_the_same_cause():
+    silence = write_wav("silence.wav", np.zeros(16000 * 1200))
+    make_data("data", [("a", "s", silence), ("b", "s", SPEECH[0])])
+    line = "mfcc ! splice ! energy-vad ! select-voiced ! cmvn ! arkwriter location=o"
+    refuse(f"filesrc location={silence} ! wavparse ! {line}", "no frame is voiced")
+    assert "utterance a: no frame is voiced" in launch(f"corpussrc location=data ! {line}")
+    assert list(read_ark("o")) == ["b"]
+
+
 @pytest.mark.parametrize("form", ["ark", "ark,t"])
 def test_stored_marks_select_the_same_frames(data, form):
     expected = features(f"{MFCC} ! {VAD} write-vad={form},scp:vad.ark,vad.scp ! select-voiced")
