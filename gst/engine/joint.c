@@ -44,3 +44,9 @@ gboolean spf_joint_take(SpfJoint *self, gboolean kept, GstBuffer **rows, GError 
     move_rows(&self->right, count, (guint8 *)data + self->left.row_size, stride);
     return TRUE;
 }
+
+gint64 spf_joint_waiting(const SpfJoint *self)
+{
+    return (gint64)MAX(self->left.rows.size / self->left.row_size,
+                       self->right.rows.size / self->right.row_size);
+}

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     SpfJointSide left, right;
+    gint64 tolerance; /* rows that may be dropped without a warning */
 } SpfJoint;
 
 void spf_joint_clear(SpfJoint *joint);
@@ -20,3 +21,5 @@ void spf_joint_clear(SpfJoint *joint);
 gboolean spf_joint_add(SpfJointSide *side, GstBuffer *buffer, GError **error);
 /* Sets `rows` to those that both sides have, or to NULL. `kept` is as in SpfStageRun. */
 gboolean spf_joint_take(SpfJoint *joint, gboolean kept, GstBuffer **rows, GError **error);
+/* The rows that one side is ahead by, after a take. */
+gint64 spf_joint_waiting(const SpfJoint *joint);

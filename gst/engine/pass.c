@@ -197,12 +197,13 @@ SpfPass *spf_pass_branch(SpfPass *self)
     return branch;
 }
 
-void spf_pass_join(SpfPass *self, SpfPass *branch)
+void spf_pass_join(SpfPass *self, SpfPass *branch, gint64 tolerance)
 {
     /* A backlog can wait in a file, which the joint's rows cannot. */
     if (spf_pass_waits_for_end(branch))
         spf_pass_add_derived(self, NULL, NULL, SPF_DEFAULT_BACKLOG_BYTES);
     add_slot(self)->joined = branch;
+    branch->joint.tolerance = tolerance;
     branch->joint.left.row_size = spf_format_unit_size(&self->format);
     branch->joint.right.row_size = spf_format_unit_size(&branch->format);
     self->format.dim += branch->format.dim;
@@ -354,8 +355,16 @@ static gboolean feed_branch(const SpfFeed *feed, SpfPass *branch, GError **error
 
 static gboolean join_branch(SpfFeed *feed, SpfPass *branch, GError **error)
 {
-    return spf_joint_add(&branch->joint.left, g_steal_pointer(&feed->buffer), error) &&
-           spf_joint_take(&branch->joint, feed->place == SPF_OUTPUT_KEPT, &feed->buffer, error);
+    SpfJoint *joint = &branch->joint;
+    if (!spf_joint_add(&joint->left, g_steal_pointer(&feed->buffer), error) ||
+        !spf_joint_take(joint, feed->place == SPF_OUTPUT_KEPT, &feed->buffer, error))
+        return FALSE;
+    if (feed->ends && spf_joint_waiting(joint) > joint->tolerance)
+        spf_pass_warn(feed->pass,
+                      g_strdup_printf("the features and the pitch differ by %" G_GINT64_FORMAT
+                                      " frames, which were cut; give pitch-config the same framing",
+                                      spf_joint_waiting(joint)));
+    return TRUE;
 }
 
 /* Takes a feed to the first stage from `index` on that has work for it, or to the end. */

@@ -58,9 +58,10 @@ void spf_pass_set_conclusion(SpfPass *pass, SpfConcludeFunc conclude);
 /* Says that the length so far depends on the data, and why it may be 0. The text must be static. */
 void spf_pass_forget_length(SpfPass *pass, const char *why_empty);
 /* Returns a pass, which this one owns, that gets the same input as the next stage. It takes no
- * derived stage. Joining sets its rows to the right of those so far, for as long as both last. */
+ * derived stage. Joining sets its rows to the right of those so far, for as long as both last. If
+ * one lasts more than `tolerance` rows longer, there is a warning. */
 SpfPass *spf_pass_branch(SpfPass *pass);
-void spf_pass_join(SpfPass *pass, SpfPass *branch);
+void spf_pass_join(SpfPass *pass, SpfPass *branch, gint64 tolerance);
 /* Takes a warning for the user. Only the first is kept. */
 void spf_pass_warn(SpfPass *pass, char *warning);
 

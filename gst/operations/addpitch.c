@@ -61,6 +61,8 @@ gboolean spf_add_pitch_finish(SpfAddPitch *self, gpointer settings, int rate,
                          "frame-shift in pitch-config",
                          own_shift * 1000, shift * 1000);
     self->dim = own.dim;
+    self->shift = shift;
+    self->own_shift = own_shift;
     note_settings(self, settings);
     return TRUE;
 }
@@ -86,10 +88,11 @@ gboolean spf_add_pitch_join(const SpfAddPitch *self, SpfRequest *request, SpfPas
         return TRUE;
     const gint64 frames = spf_pass_length(request->pass), own = spf_pass_length(branch);
     if (MIN(frames, own) > 0 && ABS(frames - own) > self->length_tolerance)
-        return spf_throw(error, SPF_ERROR_FORMAT,
-                         "it has %" G_GINT64_FORMAT " frames of features and %" G_GINT64_FORMAT
-                         " of pitch; give pitch-config the same framing, or raise length-tolerance",
-                         frames, own);
-    spf_pass_join(request->pass, branch);
+        return spf_throw(
+            error, SPF_ERROR_FORMAT,
+            "it has %" G_GINT64_FORMAT " frames of features, every %g ms, and %" G_GINT64_FORMAT
+            " of pitch, every %g ms; give pitch-config the same framing, or raise length-tolerance",
+            frames, self->shift * 1000, own, self->own_shift * 1000);
+    spf_pass_join(request->pass, branch, self->length_tolerance);
     return TRUE;
 }

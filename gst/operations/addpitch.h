@@ -9,8 +9,9 @@ typedef struct {
     const char *config, *postprocess_config;
     int length_tolerance;
 
-    SpfSettings *pitchfeat; /* if it is enabled */
-    int dim;                /* 0 if it is not */
+    SpfSettings *pitchfeat;  /* if it is enabled */
+    int dim;                 /* 0 if it is not */
+    double shift, own_shift; /* seconds between the front end's frames, and between its own */
 } SpfAddPitch;
 
 /* `settings` are the front end's, which takes audio at `rate` and gives `frames`. */

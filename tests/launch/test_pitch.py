@@ -144,6 +144,18 @@ def test_add_pitch_gives_the_same_bytes_in_pieces(settings):
     assert np.array_equal(rows["u"][:, 23:], pitch[: len(rows["u"])])
 
 
+def test_shifts_that_drift_apart_are_never_silent():
+    """At 22050 Hz, 10 ms are cut to 220 samples."""
+    one_recording(np.tile(read_wav(SPEECH[0]), 10))
+    line = "fbank sample-frequency=22050 allow-upsample=true add-pitch=true"
+    corpus, stream = "corpussrc location=data", "filesrc location=u.wav ! wavparse"
+    refuse(f"{corpus} ! {line} ! fakesink", "every 9.977.* ms, and .* of pitch, every 10 ms")
+    assert "and the pitch differ by" in launch(f"{stream} ! {line} ! fakesink")
+    Path("pitch.conf").write_text("--resample-frequency=4410")
+    for source in [corpus, stream]:
+        assert "WARNING" not in launch(f"{source} ! {line} pitch-config=pitch.conf ! fakesink")
+
+
 def test_live_input_needs_the_online_settings():
     source = "audiotestsrc is-live=true freq=200 num-buffers=5 ! audio/x-raw,rate=16000"
     for line in ["pitchfeat", "mfcc add-pitch=true"]:
