@@ -21,6 +21,17 @@ static SpfSettings *make_settings(const SpfAddPitch *self, int rate, GError **er
     return spf_settings_new(set, defaults, values, error);
 }
 
+/* Options of pitchfeat that would have no effect here. */
+static gboolean refuse_front_end_options(const SpfAddPitch *self, GError **error)
+{
+    static const char *const names[] = {"channel", "downmix", "seed", NULL};
+    for (const char *const *name = names; *name; name++)
+        if (spf_settings_given(self->pitchfeat, *name))
+            return spf_throw(error, SPF_ERROR_SETTINGS,
+                             "set %s on the element, and not in a conf file for the pitch", *name);
+    return TRUE;
+}
+
 /* So that the journal and the manifest have what the conf files said. */
 static void note_settings(const SpfAddPitch *self, gpointer settings)
 {
@@ -46,7 +57,8 @@ gboolean spf_add_pitch_finish(SpfAddPitch *self, gpointer settings, int rate,
         return TRUE;
     self->pitchfeat = make_settings(self, rate, error);
     SpfFormat own;
-    if (!self->pitchfeat || !pitchfeat->output_format(self->pitchfeat, NULL, &own, error))
+    if (!self->pitchfeat || !refuse_front_end_options(self, error) ||
+        !pitchfeat->output_format(self->pitchfeat, NULL, &own, error))
         return spf_rethrow(error, "add-pitch: ");
 
     if (pitchfeat->preferred_rate(self->pitchfeat) != rate)

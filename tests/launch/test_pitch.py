@@ -206,6 +206,8 @@ def test_a_card_leaves_the_tracking_to_the_cpu_and_says_so(data, line):
         ("fbank add-pitch=true frame-shift=20", "", "every 10 ms, and the features one every 20"),
         ("plp add-pitch=true pitch-config=conf", "--min-fo=5", "add-pitch: .*conf:1.*min-f0"),
         ("plp add-pitch=true pitch-config=conf", "--sample-frequency=8000", "of 8000, and the"),
+        ("plp add-pitch=true pitch-config=conf", "--channel=1", "set channel on the element"),
+        ("plp add-pitch=true pitch-postprocess-config=conf", "--seed=1", "set seed on the element"),
         ("mfcc add-pitch=true pitch-config=conf", "--frame-length=80", "raise length-tolerance"),
     ],
 )
