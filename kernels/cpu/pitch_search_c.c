@@ -4,6 +4,14 @@
 
 #include <math.h>
 
+static double sum_of(const float *values, int count)
+{
+    double sum = 0;
+    for (int n = 0; n < count; n++)
+        sum += values[n];
+    return sum;
+}
+
 static double dot(const float *a, const float *b, int count)
 {
     double sum = 0;
@@ -15,17 +23,17 @@ static double dot(const float *a, const float *b, int count)
 static void correlate(const SpfPitchPlan *plan, float *frame, float *work, float *products,
                       float *energies)
 {
-    double sum = 0;
-    for (int n = 0; n < plan->window; n++)
-        sum += frame[n];
-    for (int n = 0; n < plan->frame_length; n++)
-        work[n] = frame[n] - (float)(sum / plan->window);
+    const float mean = (float)(sum_of(frame, plan->window) / plan->window);
+    for (int n = 0; n < plan->frame_length; n++) {
+        frame[n] -= mean;
+        work[n] = frame[n] * frame[n];
+    }
 
-    const double energy = dot(work, work, plan->window);
+    const double energy = sum_of(work, plan->window);
     for (int l = 0; l < plan->lags; l++) {
-        const float *later = work + plan->first_lag + l;
-        products[l] = (float)dot(work, later, plan->window);
-        energies[l] = (float)(energy * dot(later, later, plan->window));
+        const int lag = plan->first_lag + l;
+        products[l] = (float)dot(frame, frame + lag, plan->window);
+        energies[l] = (float)(energy * sum_of(work + lag, plan->window));
     }
     for (int l = plan->lags; l < plan->lag_stride; l++)
         products[l] = energies[l] = 0;

@@ -8,7 +8,7 @@
 
 #define GROUP SPF_PITCH_GROUP
 /* Vectors of lags that are summed side by side: as many of a row as the registers hold. */
-#define CHAINS (SPF_PITCH_LAG_ROW / (LANES < 8 ? 8 : LANES))
+#define CHAINS (SPF_PITCH_LAG_ROW / (LANES == 16 ? 16 : 8))
 /* Sources are tried in runs of this many. */
 #define RUN 4
 
