@@ -151,6 +151,17 @@ def test_copies_get_their_own_audio_and_utt2uniq(has_segments):
         assert float(again["utt2dur"][key]) == pytest.approx(float(seconds), abs=3e-4)
 
 
+@needs("sox")
+@pytest.mark.parametrize("name", ["|touch ran;.wav", "a[1].wav", "{a1,b}.wav", "-a.wav", "ftp:a"])
+def test_sox_takes_the_name_of_a_copys_audio_literally(name):
+    clip("a1.wav", 4000)
+    Path(clip("own.wav", 8800)).rename(name)
+    write_tables("data", {"wav.scp": {"u": name}})
+    launch(f"{SOURCE} ! speed-augment expand=true factors=1.1 ! mfcc ! arkwriter data-dir=sp")
+    launch("corpussrc location=sp allow-commands=true ! mfcc ! arkwriter data-dir=again")
+    assert table("again/utt2dur") == {"sp1.1-u": "0.5"} and not Path("ran").exists()
+
+
 def librispeech():
     for key in ("19-1-0000", "2-5-0000"):
         folder = Path("in", *key.split("-")[:2])
