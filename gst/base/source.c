@@ -220,8 +220,7 @@ static gboolean start(SpfSource *self, GError **error)
     return TRUE;
 }
 
-/* A query may come while the element stops. NULL if it has. */
-static SpfCorpus *ref_corpus(GstObject *self)
+SpfCorpus *spf_source_ref_corpus(SpfSource *self)
 {
     GST_OBJECT_LOCK(self);
     SpfCorpus *corpus = private_of(self)->corpus ? spf_corpus_ref(private_of(self)->corpus) : NULL;
@@ -231,7 +230,8 @@ static SpfCorpus *ref_corpus(GstObject *self)
 
 static gboolean answer_query(GstPad *pad, GstObject *parent, GstQuery *query)
 {
-    g_autoptr(SpfCorpus) corpus = ref_corpus(parent);
+    /* A query may come while the element stops. */
+    g_autoptr(SpfCorpus) corpus = spf_source_ref_corpus(SPF_SOURCE(parent));
     SpfUpstream *upstream = spf_parse_upstream_query(query);
     const char *path = spf_parse_reads_query(query);
     GstFormat format;

@@ -16,4 +16,7 @@ struct _SpfSourceClass {
     GstElementClass parent;
 };
 
+/* The corpus of a source that is running; else NULL. */
+SpfCorpus *spf_source_ref_corpus(SpfSource *source);
+
 G_END_DECLS

@@ -16,6 +16,7 @@
 #include "gst/base/properties.h"
 #include "gst/base/queries.h"
 #include "gst/base/run.h"
+#include "gst/base/source.h"
 #include "gst/base/threads.h"
 #include "gst/base/tracker.h"
 #include "gst/corpus/folder.h"
@@ -101,11 +102,10 @@ static void report_skip(gpointer self, SpfUtterance *utterance, GError *fault)
 static gboolean read_input_lists(SpfWriter *self, const SpfProvenance *line, GError **error)
 {
     g_autoptr(GPtrArray) before = spf_graph_upstream(GST_BASE_SINK_PAD(self));
-    g_autoptr(SpfSettings) first = before->len ? spf_properties_running(before->pdata[0]) : NULL;
-    const gboolean is_corpus = first && (first->set == &spf_audio_corpus_options ||
-                                         first->set == &spf_feature_corpus_options);
-    SpfInputLists *lists =
-        spf_corpus_lists_read(is_corpus ? (SpfCorpusSettings *)first : NULL, line, error);
+    g_autoptr(SpfCorpus) corpus = NULL;
+    if (before->len && SPF_IS_SOURCE(before->pdata[0]))
+        corpus = spf_source_ref_corpus(before->pdata[0]);
+    SpfInputLists *lists = spf_corpus_lists(corpus, line, error);
     return lists && spf_ledger_take_lists(private_of(self)->ledger, lists, error);
 }
 

@@ -3,8 +3,6 @@
 #include "gst/corpus/wavark.h"
 #include "gst/system/names.h"
 
-#include <sys/stat.h>
-
 static gboolean has_ending(const char *path, const char *ending)
 {
     const char *dot = strrchr(path, '.');
@@ -100,7 +98,17 @@ static void describe_audio(SpfInputLists *lists, const SpfCatalogue *catalogue)
     lists->segments = g_steal_pointer(&segments);
 }
 
-/* Kaldi's own lists are repeated as they are. */
+static SpfKeyed *read_again(const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return spf_keyed_read(path, error);
+    g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS,
+                "data-dir and cuts read '%s' a second time, so it must be a file, not a pipe",
+                path);
+    return NULL;
+}
+
+/* Kaldi's own lists are repeated as they are, and the catalogue does not keep their lines. */
 static gboolean read_audio(SpfInputLists *lists, const SpfCorpus *corpus, const char *location,
                            GError **error)
 {
@@ -111,7 +119,7 @@ static gboolean read_audio(SpfInputLists *lists, const SpfCorpus *corpus, const 
         return TRUE;
     }
     if (corpus->media == SPF_AUDIO && !g_file_test(location, G_FILE_TEST_IS_DIR)) {
-        lists->recordings = spf_keyed_read(location, error);
+        lists->recordings = read_again(location, error);
         if (!lists->recordings)
             return FALSE;
     } else if (!spf_keyed_read_if_there(lists->directory, "wav.scp", &lists->recordings, error) ||
@@ -121,7 +129,7 @@ static gboolean read_audio(SpfInputLists *lists, const SpfCorpus *corpus, const 
     }
     if (!settings->segments)
         return TRUE;
-    lists->segments = spf_keyed_read(settings->segments, error);
+    lists->segments = read_again(settings->segments, error);
     return lists->segments != NULL;
 }
 
@@ -169,7 +177,8 @@ SpfInputLists *spf_corpus_lists(const SpfCorpus *corpus, const SpfProvenance *li
 {
     g_autoptr(SpfInputLists) lists = spf_input_lists_new();
     note_line(lists, line);
-    if (!corpus)
+    /* An archive in a pipe has nothing to tell beyond what comes with its utterances. */
+    if (!corpus || corpus->archive.is_pipe)
         return g_steal_pointer(&lists);
 
     const SpfCorpusSettings *settings = corpus->settings;
@@ -180,29 +189,4 @@ SpfInputLists *spf_corpus_lists(const SpfCorpus *corpus, const SpfProvenance *li
     if (!read_texts(lists, corpus, error) || !read_audio(lists, corpus, location, error))
         return NULL;
     return g_steal_pointer(&lists);
-}
-
-static gboolean is_pipe(const char *location)
-{
-    struct stat status;
-    const char *path = location ? spf_skip_specifier(location, NULL) : "";
-    return g_str_equal(path, "-") ||
-           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-}
-
-SpfInputLists *spf_corpus_lists_read(SpfCorpusSettings *settings, const SpfProvenance *line,
-                                     GError **error)
-{
-    /* An archive in a pipe has nothing to tell beyond what comes with its utterances. */
-    if (!settings ||
-        (settings->head.set == &spf_feature_corpus_options && is_pipe(settings->location)))
-        return spf_corpus_lists(NULL, line, error);
-    if (is_pipe(settings->location) || is_pipe(settings->segments) || is_pipe(settings->utt2spk) ||
-        is_pipe(settings->text)) {
-        g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS,
-                    "data-dir and cuts need the source's lists in files, not in pipes");
-        return NULL;
-    }
-    g_autoptr(SpfCorpus) corpus = spf_corpus_open(settings, NULL, error);
-    return corpus ? spf_corpus_lists(corpus, line, error) : NULL;
 }

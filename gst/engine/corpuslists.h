@@ -6,6 +6,3 @@
 
 /* `corpus` is NULL for a stream. `line` leads from it to the writer. */
 SpfInputLists *spf_corpus_lists(const SpfCorpus *corpus, const SpfProvenance *line, GError **error);
-/* The same from the settings of a running source, whose lists are read once more; or from NULL. */
-SpfInputLists *spf_corpus_lists_read(SpfCorpusSettings *settings, const SpfProvenance *line,
-                                     GError **error);

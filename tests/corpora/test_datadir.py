@@ -235,6 +235,15 @@ def test_stored_features_keep_their_directorys_files():
     refuse(f"{reader} utt2spk=data/utt2spk ! arkwriter data-dir=data", "overwrite an input")
 
 
+def test_only_the_lists_of_audio_cannot_be_pipes():
+    write_tables(".", {"in.scp": {"u": clip("u.wav", 8000)}})
+    rest = "! mfcc ! arkwriter data-dir=new"
+    shell(f"echo u good day | gst-launch-1.0 corpussrc location=in.scp text=/dev/stdin {rest}")
+    assert validate("new")["text"] == {"u": "good day"}
+    said = shell(f"cat in.scp | gst-launch-1.0 corpussrc location=/dev/stdin {rest} 2>&1 || true")
+    assert b"it must be a file, not a pipe" in said
+
+
 def test_a_stream():
     launch(f"filesrc location={clip('u.wav', 8000)} ! wavparse ! mfcc ! arkwriter data-dir=new")
     assert validate("new", "--no-wav", "--no-text")["utt2dur"] == {"u": "0.5"}
