@@ -75,10 +75,20 @@ static gboolean is_input(const SpfDataDir *self, const SpfInputLists *lists)
     return lists->directory && spf_is_same_file(lists->directory, self->folder);
 }
 
+static gboolean check_unread(const SpfDataDir *self, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(self->folder, name, NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return TRUE;
+    return spf_throw(error, SPF_ERROR_SETTINGS,
+                     "data-dir would replace '%s', which the source does not read; give the "
+                     "directory as its location",
+                     path);
+}
+
 gboolean spf_data_dir_check_input(const SpfDataDir *self, const SpfInputLists *lists,
                                   GError **error)
 {
-    g_autofree char *utt2spk = g_build_filename(self->folder, "utt2spk", NULL);
     if (!is_input(self, lists))
         return TRUE;
     if (lists->is_part)
@@ -86,12 +96,9 @@ gboolean spf_data_dir_check_input(const SpfDataDir *self, const SpfInputLists *l
                          "with keys or shard, data-dir=%s would lose the other utterances of the "
                          "input; name another directory, or use speechfeat-cluster",
                          self->folder);
-    if (!lists->has_speakers && g_file_test(utt2spk, G_FILE_TEST_EXISTS))
-        return spf_throw(error, SPF_ERROR_SETTINGS,
-                         "data-dir would replace '%s', which the source does not read; give the "
-                         "directory as its location",
-                         utt2spk);
-    return TRUE;
+    if (!lists->has_speakers && !check_unread(self, "utt2spk", error))
+        return FALSE;
+    return lists->segments || check_unread(self, "segments", error);
 }
 
 /* NULL removes the file. */

@@ -268,6 +268,14 @@ def test_what_is_refused_changes_nothing(line, message):
     assert files_of("data") == before
 
 
+def test_segments_that_the_source_does_not_read_stay():
+    make_directory()
+    Path("data/utt2spk").unlink()
+    before = files_of("data")
+    refuse(f"{LINE.replace('data', 'data/wav.scp')} data-dir=data", "'data/segments', which the")
+    assert files_of("data") == before
+
+
 def test_after_any_fault_a_resumed_run_gives_the_same_directory():
     given = make_directory("saved")
     del given["utt2lang"]["a-1"]
