@@ -5,6 +5,7 @@
 #include "gst/base/messages.h"
 #include "gst/base/properties.h"
 #include "gst/base/queries.h"
+#include "gst/store/datadir.h"
 
 #define MEMBER_QUARK g_quark_from_static_string("speechfeat-run-member")
 
@@ -122,6 +123,24 @@ gboolean spf_run_check_outputs(gpointer element, GError **error)
         g_autofree char *path = spf_output_resolve(outputs->pdata[i]);
         for (guint e = 0; path && e < elements->len; e++)
             if (!check_output(path, elements->pdata[e], error))
+                return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean spf_run_check_data_dir(gpointer element, const char *folder, GError **error)
+{
+    g_auto(GStrv) statistics = spf_data_dir_statistics(folder);
+    g_autoptr(GPtrArray) elements = spf_graph_connected(element);
+    for (guint e = 0; e < elements->len; e++) {
+        g_autoptr(SpfSettings) settings = spf_properties_running(elements->pdata[e]);
+        g_autoptr(GPtrArray) outputs =
+            settings ? spf_settings_outputs(settings) : g_ptr_array_new();
+        for (guint i = 0; i < outputs->len; i++)
+            if (!spf_data_dir_check_output(folder, outputs->pdata[i], error))
+                return FALSE;
+        for (guint i = 0; statistics[i]; i++)
+            if (!check_output(statistics[i], elements->pdata[e], error))
                 return FALSE;
     }
     return TRUE;

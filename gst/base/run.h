@@ -24,6 +24,9 @@ gboolean spf_run_has_members(gpointer element);
 gboolean spf_run_feeds_writer(gpointer element);
 /* Fails if one of a member's outputs is an input of the run, or a temporary name of it. */
 gboolean spf_run_check_outputs(gpointer element, GError **error);
+/* Fails if the run reads the statistics of a member's data directory, or writes one of its files.
+ */
+gboolean spf_run_check_data_dir(gpointer element, const char *folder, GError **error);
 
 /* Takes the files. `summary` is posted once they have their names, and may be NULL. A capture
  * cannot be made again, so a member that is `live` waits for no other. */

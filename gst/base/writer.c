@@ -117,7 +117,9 @@ static gboolean begin_run(SpfWriter *self, SpfRunKind kind, gint64 position, GEr
     g_autoptr(GArray) provenance = ask_provenance(self);
     spf_element_info(self, "the input is %s", names[kind]);
     priv->live = kind == SPF_RUN_LIVE;
+    const char *data_dir = priv->settings->ledger.data_dir;
     if (!spf_run_check_outputs(self, error) ||
+        (data_dir && !spf_run_check_data_dir(self, data_dir, error)) ||
         (spf_ledger_needs_lists(priv->ledger) && !read_input_lists(self, provenance, error)) ||
         !spf_ledger_begin(priv->ledger, kind, provenance, position, error))
         return FALSE;

@@ -37,6 +37,14 @@ char *spf_data_dir_archive(const char *folder)
     return g_build_filename(folder, "data", "feats.ark", NULL);
 }
 
+GStrv spf_data_dir_statistics(const char *folder)
+{
+    GStrv paths = g_new0(char *, 3);
+    paths[0] = g_build_filename(folder, "cmvn.scp", NULL);
+    paths[1] = g_build_filename(folder, STATISTICS, NULL);
+    return paths;
+}
+
 gboolean spf_data_dir_check_output(const char *folder, const char *path, GError **error)
 {
     const char *const *lists[] = {computed_files, other_files};

@@ -9,6 +9,8 @@ typedef struct SpfDataDir SpfDataDir;
 
 /* The archive of a directory for which no other is named. */
 char *spf_data_dir_archive(const char *folder);
+/* The files of its statistics. Unlike its lists, they cannot also be inputs of the run. */
+GStrv spf_data_dir_statistics(const char *folder);
 /* Fails if another output would be one of the directory's own files. */
 gboolean spf_data_dir_check_output(const char *folder, const char *path, GError **error);
 

@@ -645,8 +645,9 @@ def test_a_wrong_line_is_refused(line, message):
         (f"{SOURCE} ! fbank ! {ARK} text=true compress=true", "exclude each other"),
         (f"corpussrc location=none.scp ! fbank ! {ARK}", "none.scp"),
         (f"{SOURCE} ! fbank ! {ARK} data-dir=out", "data-dir writes 'out/feats.scp' itself"),
+        (f"{SOURCE} ! fbank ! cmvn write-stats=d/data/cmvn.ark ! arkwriter data-dir=d", "twice"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_the_line_is_checked_before_any_shard_runs(line, message):
     make_corpus()

@@ -268,6 +268,22 @@ def test_what_is_refused_changes_nothing(line, message):
     assert files_of("data") == before
 
 
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("stats=data/data/cmvn.ark", "overwrite an input"),
+        ("stats=scp:data/cmvn.scp", "overwrite an input"),
+        ("write-stats=ark,scp:c.ark,data/cmvn.scp", "writes 'data/cmvn.scp' itself"),
+    ],
+)
+def test_the_line_cannot_share_the_directorys_statistics(setting, message):
+    make_directory()
+    launch(f"{LINE} data-dir=data")
+    before = files_of("data")
+    refuse(f"{SOURCE} ! mfcc ! cmvn {setting} ! arkwriter data-dir=data", message)
+    assert files_of("data") == before
+
+
 def test_segments_that_the_source_does_not_read_stay():
     make_directory()
     Path("data/utt2spk").unlink()

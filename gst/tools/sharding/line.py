@@ -156,7 +156,8 @@ def check_clashes(elements: list[Element], shards: int) -> None:
             if (element.name, name) == ("arkwriter", "location"):
                 paths = [archive_of(element, shard) for shard in range(1, shards + 1)]
             elif name == "data-dir":
-                continue  # it may be the input's own
+                # Its lists may be the input's own.
+                paths = [Path(value, "cmvn.scp"), Path(value, "data", "cmvn.ark")]
             for path in paths:
                 if path.exists() and any(map(path.samefile, read)):
                     raise Failure(
