@@ -16,7 +16,7 @@ static char *archive_name(const char *location, guint shard)
 }
 
 /* Past any link, as Kaldi's recipes spread archives over disks that way. */
-static char *archive_path(const char *location, guint shard)
+char *spf_merged_archive(const char *location, guint shard)
 {
     g_autofree char *name = archive_name(location, shard);
     char *path = spf_output_resolve(name);
@@ -25,7 +25,7 @@ static char *archive_path(const char *location, guint shard)
 
 char *spf_unmerged_archive(const char *location, guint shard)
 {
-    g_autofree char *path = archive_path(location, shard);
+    g_autofree char *path = spf_merged_archive(location, shard);
     return g_strconcat(path, ".unmerged", NULL);
 }
 
@@ -82,7 +82,7 @@ static const char *find(SpfStorage *storage, gint64 *offset)
 /* The shard's own file stays, so that a merge that fails can be repeated. */
 static gboolean stage_archive(JoinedStorage *self, guint shard, SpfCommit *commit, GError **error)
 {
-    g_autofree char *path = archive_path(self->storage.location, shard);
+    g_autofree char *path = spf_merged_archive(self->storage.location, shard);
     const char *source = self->sources->pdata[shard];
     /* Opening it finds out whether another job writes it. */
     SpfOutput *output = spf_output_open(path, (SpfPatience){0}, error);

@@ -5,7 +5,9 @@
 
 #include "gst/store/storage.h"
 
-/* Where a shard, from 0, leaves its archive until the merge. */
+/* The file that the archive of a shard, from 0, becomes. */
+char *spf_merged_archive(const char *location, guint shard);
+/* Where the shard leaves it until the merge. */
 char *spf_unmerged_archive(const char *location, guint shard);
 
 /* A shard for which `has_run` is FALSE gets an empty archive. The journal lies at `stem`. */

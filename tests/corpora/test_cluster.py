@@ -417,6 +417,26 @@ def test_a_data_directory_and_cuts_across_shards(folder):
     assert run(lambda words: cluster(f"--local --shards 4 {words}")) == run(launch)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "arkreader location=data ! deltas ! arkwriter data-dir=data",
+        "arkreader location=data/feats.scp ! deltas ! arkwriter location=data/data/feats.ark scp=s",
+        "arkreader location=data ! deltas ! arkwriter location=f.ark scp=data/feats.scp",
+        "corpussrc location=data allow-commands=true ! mfcc ! npywriter location=n cuts=data/text",
+        "corpussrc location=data allow-commands=true ! mfcc ! cmvn write-stats=r1.wav ! fakesink",
+    ],
+    ids=range(5),
+)
+def test_the_merge_replaces_no_input(line):
+    make_directory()
+    source = "--local --shards 2 corpussrc location=data allow-commands=true"
+    cluster(f"{source} ! mfcc ! arkwriter data-dir=data")
+    said = cluster(f"--local --shards 2 {line}", fails=True)
+    assert "would overwrite an input" in said and "running" not in said
+    cluster(f"{source} ! mfcc ! arkwriter location=f.ark scp=data/feats.scp utt2dur=data/utt2dur")
+
+
 def test_a_shard_starts_afresh_on_a_node_that_cannot_resume_it():
     make_data("data", [(f"u{i}", f"s{i}", path) for i, path in enumerate([*SPEECH[:2], "late"])])
     line = f"--local --retries 0 --shards 1 corpussrc location=data ! fbank ! {ARK} threads=1"

@@ -1,6 +1,7 @@
 #include "gst/tools/merge/job.h"
 
 #include "gst/base/properties.h"
+#include "gst/store/joinedstorage.h"
 
 static void note_free_options(SpfShardedJob *self, const SpfOptionSet *set)
 {
@@ -62,6 +63,32 @@ static gboolean add_output(SpfShardedJob *self, GstBin *line, const char *word, 
     return TRUE;
 }
 
+static gboolean check_unread(const SpfShardedJob *self, const char *path, GError **error)
+{
+    if (!path || !spf_corpus_reads(self->corpus, path))
+        return TRUE;
+    return spf_throw(error, SPF_ERROR_SETTINGS,
+                     "writing '%s' would overwrite an input of %s; choose another name", path,
+                     self->corpus->settings->head.set->name);
+}
+
+/* The shards write under other names, so none of them can tell. */
+static gboolean check_output(const SpfShardedJob *self, const SpfJobOutput *output, GError **error)
+{
+    if (!output->writer)
+        return check_unread(self, output->statistics, error);
+    /* The input's utt2dur only serves for planning, and may be written anew. */
+    for (int i = 0; i < SPF_SIDE_COUNT; i++)
+        if (i != SPF_SIDE_UTT2DUR && !check_unread(self, output->writer->ledger.sides[i], error))
+            return FALSE;
+    for (guint i = 0; !output->is_npy && output->keeps_matrices && i < self->shards; i++) {
+        g_autofree char *archive = spf_merged_archive(output->writer->location, i);
+        if (!check_unread(self, archive, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean read_line(SpfShardedJob *self, GstBin *line, char **outputs, GError **error)
 {
     for (GList *child = GST_BIN_CHILDREN(line); child; child = child->next)
@@ -72,7 +99,8 @@ static gboolean read_line(SpfShardedJob *self, GstBin *line, char **outputs, GEr
 
     gboolean has_writer = FALSE;
     for (guint i = 0; outputs[i]; i++) {
-        if (!add_output(self, line, outputs[i], error))
+        if (!add_output(self, line, outputs[i], error) ||
+            !check_output(self, spf_job_output(self, i), error))
             return FALSE;
         has_writer |= spf_job_output(self, i)->writer != NULL;
     }
