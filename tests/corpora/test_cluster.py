@@ -628,6 +628,7 @@ def test_gpu_knows_every_computing_element() -> None:
     [
         (f"filesrc location=a ! {ARK}", "must begin with corpussrc or arkreader"),
         (f"{SOURCE} shard=1/2 ! fbank ! {ARK}", "leave out shard"),
+        (f"{SOURCE} shard-by=utterance ! fbank ! {ARK}", "leave out shard-by"),
         (f"{SOURCE} ! fbank ! arkwriter location=a.ark", "needs scp=FILE"),
         (f"{SOURCE} ! fbank ! arkwriter location=- scp=s", "must be a regular file"),
         (f"{SOURCE} ! fbank ! npywriter location=n scp={os.devnull}", "must be a regular file"),
@@ -649,7 +650,7 @@ def test_gpu_knows_every_computing_element() -> None:
         (f"{SOURCE} ! fbank ! npywriter location=ark:a", "give a plain name"),
         (f"{SOURCE} ! fbank ! cmvn write-stats=ark,scp:a,b ! {ARK}", "give FILE or ark:FILE"),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_a_wrong_line_is_refused(line, message):
     make_corpus()

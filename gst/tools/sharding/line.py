@@ -174,7 +174,7 @@ def check(elements: list[Element]) -> None:
         raise Failure("the line must begin with corpussrc or arkreader, and be given as words")
     if sum(element.name in SOURCES for element in elements) > 1:
         raise Failure("the line must have one source")
-    if taken := {"shard", "keys", "write-order"} & set(elements[0].settings):
+    if taken := {"shard", "shard-by", "keys", "write-order"} & set(elements[0].settings):
         raise Failure(f"leave out {min(taken)}: the line is that of a single, whole run")
     for element in elements:
         if "write-vad" in element.settings:
