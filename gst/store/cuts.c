@@ -19,7 +19,7 @@ typedef struct {
     int rate;
     SpfJson json;
     z_stream gzip;
-    guint misfits;
+    guint misfits, unreadable_texts;
 } Printer;
 
 gboolean spf_cuts_check_name(const char *name, GError **error)
@@ -77,7 +77,9 @@ static void add_supervision(Printer *printer, const SpfRecord *record, double se
     spf_json_number(json, "start", 0);
     spf_json_number(json, "duration", seconds);
     spf_json_integer(json, "channel", 0);
-    if (text)
+    if (text && !g_utf8_validate(text, -1, NULL))
+        printer->unreadable_texts++;
+    else if (text)
         spf_json_string(json, "text", text);
     spf_json_string(json, "speaker", record->speaker);
     spf_json_close(json, '}');
@@ -168,6 +170,10 @@ gboolean spf_cuts_write(const SpfCutSource *source, SpfOutput *output, GPtrArray
                         print(&printer, Z_FINISH, error);
     if (source->gzip)
         deflateEnd(&printer.gzip);
+    if (printer.unreadable_texts)
+        g_ptr_array_add(warnings, g_strdup_printf("%u of the cuts have no text, because theirs is "
+                                                  "not UTF-8; convert the file with iconv",
+                                                  printer.unreadable_texts));
     if (printer.misfits)
         g_ptr_array_add(
             warnings,

@@ -62,6 +62,14 @@ def test_any_text_stays_as_it_is():
     assert read_cuts("c.jsonl.gz")["u"]["supervisions"][0]["text"] == text
 
 
+def test_a_text_in_another_encoding_is_left_out():
+    make_directory()
+    Path("data/text").write_bytes(b"a-1 gr\xf6\xdfer\na-2 good\n")
+    said = launch(f"{SOURCE} ! fbank ! npywriter location=n cuts=c.jsonl")
+    texts = [cut["supervisions"][0].get("text") for cut in read_cuts("c.jsonl").values()]
+    assert texts == [None, "good", None, None] and "1 of the cuts have no text" in said
+
+
 def test_what_cuts_cannot_name_is_refused():
     Path("wav.scp").write_bytes(b"\xe9 " + clip("u.wav", 8000).encode())
     line = "corpussrc location=wav.scp ! fbank ! arkwriter cuts=c.jsonl"
