@@ -650,7 +650,7 @@ def test_gpu_knows_every_computing_element() -> None:
         (f"{SOURCE} ! fbank ! npywriter location=ark:a", "give a plain name"),
         (f"{SOURCE} ! fbank ! cmvn write-stats=ark,scp:a,b ! {ARK}", "give FILE or ark:FILE"),
     ],
-    ids=range(22),
+    ids=range(23),
 )
 def test_a_wrong_line_is_refused(line, message):
     make_corpus()
