@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -235,13 +236,18 @@ def test_stored_features_keep_their_directorys_files():
     refuse(f"{reader} utt2spk=data/utt2spk ! arkwriter data-dir=data", "overwrite an input")
 
 
+def pipe_of(name, text):
+    os.mkfifo(name)
+    threading.Thread(target=Path(name).write_text, args=[text], daemon=True).start()
+    return name
+
+
 def test_only_the_lists_of_audio_cannot_be_pipes():
     write_tables(".", {"in.scp": {"u": clip("u.wav", 8000)}})
     rest = "! mfcc ! arkwriter data-dir=new"
-    shell(f"echo u good day | gst-launch-1.0 corpussrc location=in.scp text=/dev/stdin {rest}")
+    launch(f"corpussrc location=in.scp text={pipe_of('said', 'u good day')} {rest}")
     assert validate("new")["text"] == {"u": "good day"}
-    said = shell(f"cat in.scp | gst-launch-1.0 corpussrc location=/dev/stdin {rest} 2>&1 || true")
-    assert b"it must be a file, not a pipe" in said
+    refuse(f"corpussrc location={pipe_of('list', 'u u.wav')} {rest}", "a file, not a pipe")
 
 
 def test_a_stream():
