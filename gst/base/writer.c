@@ -16,6 +16,7 @@
 #include "gst/base/properties.h"
 #include "gst/base/queries.h"
 #include "gst/base/run.h"
+#include "gst/base/source.h"
 #include "gst/base/threads.h"
 #include "gst/base/tracker.h"
 #include "gst/corpus/folder.h"
@@ -101,11 +102,10 @@ static void report_skip(gpointer self, SpfUtterance *utterance, GError *fault)
 static gboolean read_input_lists(SpfWriter *self, const SpfProvenance *line, GError **error)
 {
     g_autoptr(GPtrArray) before = spf_graph_upstream(GST_BASE_SINK_PAD(self));
-    g_autoptr(SpfSettings) first = before->len ? spf_properties_running(before->pdata[0]) : NULL;
-    const gboolean is_corpus = first && (first->set == &spf_audio_corpus_options ||
-                                         first->set == &spf_feature_corpus_options);
-    SpfInputLists *lists =
-        spf_corpus_lists_read(is_corpus ? (SpfCorpusSettings *)first : NULL, line, error);
+    g_autoptr(SpfCorpus) corpus = NULL;
+    if (before->len && SPF_IS_SOURCE(before->pdata[0]))
+        corpus = spf_source_ref_corpus(before->pdata[0]);
+    SpfInputLists *lists = spf_corpus_lists(corpus, line, error);
     return lists && spf_ledger_take_lists(private_of(self)->ledger, lists, error);
 }
 
@@ -117,7 +117,9 @@ static gboolean begin_run(SpfWriter *self, SpfRunKind kind, gint64 position, GEr
     g_autoptr(GArray) provenance = ask_provenance(self);
     spf_element_info(self, "the input is %s", names[kind]);
     priv->live = kind == SPF_RUN_LIVE;
+    const char *data_dir = priv->settings->ledger.data_dir;
     if (!spf_run_check_outputs(self, error) ||
+        (data_dir && !spf_run_check_data_dir(self, data_dir, error)) ||
         (spf_ledger_needs_lists(priv->ledger) && !read_input_lists(self, provenance, error)) ||
         !spf_ledger_begin(priv->ledger, kind, provenance, position, error))
         return FALSE;

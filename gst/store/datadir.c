@@ -37,6 +37,14 @@ char *spf_data_dir_archive(const char *folder)
     return g_build_filename(folder, "data", "feats.ark", NULL);
 }
 
+GStrv spf_data_dir_statistics(const char *folder)
+{
+    GStrv paths = g_new0(char *, 3);
+    paths[0] = g_build_filename(folder, "cmvn.scp", NULL);
+    paths[1] = g_build_filename(folder, STATISTICS, NULL);
+    return paths;
+}
+
 gboolean spf_data_dir_check_output(const char *folder, const char *path, GError **error)
 {
     const char *const *lists[] = {computed_files, other_files};
@@ -75,10 +83,20 @@ static gboolean is_input(const SpfDataDir *self, const SpfInputLists *lists)
     return lists->directory && spf_is_same_file(lists->directory, self->folder);
 }
 
+static gboolean check_unread(const SpfDataDir *self, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(self->folder, name, NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return TRUE;
+    return spf_throw(error, SPF_ERROR_SETTINGS,
+                     "data-dir would replace '%s', which the source does not read; give the "
+                     "directory as its location",
+                     path);
+}
+
 gboolean spf_data_dir_check_input(const SpfDataDir *self, const SpfInputLists *lists,
                                   GError **error)
 {
-    g_autofree char *utt2spk = g_build_filename(self->folder, "utt2spk", NULL);
     if (!is_input(self, lists))
         return TRUE;
     if (lists->is_part)
@@ -86,12 +104,9 @@ gboolean spf_data_dir_check_input(const SpfDataDir *self, const SpfInputLists *l
                          "with keys or shard, data-dir=%s would lose the other utterances of the "
                          "input; name another directory, or use speechfeat-cluster",
                          self->folder);
-    if (!lists->has_speakers && g_file_test(utt2spk, G_FILE_TEST_EXISTS))
-        return spf_throw(error, SPF_ERROR_SETTINGS,
-                         "data-dir would replace '%s', which the source does not read; give the "
-                         "directory as its location",
-                         utt2spk);
-    return TRUE;
+    if (!lists->has_speakers && !check_unread(self, "utt2spk", error))
+        return FALSE;
+    return lists->segments || check_unread(self, "segments", error);
 }
 
 /* NULL removes the file. */

@@ -417,6 +417,26 @@ def test_a_data_directory_and_cuts_across_shards(folder):
     assert run(lambda words: cluster(f"--local --shards 4 {words}")) == run(launch)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "arkreader location=data ! deltas ! arkwriter data-dir=data",
+        "arkreader location=data/feats.scp ! deltas ! arkwriter location=data/data/feats.ark scp=s",
+        "arkreader location=data ! deltas ! arkwriter location=f.ark scp=data/feats.scp",
+        "corpussrc location=data allow-commands=true ! mfcc ! npywriter location=n cuts=data/text",
+        "corpussrc location=data allow-commands=true ! mfcc ! cmvn write-stats=r1.wav ! fakesink",
+    ],
+    ids=range(5),
+)
+def test_the_merge_replaces_no_input(line):
+    make_directory()
+    source = "--local --shards 2 corpussrc location=data allow-commands=true"
+    cluster(f"{source} ! mfcc ! arkwriter data-dir=data")
+    said = cluster(f"--local --shards 2 {line}", fails=True)
+    assert "would overwrite an input" in said and "running" not in said
+    cluster(f"{source} ! mfcc ! arkwriter location=f.ark scp=data/feats.scp utt2dur=data/utt2dur")
+
+
 def test_a_shard_starts_afresh_on_a_node_that_cannot_resume_it():
     make_data("data", [(f"u{i}", f"s{i}", path) for i, path in enumerate([*SPEECH[:2], "late"])])
     line = f"--local --retries 0 --shards 1 corpussrc location=data ! fbank ! {ARK} threads=1"
@@ -608,6 +628,7 @@ def test_gpu_knows_every_computing_element() -> None:
     [
         (f"filesrc location=a ! {ARK}", "must begin with corpussrc or arkreader"),
         (f"{SOURCE} shard=1/2 ! fbank ! {ARK}", "leave out shard"),
+        (f"{SOURCE} shard-by=utterance ! fbank ! {ARK}", "leave out shard-by"),
         (f"{SOURCE} ! fbank ! arkwriter location=a.ark", "needs scp=FILE"),
         (f"{SOURCE} ! fbank ! arkwriter location=- scp=s", "must be a regular file"),
         (f"{SOURCE} ! fbank ! npywriter location=n scp={os.devnull}", "must be a regular file"),
@@ -629,7 +650,7 @@ def test_gpu_knows_every_computing_element() -> None:
         (f"{SOURCE} ! fbank ! npywriter location=ark:a", "give a plain name"),
         (f"{SOURCE} ! fbank ! cmvn write-stats=ark,scp:a,b ! {ARK}", "give FILE or ark:FILE"),
     ],
-    ids=range(21),
+    ids=range(23),
 )
 def test_a_wrong_line_is_refused(line, message):
     make_corpus()
@@ -645,8 +666,9 @@ def test_a_wrong_line_is_refused(line, message):
         (f"{SOURCE} ! fbank ! {ARK} text=true compress=true", "exclude each other"),
         (f"corpussrc location=none.scp ! fbank ! {ARK}", "none.scp"),
         (f"{SOURCE} ! fbank ! {ARK} data-dir=out", "data-dir writes 'out/feats.scp' itself"),
+        (f"{SOURCE} ! fbank ! cmvn write-stats=d/data/cmvn.ark ! arkwriter data-dir=d", "twice"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_the_line_is_checked_before_any_shard_runs(line, message):
     make_corpus()

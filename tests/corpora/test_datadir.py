@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -151,6 +152,17 @@ def test_copies_get_their_own_audio_and_utt2uniq(has_segments):
         assert float(again["utt2dur"][key]) == pytest.approx(float(seconds), abs=3e-4)
 
 
+@needs("sox")
+@pytest.mark.parametrize("name", ["|touch ran;.wav", "a[1].wav", "{a1,b}.wav", "-a.wav", "ftp:a"])
+def test_sox_takes_the_name_of_a_copys_audio_literally(name):
+    clip("a1.wav", 4000)
+    Path(clip("own.wav", 8800)).rename(name)
+    write_tables("data", {"wav.scp": {"u": name}})
+    launch(f"{SOURCE} ! speed-augment expand=true factors=1.1 ! mfcc ! arkwriter data-dir=sp")
+    launch("corpussrc location=sp allow-commands=true ! mfcc ! arkwriter data-dir=again")
+    assert table("again/utt2dur") == {"sp1.1-u": "0.5"} and not Path("ran").exists()
+
+
 def librispeech():
     for key in ("19-1-0000", "2-5-0000"):
         folder = Path("in", *key.split("-")[:2])
@@ -224,6 +236,20 @@ def test_stored_features_keep_their_directorys_files():
     refuse(f"{reader} utt2spk=data/utt2spk ! arkwriter data-dir=data", "overwrite an input")
 
 
+def pipe_of(name, text):
+    os.mkfifo(name)
+    threading.Thread(target=Path(name).write_text, args=[text], daemon=True).start()
+    return name
+
+
+def test_only_the_lists_of_audio_cannot_be_pipes():
+    write_tables(".", {"in.scp": {"u": clip("u.wav", 8000)}})
+    rest = "! mfcc ! arkwriter data-dir=new"
+    launch(f"corpussrc location=in.scp text={pipe_of('said', 'u good day')} {rest}")
+    assert validate("new")["text"] == {"u": "good day"}
+    refuse(f"corpussrc location={pipe_of('list', 'u u.wav')} {rest}", "a file, not a pipe")
+
+
 def test_a_stream():
     launch(f"filesrc location={clip('u.wav', 8000)} ! wavparse ! mfcc ! arkwriter data-dir=new")
     assert validate("new", "--no-wav", "--no-text")["utt2dur"] == {"u": "0.5"}
@@ -245,6 +271,30 @@ def test_what_is_refused_changes_nothing(line, message):
     make_directory()
     before = files_of("data")
     refuse(f"{line} data-dir=data", message)
+    assert files_of("data") == before
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("stats=data/data/cmvn.ark", "overwrite an input"),
+        ("stats=scp:data/cmvn.scp", "overwrite an input"),
+        ("write-stats=ark,scp:c.ark,data/cmvn.scp", "writes 'data/cmvn.scp' itself"),
+    ],
+)
+def test_the_line_cannot_share_the_directorys_statistics(setting, message):
+    make_directory()
+    launch(f"{LINE} data-dir=data")
+    before = files_of("data")
+    refuse(f"{SOURCE} ! mfcc ! cmvn {setting} ! arkwriter data-dir=data", message)
+    assert files_of("data") == before
+
+
+def test_segments_that_the_source_does_not_read_stay():
+    make_directory()
+    Path("data/utt2spk").unlink()
+    before = files_of("data")
+    refuse(f"{LINE.replace('data', 'data/wav.scp')} data-dir=data", "'data/segments', which the")
     assert files_of("data") == before
 
 
