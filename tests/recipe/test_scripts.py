@@ -20,7 +20,7 @@ from recipes import (
     table,
     write_table,
 )
-from support import BUILD, SPEECH, assert_same, features, make_data, needs, read_ark
+from support import BUILD, ROOT, SPEECH, assert_same, features, make_data, needs, read_ark
 
 PITCH = "add-pitch=true pitch-config=conf/pitch.conf pitch-postprocess-config=conf/postprocess.conf"
 
@@ -263,6 +263,19 @@ def test_a_link_of_a_scripts_name_stands_for_it(data):
     result = attempt_program(STEPS.parent / "recipe", "train_mono.sh")
     assert result.returncode == 1
     assert "there is no stand-in for 'train_mono.sh'" in result.stdout
+
+
+@pytest.mark.parametrize("original", ["pipelines/recipe", "gst/tools/recipe/launcher"])
+def test_a_copy_of_a_script_goes_to_the_installation(data, original):
+    shutil.copy(ROOT / original, "make_mfcc.sh")
+    if not shutil.which("speechfeat-recipe"):
+        result = attempt_program("./make_mfcc.sh", "data")
+        assert result.returncode == 1
+        assert "use a link" in result.stdout
+    Path("bin").mkdir()
+    Path("bin/speechfeat-recipe").symlink_to(ROOT / "gst/tools/recipe/launcher")
+    path = f"{Path('bin').absolute()}:{os.environ['PATH']}"
+    assert "made mfcc features" in program("./make_mfcc.sh", "data", env={"PATH": path})
 
 
 @needs("meson")
