@@ -160,3 +160,52 @@ def test_the_line_leaves_out_a_bad_file_only_when_asked(data):
     program(LINE, "data", "sp", "on-error=skip")
     assert_consistent("sp", "feats.scp", "wav.scp", "utt2uniq")
     assert len(table("sp/wav.scp")) == 27
+
+
+def keys_of_copies(keys):
+    return sorted(prefix + key for prefix in ["", "sp0.9-", "sp1.1-"] for key in keys)
+
+
+def test_the_line_writes_into_its_input_and_keeps_the_old_lists(data):
+    before = table("data/wav.scp")
+    program(LINE, "data", "data")
+    assert_consistent("data", "feats.scp", "wav.scp", "utt2dur", "utt2num_frames")
+    assert list(stored("data/feats.scp")) == keys_of_copies(before)
+    assert "perturbed already" in attempt_program(LINE, "data", "data").stdout
+    assert table("data/.backup/wav.scp") == before
+
+
+def test_the_line_leaves_alone_a_list_that_it_reads_in_the_output(data):
+    before = table("data/wav.scp")
+    for _ in range(2):
+        program(LINE, "data/wav.scp", "data")
+    assert table("data/wav.scp") == before
+    assert_consistent("data", "feats.scp", "utt2dur", "utt2num_frames")
+    assert list(stored("data/feats.scp")) == keys_of_copies(before)
+
+
+@pytest.mark.parametrize("source", ["<(cat data/wav.scp)", "/dev/stdin <data/wav.scp"])
+def test_the_line_reads_a_list_from_a_pipe(data, source):
+    program("bash", "-c", f'"$0" {source} sp', LINE)
+    assert list(stored("sp/feats.scp")) == keys_of_copies(table("data/wav.scp"))
+
+
+@pytest.mark.parametrize("out", ["sp", "audio"])
+def test_the_line_keeps_keys_that_do_not_sort_as_their_speakers(out):
+    Path("audio").mkdir()
+    for key in "ab":
+        shutil.copy(SPEECH[0], f"audio/{key}.wav")
+    write_table("audio/utt2spk", {"a": "z", "b": "y"})
+    output = program(LINE, "audio", out)
+    assert "do not sort as their speakers" in output
+    assert "SPEAKER-KEY" not in output
+    for name in "feats.scp", "wav.scp", "utt2spk", "utt2dur", "utt2num_frames", "utt2uniq":
+        assert list(table(f"{out}/{name}")) == keys_of_copies("ab"), name
+    assert set(table(f"{out}/utt2uniq").values()) == {"a", "b"}
+    assert not list(Path(out).glob(".*.work"))
+
+
+def test_the_line_does_without_a_bad_list_that_it_does_not_need(data):
+    Path("data/text").write_text("cards-001 a\ncards-001 b\n")
+    assert "duplicate key cards-001; the copies get no text" in program(LINE, "data", "sp")
+    assert len(table("sp/feats.scp")) == 30

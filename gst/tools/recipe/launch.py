@@ -49,7 +49,7 @@ def start(line: list[str], log_of_quiet_run: IO[bytes] | None = None) -> subproc
     try:
         return subprocess.Popen(
             [*command, *(["-q"] if log_of_quiet_run else []), *line],
-            stdin=subprocess.DEVNULL,
+            close_fds=False,  # a list may be <(command), or standard input
             stdout=subprocess.PIPE,
             stderr=log_of_quiet_run or subprocess.STDOUT,
             # Its messages must be in English and keep their letters, whatever the locale.

@@ -9,11 +9,20 @@ import jobs
 from archives import read_archive, readdress, stage_archive
 from console import Failure, shown
 from copies import Copy, combine_copies, label
-from datadir import LISTS, Lists, narrow, read_lists, recording_of, stage_lists
+from datadir import (
+    BY_RECORDING,
+    BY_SPEAKER,
+    LISTS,
+    Lists,
+    narrow,
+    read_lists,
+    recording_of,
+    stage_lists,
+)
 from features import frame_shift_of
 from launch import element, line_of
 from staging import Staging
-from tables import format_table, read_table
+from tables import format_table, read_table, spk2utt_of
 
 USAGE = """Usage: speed-perturb DATA-DIRECTORY OUTPUT-DIRECTORY [PROPERTY=VALUE...]
 Kaldi's three-way speed perturbation, as a data directory with 80-bin features and statistics.
@@ -28,7 +37,9 @@ OF_SOURCE = [
     *("min-duration", "max-duration", "max-overshoot"),
 ]
 OF_WRITER = ["compress", "compression-method"]
-SIDES = ["scp", "utt2dur", "utt2num_frames", "manifest"]
+SIDES = ["scp", "utt2spk", "utt2dur", "utt2num_frames", "manifest"]
+NEEDED = ["wav.scp", "segments", "utt2spk"]
+CARRIED = [name for name in LISTS if name not in [*NEEDED, "utt2dur", "reco2dur"]]
 Properties = dict[str, str]
 
 
@@ -57,7 +68,13 @@ def take(properties: Properties, names: list[str]) -> Properties:
 
 def list_copies(data: Path, factors: list[float], work: Path) -> Lists:
     """Writes what corpussrc needs of them into the work folder."""
-    lists = read_lists(data, [name for name in LISTS if name not in ("utt2dur", "reco2dur")])
+    lists = read_lists(data, NEEDED)
+    for name in CARRIED:
+        try:
+            if (data / name).is_file():
+                lists[name] = read_table(data / name)
+        except (Failure, OSError) as failure:
+            console.warn(f"{failure}; the copies get no {name}")
     utterances = lists.get("segments", lists["wav.scp"]).keys()
     if odd := utterances ^ lists["utt2spk"].keys():
         raise Failure(f"{data}: utterance {shown(min(odd))} must have both audio and a speaker")
@@ -66,18 +83,23 @@ def list_copies(data: Path, factors: list[float], work: Path) -> Lists:
             raise Failure(f"{data}: the recording of {shown(key)} is not in wav.scp")
     copies = [Copy(speed, b"" if speed == 1 else label(speed) + b"-") for speed in factors]
     combined = combine_copies(narrow(lists, utterances), copies)
-    for name in combined.keys() & {"wav.scp", "segments", "utt2spk"}:
+    for name in combined.keys() & NEEDED:
         (work / name).write_bytes(format_table(combined[name]))
     return combined
 
 
-def stage_written(lists: Lists, out: Path, staging: Staging) -> None:
-    """Stages the lists, with only the utterances that got features."""
-    work = staging.work
-    written = {name: read_table(work / f"written.{name}") for name in ["utt2dur", "utt2num_frames"]}
-    written["feats.scp"] = readdress(read_table(work / "written.scp"), out / "feats.ark")
-    written["cmvn.scp"] = stage_archive(staging, out / "cmvn.ark", read_archive(work / "cmvn.ark"))
-    stage_lists(staging, out, narrow(lists, written["feats.scp"].keys()) | written)
+def read_with_own_keys(work: Path) -> Lists:
+    """The lists that data-dir wrote. It may have put speakers before the keys, which is undone."""
+    written, listed = read_table(work / "written.scp"), read_table(work / "lists" / "feats.scp")
+    by_offset = {address.rpartition(b":")[2]: key for key, address in written.items()}
+    own = {key: by_offset[address.rpartition(b":")[2]] for key, address in listed.items()}
+    paths = [work / "lists" / name for name in LISTS]
+    lists = {path.name: read_table(path) for path in paths if path.exists()}
+    for name in lists.keys() - BY_SPEAKER - set(BY_RECORDING if "segments" in lists else []):
+        lists[name] = {own.get(key, key): rest for key, rest in lists[name].items()}
+    if "utt2uniq" in lists:
+        lists["utt2uniq"] = {key: own.get(old, old) for key, old in lists["utt2uniq"].items()}
+    return lists
 
 
 class Perturbation:
@@ -94,39 +116,62 @@ class Perturbation:
         is_kaldi = self.source.get("format", "auto") in ("auto", "kaldi")
         return is_kaldi and Path(self.data, "wav.scp").exists()
 
-    def copy_directory(self, staging: Staging) -> None:
-        """The copies are listed first, so that their segments are cut where Kaldi cuts them."""
-        work = staging.work
-        lists = list_copies(Path(self.data), self.factors, work)
+    def can_list_audio(self) -> bool:
+        """Not if the source can be read only once, or is the wav.scp that would be written."""
+        path = Path(re.sub("^(scp|ark)[a-z,]*:", "", self.data))
+        is_pipe = str(path) in ("-", "/dev/stdin") or path.is_fifo()
+        return not is_pipe and path.resolve() != (self.out / "wav.scp").resolve()
+
+    def extract(self, staging: Staging, *source: list[str], data_dir: Path | None = None) -> Lists:
+        """Stages the archives and frame_shift, and returns the lists of what was written."""
+        work, archive = staging.work, self.out / "feats.ark"
         sides = {name: work / f"written.{name}" for name in SIDES}
         line = line_of(
-            element("corpussrc", location=work, bypass="speed", **self.source),
+            *source,
             element("fbank", **self.fbank),
             element("cmvn", norm_means=False, write_stats=f"ark:{work / 'cmvn.ark'}"),
             element(
                 "arkwriter",
-                location=staging.archive(self.out / "feats.ark"),
+                location=staging.archive(archive),
+                data_dir=data_dir,
                 **sides,
                 **self.writer,
             ),
         )
-        jobs.run_lines([line], [self.log], work)
+        # The order of the keys is judged once they have their own names again.
+        jobs.run_lines([line], [self.log], work, mute="sort as their speakers")
 
-        stage_written(lists, self.out, staging)
         manifest = json.loads(sides["manifest"].read_bytes())
         config = Path(self.fbank["config"]) if "config" in self.fbank else None
         staging.write(self.out / "frame_shift", frame_shift_of(manifest, "fbank", config))
-        staging.commit(self.out / "feats.scp")
+        statistics = read_archive(work / "cmvn.ark")
+        return {
+            "feats.scp": readdress(read_table(sides["scp"]), archive),
+            "cmvn.scp": stage_archive(staging, self.out / "cmvn.ark", statistics),
+            **{name: read_table(sides[name]) for name in ["utt2spk", "utt2dur", "utt2num_frames"]},
+        }
 
-    def copy_corpus(self, work: Path) -> None:
+    def copy_directory(self, staging: Staging) -> None:
+        """The copies are listed first, so that their segments are cut where Kaldi cuts them."""
+        lists = list_copies(Path(self.data), self.factors, staging.work)
+        source = element("corpussrc", location=staging.work, bypass="speed", **self.source)
+        written = self.extract(staging, source)
+        stage_lists(staging, self.out, narrow(lists, written["feats.scp"].keys()) | written)
+
+    def copy_corpus(self, staging: Staging) -> None:
         """One of another kind has no wav.scp to write the speeds into."""
-        line = line_of(
+        source = [
             element("corpussrc", location=self.data, **self.source),
             element("speed-augment", expand=True, factors=",".join(map(repr, self.factors))),
-            element("fbank", **self.fbank),
-            element("arkwriter", location=self.out / "feats.ark", data_dir=self.out, **self.writer),
-        )
-        jobs.run_lines([line], [self.log], work)
+        ]
+        if self.can_list_audio():
+            written = self.extract(staging, *source, data_dir=staging.work / "lists")
+            stage_lists(staging, self.out, read_with_own_keys(staging.work) | written)
+            return
+        written = self.extract(staging, *source)
+        for name, table in (written | {"spk2utt": spk2utt_of(written["utt2spk"])}).items():
+            staging.write_table(self.out / name, table)
+        console.warn(f"{self.out} gets no wav.scp or text for the copies from this source")
 
 
 def run(script: str, words: list[str]) -> None:
@@ -137,12 +182,11 @@ def run(script: str, words: list[str]) -> None:
         print(USAGE)
         raise SystemExit(2)
     perturbation = Perturbation(words)
-    if perturbation.out.resolve() == Path(perturbation.data).resolve():
-        raise Failure("the two directories must differ")
     with Staging(perturbation.out, "speed-perturb") as staging:
         if perturbation.reads_directory():
             perturbation.copy_directory(staging)
         else:
-            perturbation.copy_corpus(staging.work)
+            perturbation.copy_corpus(staging)
+        staging.commit(perturbation.out / "feats.scp")
     count = len(read_table(perturbation.out / "feats.scp"))
     console.say(f"made features for {count} utterances in {words[1]}")

@@ -46,7 +46,11 @@ class Staging:
 
     def _empty_work(self) -> None:
         for path in self.work.iterdir():
-            if path.name != "lock":
+            if path.is_dir():
+                import shutil  # which is slow to import, and seldom needed
+
+                shutil.rmtree(path, ignore_errors=True)
+            elif path.name != "lock":
                 with suppress(OSError):
                     path.unlink()
 
