@@ -97,10 +97,13 @@ def assert_features_close(kind, ours, theirs):
         if kind.startswith("fbank"):
             assert_log_mel_close(ours[key][:, spectral], expected[:, spectral])
         else:
-            np.testing.assert_allclose(ours[key][:, spectral], expected[:, spectral], 0, 1e-2)
+            limit = 5e-4 if kind.startswith("plp") else 1e-2
+            np.testing.assert_allclose(ours[key][:, spectral], expected[:, spectral], 0, limit)
     if kind.endswith("pitch"):
         errors = np.concatenate([abs(ours[key] - theirs[key])[:, -3:] for key in theirs])
         assert (errors.max(axis=1) <= 1e-2).mean() >= 0.99
+        assert (errors.max(axis=1) <= 1e-5).mean() >= 0.8
+        assert errors[:, 1].max() <= 2 * 2 * 0.005  # two steps, times pitch-scale
 
 
 @pytest.mark.parametrize("make", [make_segmented, make_data])
