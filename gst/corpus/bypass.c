@@ -8,7 +8,7 @@
 
 /* Commands that give a file's samples unchanged. Only wav-copy takes an offset after the name. */
 static const struct {
-    const char *words[8];
+    const char *words[9];
     gboolean takes_offset;
     gboolean needs_lossless; /* another decoder would give other samples */
 } copies[] = {
@@ -16,6 +16,8 @@ static const struct {
     {{"wav-copy", FILE_WORD, "-"}, .takes_offset = TRUE},
     {{"sox", "-t", "wav", FILE_WORD, "-t", "wav", "-"}},
     {{"sox", FILE_WORD, "-t", "wav", "-"}, .needs_lossless = TRUE},
+    {{"sox", "--no-glob", "-t", "wav", FILE_WORD, "-t", "wav", "-"}},
+    {{"sox", "--no-glob", FILE_WORD, "-t", "wav", "-"}, .needs_lossless = TRUE},
 };
 static const char *const sox_filter[] = {"sox", "-t", "wav", "-", "-t", "wav", "-", NULL};
 

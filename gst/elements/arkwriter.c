@@ -28,6 +28,9 @@ static const SpfOption options[] = {
      "Kaldi data directory to write, which may be the input's; location defaults to its "
      "data/feats.ark",
      .free_on_resume = TRUE, .added_later = TRUE},
+    {SPF_BOOL("keep-keys", writer.ledger.keep_keys, FALSE),
+     "Let data-dir keep keys that do not sort as their speakers do, without a warning",
+     .free_on_resume = TRUE, .added_later = TRUE},
     {SPF_BOOL("text", ark.text, FALSE), "Write text, with seven digits"},
     {SPF_BOOL("compress", ark.compress, FALSE), "Write compressed matrices, which is lossy"},
     {SPF_INT("compression-method", ark.compression_method, 1, 1, 7),

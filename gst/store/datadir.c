@@ -17,6 +17,7 @@ static const char *const other_files[] = {
 
 struct SpfDataDir {
     char *folder;
+    gboolean keep_keys;
     SpfOutput *feats; /* its lock is the directory's */
 };
 
@@ -59,14 +60,14 @@ gboolean spf_data_dir_check_output(const char *folder, const char *path, GError 
     return TRUE;
 }
 
-SpfDataDir *spf_data_dir_open(const char *folder, GError **error)
+SpfDataDir *spf_data_dir_open(const char *folder, gboolean keep_keys, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "feats.scp", NULL);
     SpfOutput *feats = spf_output_open_name(path, error);
     if (!feats)
         return NULL;
     SpfDataDir *self = g_new(SpfDataDir, 1);
-    *self = (SpfDataDir){.folder = g_strdup(folder), .feats = feats};
+    *self = (SpfDataDir){.folder = g_strdup(folder), .keep_keys = keep_keys, .feats = feats};
     return self;
 }
 
@@ -365,7 +366,8 @@ gboolean spf_data_dir_stage(SpfDataDir *self, SpfJournal *journal, SpfStorage *s
     if (!rows.rows->len)
         return spf_throw(error, SPF_ERROR_FORMAT,
                          "no utterance was written, and Kaldi takes no empty data directory");
-    order_by_speaker(&stage, &rows);
+    if (!self->keep_keys)
+        order_by_speaker(&stage, &rows);
     if (!put_all(&stage, self, error))
         return FALSE;
     if (changed->len)

@@ -15,7 +15,7 @@ GStrv spf_data_dir_statistics(const char *folder);
 gboolean spf_data_dir_check_output(const char *folder, const char *path, GError **error);
 
 /* Makes the folder and locks it. Nothing in it changes. */
-SpfDataDir *spf_data_dir_open(const char *folder, GError **error);
+SpfDataDir *spf_data_dir_open(const char *folder, gboolean keep_keys, GError **error);
 void spf_data_dir_free(SpfDataDir *directory);
 
 /* Fails if the directory is the input's own, and the run would not give all of it back. */

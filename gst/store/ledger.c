@@ -88,7 +88,7 @@ static gboolean open_data_dir(SpfLedger *self, GError **error)
             (target->scp && !spf_data_dir_check_output(folder, target->scp, error)))
             return FALSE;
     }
-    self->data_dir = spf_data_dir_open(folder, error);
+    self->data_dir = spf_data_dir_open(folder, self->options->keep_keys, error);
     return self->data_dir != NULL;
 }
 

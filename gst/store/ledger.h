@@ -14,6 +14,7 @@
 typedef struct {
     const char *sides[SPF_SIDE_COUNT]; /* paths or write specifiers, or NULL */
     const char *data_dir;              /* or NULL */
+    gboolean keep_keys;
     gboolean resume;
     double sync_interval;
 } SpfLedgerOptions;

@@ -209,3 +209,15 @@ def test_the_line_does_without_a_bad_list_that_it_does_not_need(data):
     Path("data/text").write_text("cards-001 a\ncards-001 b\n")
     assert "duplicate key cards-001; the copies get no text" in program(LINE, "data", "sp")
     assert len(table("sp/feats.scp")) == 30
+
+
+@needs("sox")
+def test_a_name_that_looks_like_a_pattern_is_that_file():
+    shutil.copy(SPEECH[0], "a[1].wav")
+    shutil.copy(SPEECH[-1], "a1.wav")
+    make_data("data", [("a-1", "a", "a[1].wav")])
+    program(LINE, "data", "sp")
+    through_sox = features("corpussrc location=sp allow-commands=true ! fbank")
+    assert [len(m) for m in through_sox.values()] == [
+        len(m) for m in read_ark("sp/feats.ark").values()
+    ]

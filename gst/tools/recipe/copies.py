@@ -30,8 +30,8 @@ def label(speed: float) -> bytes:
 
 
 def quote(path: bytes) -> bytes:
-    """For the shell. SoX would also take a leading - for an option, and | for a command."""
-    if path.startswith((b"-", b"|")):
+    """For the shell. Even then, SoX takes a name for an option, a command or a URL if it can."""
+    if re.match(rb"[-|~]|[^/]*:/", path):
         path = b"./" + path
     return os.fsencode(shlex.quote(os.fsdecode(path)))
 
@@ -43,7 +43,8 @@ def sped_up(location: bytes, speed: float) -> bytes:
         return b"%s | sox -t wav - %s" % (location[:-1].rstrip(), ending)
     if re.search(rb":[0-9]+$", location):
         return b"wav-copy %s - | sox -t wav - %s" % (quote(location), ending)
-    return b"sox %s%s %s" % (
+    return b"sox %s%s%s %s" % (
+        b"--no-glob " if re.search(rb"[*?[{\\]", location) else b"",
         b"" if NOT_WAV.search(location) else b"-t wav ",
         quote(location),
         ending,

@@ -173,11 +173,8 @@ def numbered_logs(folder: Path, stem: str, count: int) -> list[Path]:
     return [folder / f"{stem}.{number}.log" for number in range(1, count + 1)]
 
 
-def run_lines(
-    lines: list[list[str]], logs: list[Path], work: Path, cmd: str = "run.pl", mute: str = ""
-) -> None:
-    """Returns if all succeed, after showing their warnings but those that contain `mute`.
-    `cmd` needs numbered logs."""
+def run_lines(lines: list[list[str]], logs: list[Path], work: Path, cmd: str = "run.pl") -> None:
+    """Returns if all succeed, after showing their warnings. `cmd` needs numbered logs."""
     words = cmd.split()
     if not words:
         raise Failure("--cmd is empty")
@@ -191,8 +188,6 @@ def run_lines(
             submit(words, lines, logs, work)
     finally:
         warnings = [text for log in logs for text in launch.find_in_log(log, "warning")]
-        if mute:
-            warnings = [text for text in warnings if mute not in text]
         console.warn_of_each(warnings, f"in {logs[0].parent}")
 
 

@@ -9,16 +9,7 @@ import jobs
 from archives import read_archive, readdress, stage_archive
 from console import Failure, shown
 from copies import Copy, combine_copies, label
-from datadir import (
-    BY_RECORDING,
-    BY_SPEAKER,
-    LISTS,
-    Lists,
-    narrow,
-    read_lists,
-    recording_of,
-    stage_lists,
-)
+from datadir import LISTS, Lists, narrow, read_lists, recording_of, stage_lists
 from features import frame_shift_of
 from launch import element, line_of
 from staging import Staging
@@ -88,20 +79,6 @@ def list_copies(data: Path, factors: list[float], work: Path) -> Lists:
     return combined
 
 
-def read_with_own_keys(work: Path) -> Lists:
-    """The lists that data-dir wrote. It may have put speakers before the keys, which is undone."""
-    written, listed = read_table(work / "written.scp"), read_table(work / "lists" / "feats.scp")
-    by_offset = {address.rpartition(b":")[2]: key for key, address in written.items()}
-    own = {key: by_offset[address.rpartition(b":")[2]] for key, address in listed.items()}
-    paths = [work / "lists" / name for name in LISTS]
-    lists = {path.name: read_table(path) for path in paths if path.exists()}
-    for name in lists.keys() - BY_SPEAKER - set(BY_RECORDING if "segments" in lists else []):
-        lists[name] = {own.get(key, key): rest for key, rest in lists[name].items()}
-    if "utt2uniq" in lists:
-        lists["utt2uniq"] = {key: own.get(old, old) for key, old in lists["utt2uniq"].items()}
-    return lists
-
-
 class Perturbation:
     def __init__(self, words: list[str]) -> None:
         self.data, self.out = words[0], Path(words[1]).absolute()
@@ -134,12 +111,12 @@ class Perturbation:
                 "arkwriter",
                 location=staging.archive(archive),
                 data_dir=data_dir,
+                keep_keys=True,
                 **sides,
                 **self.writer,
             ),
         )
-        # The order of the keys is judged once they have their own names again.
-        jobs.run_lines([line], [self.log], work, mute="sort as their speakers")
+        jobs.run_lines([line], [self.log], work)
 
         manifest = json.loads(sides["manifest"].read_bytes())
         config = Path(self.fbank["config"]) if "config" in self.fbank else None
@@ -165,8 +142,10 @@ class Perturbation:
             element("speed-augment", expand=True, factors=",".join(map(repr, self.factors))),
         ]
         if self.can_list_audio():
-            written = self.extract(staging, *source, data_dir=staging.work / "lists")
-            stage_lists(staging, self.out, read_with_own_keys(staging.work) | written)
+            folder = staging.work / "lists"
+            written = self.extract(staging, *source, data_dir=folder)
+            lists = {name: read_table(folder / name) for name in LISTS if (folder / name).exists()}
+            stage_lists(staging, self.out, lists | written)
             return
         written = self.extract(staging, *source)
         for name, table in (written | {"spk2utt": spk2utt_of(written["utt2spk"])}).items():
