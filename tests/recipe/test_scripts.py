@@ -166,9 +166,9 @@ def test_archives_are_spread_over_storage(data):
 
 def test_path_sh_finds_the_programs_of_piped_entries():
     Path("tools").mkdir()
-    Path("tools/unpack").symlink_to(shutil.which("dd"))
+    Path("tools/unpack").symlink_to(shutil.which("tail"))
     Path("path.sh").write_text("export PATH=$PWD/tools:$PATH\n")
-    make_data("data", [("a", "a", f"unpack if={SPEECH[0]} |")])
+    make_data("data", [("a", "a", f"unpack -c +1 {SPEECH[0]} |")])
     step("make_mfcc.sh", "data")
     assert list(table("data/feats.scp")) == ["a"]
 
