@@ -299,9 +299,9 @@ void free_case(SpfSpan *span)
 
 static double raw_fft_tolerance(const SpfSpectralPlan *plan, const float *row)
 {
-    double peak = 0;
+    float peak = 0;
     for (int c = 0; c < plan->fft_size; c++)
-        peak = fmax(peak, fabsf(row[c]));
+        peak = fmaxf(peak, fabsf(row[c]));
     return 2.5e-6 * peak;
 }
 
