@@ -75,12 +75,12 @@ static SpfMarks *read_marks(const SpfRequest *request, GError **error)
         return NULL;
 
     /* In text, a vector looks like a matrix of one row. */
-    const gboolean is_vector = vector.rows == 1 || vector.columns == 1;
-    const gint64 count = vector.rows * vector.columns;
+    spf_matrix_make_vector(&vector);
+    const gint64 count = vector.rows;
     g_autofree guint8 *values = g_malloc(count);
     for (gint64 t = 0; t < count; t++) {
         const float value = ((const float *)vector.values)[t];
-        if (!is_vector || (value != 0 && value != 1)) {
+        if (vector.columns != 1 || (value != 0 && value != 1)) {
             (void)spf_throw(error, SPF_ERROR_FORMAT, "its entry in '%s' is no vector of 0 and 1",
                             settings->vad);
             return NULL;
