@@ -44,3 +44,15 @@ static int64_t same(const SpfPlan *plan, int64_t count)
 }
 
 const SpfGeometry spf_pointwise = {same, same, same};
+
+static int64_t ready_after_delay(const SpfPlan *plan, int64_t inputs)
+{
+    return spf_max(inputs - plan->delay, 0);
+}
+
+static int64_t needs_within_delay(const SpfPlan *plan, int64_t output)
+{
+    return output - plan->delay;
+}
+
+const SpfGeometry spf_within_delay = {same, ready_after_delay, needs_within_delay};

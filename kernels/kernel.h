@@ -107,6 +107,8 @@ void *spf_plan_allocate(const SpfPlan *draft, size_t head, SpfKernelError *error
 
 /* For kernels whose output t depends on input t alone. */
 extern const SpfGeometry spf_pointwise;
+/* For those whose output t depends on the inputs within the plan's delay of t, on both sides. */
+extern const SpfGeometry spf_within_delay;
 
 /* Little-endian, interleaved. */
 typedef enum {

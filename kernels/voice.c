@@ -1,25 +1,9 @@
 #include "kernels/voice.h"
 
-static int64_t vad_length(const SpfPlan *plan, int64_t rows)
-{
-    return rows;
-}
-
-static int64_t vad_ready(const SpfPlan *plan, int64_t rows)
-{
-    return spf_max(rows - plan->delay, 0);
-}
-
-static int64_t vad_needs(const SpfPlan *plan, int64_t output)
-{
-    return output - plan->delay;
-}
-
 SpfPlan *spf_vad_plan(int dim, int64_t rows, int64_t true_rows, float threshold, int context,
                       float proportion, SpfKernelError *error)
 {
-    static const SpfGeometry geometry = {vad_length, vad_ready, vad_needs};
-    const SpfVadPlan draft = {.base = {.geometry = &geometry,
+    const SpfVadPlan draft = {.base = {.geometry = &spf_within_delay,
                                        .kernel = SPF_KERNEL_VAD,
                                        .output_kind = SPF_OUTPUT_STATE,
                                        .input_dim = dim,

@@ -4,26 +4,9 @@
 
 #include <stdlib.h>
 
-static int64_t length(const SpfPlan *plan, int64_t rows)
-{
-    return rows;
-}
-
-static int64_t ready(const SpfPlan *plan, int64_t rows)
-{
-    return spf_max(rows - plan->delay, 0);
-}
-
-static int64_t needs(const SpfPlan *plan, int64_t output)
-{
-    return output - plan->delay;
-}
-
-static const SpfGeometry geometry = {length, ready, needs};
-
 SpfPlan *spf_warp_plan(int dim, int64_t rows, int reach, uint64_t seed, SpfKernelError *error)
 {
-    SpfWarpPlan draft = {.base = {.geometry = &geometry,
+    SpfWarpPlan draft = {.base = {.geometry = &spf_within_delay,
                                   .kernel = SPF_KERNEL_WARP,
                                   .input_dim = dim,
                                   .output_dim = dim,
