@@ -89,6 +89,11 @@ def refuse(line, pattern, env=None, **options):
     return result.stdout
 
 
+def flags(options):
+    """Properties as the options of Kaldi's programs."""
+    return " ".join(f"--{option}" for option in options.split())
+
+
 def shell(line):
     """Runs another program's command line, and returns its standard output as bytes."""
     env = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}

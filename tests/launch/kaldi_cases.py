@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from support import SPEECH, make_data, read_ark, read_wav, shell, write_wav
+from support import SPEECH, flags, make_data, read_ark, read_wav, shell, write_wav
 
 STORED = Path(__file__).resolve().with_name("kaldi.npz")
 
@@ -24,10 +24,6 @@ class Case:
     kaldi: str  # writes an archive to standard output
     ours: str
     rate: int = 16000  # that the recordings are labelled with
-
-
-def flags(options):
-    return " ".join(f"--{option}" for option in options.split())
 
 
 def front_end(element, options, kind=None, rate=16000):

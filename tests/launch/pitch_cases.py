@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from kaldi_cases import flags
-from support import SPEECH, make_data, read_ark, read_wav, shell, write_wav
+from support import SPEECH, flags, make_data, read_ark, read_wav, shell, write_wav
 
 STORED = Path(__file__).resolve().with_name("pitch.npz")
 LIVE = "simulate-first-pass-online=true frames-per-chunk=10"

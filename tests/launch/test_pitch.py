@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kaldi_cases import flags
 from pitch_cases import LIVE, PROCESSORS, STORED, TRACKERS, kaldi_pitch, make_input
 from support import (
     LEVELS,
     SPEECH,
     assert_same,
     features,
+    flags,
     launch,
     make_data,
     needs_kaldi,

@@ -15,6 +15,7 @@ from support import (
     assert_same,
     environment,
     features,
+    flags,
     launch,
     make_data,
     needs_kaldi,
@@ -36,10 +37,6 @@ SETTINGS = [
 ]
 VAD = f"energy-vad {SETTINGS[0]}"
 MFCC = "corpussrc location=data ! mfcc"
-
-
-def flags(options):
-    return " ".join(f"--{option}" for option in options.split())
 
 
 def marks_of(rows, threshold=9):
