@@ -12,12 +12,24 @@ typedef struct {
     SpfSettings *resolved;
     GError *error;
     gboolean is_adopted;
+
+    /* While it runs: its settings, and the values at its start with the live ones set since. */
     SpfSettings *running;
+    SpfValues *running_values;
+    int needs_refresh;
 } Store;
 
 #define SET_QUARK g_quark_from_static_string("speechfeat-option-set")
-#define STORE_QUARK g_quark_from_static_string("speechfeat-option-store")
 #define CATEGORY_QUARK g_quark_from_static_string("speechfeat-debug-category")
+
+/* It is needed for every buffer, and looking a quark up takes a lock of the whole process. */
+static GQuark store_quark(void)
+{
+    static gsize quark;
+    if (g_once_init_enter(&quark))
+        g_once_init_leave(&quark, g_quark_from_static_string("speechfeat-option-store"));
+    return (GQuark)quark;
+}
 
 static const SpfOptionSet *set_of(gpointer element)
 {
@@ -48,19 +60,22 @@ static void free_store(gpointer data)
     g_autofree Store *store = data;
     forget(store);
     g_hash_table_unref(store->values);
+    g_hash_table_unref(store->running_values);
     g_mutex_clear(&store->lock);
 }
 
 static Store *store_of(gpointer element)
 {
-    if (!g_object_get_qdata(element, STORE_QUARK)) {
-        Store *store = g_new0(Store, 1);
-        g_mutex_init(&store->lock);
-        store->values = spf_values_new();
-        if (!g_object_replace_qdata(element, STORE_QUARK, NULL, store, free_store, NULL))
-            free_store(store); /* another thread was first */
-    }
-    return g_object_get_qdata(element, STORE_QUARK);
+    Store *store = g_object_get_qdata(element, store_quark());
+    if (store)
+        return store;
+    store = g_new0(Store, 1);
+    g_mutex_init(&store->lock);
+    store->values = spf_values_new();
+    store->running_values = spf_values_new();
+    if (!g_object_replace_qdata(element, store_quark(), NULL, store, free_store, NULL))
+        free_store(store); /* another thread was first */
+    return g_object_get_qdata(element, store_quark());
 }
 
 SpfValues *spf_properties_get_values(gpointer element)
@@ -138,6 +153,7 @@ gpointer spf_properties_start(gpointer element, GError **error)
         return NULL;
     g_mutex_lock(&store->lock);
     store->running = spf_settings_ref(settings);
+    spf_values_merge(store->running_values, store->values);
     g_mutex_unlock(&store->lock);
     spf_element_info(element, "starting");
     log_settings(element, settings);
@@ -158,7 +174,43 @@ void spf_properties_forget(gpointer element)
     Store *store = store_of(element);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
     g_clear_pointer(&store->running, spf_settings_unref);
+    g_hash_table_remove_all(store->running_values);
+    g_atomic_int_set(&store->needs_refresh, FALSE);
     forget(store);
+}
+
+static void warn_of_settings(gpointer element, const char *text)
+{
+    g_autoptr(GError) warning =
+        g_error_new_literal(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, text);
+    gst_element_post_message(element, gst_message_new_warning(element, warning, NULL));
+}
+
+gpointer spf_properties_refresh(gpointer element)
+{
+    Store *store = store_of(element);
+    if (!g_atomic_int_get(&store->needs_refresh))
+        return NULL;
+    g_autoptr(SpfValues) values = spf_values_new();
+    g_mutex_lock(&store->lock);
+    g_atomic_int_set(&store->needs_refresh, FALSE);
+    spf_values_merge(values, store->running_values);
+    g_mutex_unlock(&store->lock);
+
+    g_autoptr(GError) error = NULL;
+    SpfSettings *settings = spf_settings_new(set_of(element), NULL, values, &error);
+    if (!settings) {
+        g_autofree char *text =
+            g_strconcat(error->message, "; the settings stay as they were", NULL);
+        warn_of_settings(element, text);
+        return NULL;
+    }
+    g_mutex_lock(&store->lock);
+    g_autoptr(SpfSettings) before = store->running;
+    store->running = spf_settings_ref(settings);
+    g_mutex_unlock(&store->lock);
+    log_settings(element, settings);
+    return settings;
 }
 
 void spf_properties_adopt(gpointer element, gpointer settings)
@@ -173,18 +225,21 @@ void spf_properties_adopt(gpointer element, gpointer settings)
 static void set_property(GObject *element, guint id, const GValue *value, GParamSpec *spec)
 {
     Store *store = store_of(element);
+    const SpfOption *option = spf_option_find(set_of(element), spec->name);
     g_mutex_lock(&store->lock);
-    spf_values_set(store->values, spf_option_find(set_of(element), spec->name), value);
+    spf_values_set(store->values, option, value);
     forget(store);
     const gboolean is_running = store->running != NULL;
+    if (is_running && option->live) {
+        spf_values_set(store->running_values, option, value);
+        g_atomic_int_set(&store->needs_refresh, TRUE);
+    }
     g_mutex_unlock(&store->lock);
-    if (!is_running)
+    if (!is_running || option->live)
         return;
-    g_autoptr(GError) warning =
-        g_error_new(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
-                    "%s was set while the element runs, and waits for its next start", spec->name);
-    gst_element_post_message(GST_ELEMENT(element),
-                             gst_message_new_warning(GST_OBJECT(element), warning, NULL));
+    g_autofree char *text = g_strconcat(
+        spec->name, " was set while the element runs, and waits for its next start", NULL);
+    warn_of_settings(element, text);
 }
 
 /* A property that a preset or a conf file has set reads back with that value. */
@@ -222,7 +277,8 @@ static gpointer lenient_spec(GType parent, const SpfOption *option, GParamFlags 
 
 static GParamSpec *make_spec(const SpfOption *o)
 {
-    const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
+    const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
+                              (o->live ? GST_PARAM_MUTABLE_PLAYING : GST_PARAM_MUTABLE_READY);
     if (o->type == G_TYPE_INT) {
         GParamSpecInt *spec = lenient_spec(G_TYPE_PARAM_INT, o, flags);
         spec->minimum = (int)o->min;

@@ -17,6 +17,9 @@ gpointer spf_properties_start(gpointer element, GError **error);
 /* A reference to those, until spf_properties_forget(). NULL then, and for others' elements. */
 gpointer spf_properties_running(gpointer element);
 void spf_properties_forget(gpointer element);
+/* For the streaming thread. New settings if a live option has been set since the start or the last
+ * call, and else NULL. If they would be invalid, it posts a warning and returns NULL. */
+gpointer spf_properties_refresh(gpointer element);
 /* Has the element run with these settings, whatever its properties say. */
 void spf_properties_adopt(gpointer element, gpointer settings);
 

@@ -36,6 +36,7 @@ typedef struct {
     gboolean incidental;     /* statistics that were made with another value still fit */
     /* A release had the element without it, and its default does what that release did. */
     gboolean added_later;
+    gboolean live;       /* it can change while the element plays */
     const char *cancels; /* an option whose value from a preset or conf file gives way to this */
     enum {
         SPF_NO_FILE,
