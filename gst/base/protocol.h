@@ -1,6 +1,7 @@
 /* The events and the meta that announce corpora and utterances. docs/protocol.md has the rules. */
 #pragma once
 
+#include "gst/engine/hole.h"
 #include "gst/engine/utterance.h"
 
 #define SPF_META_NAME "SpeechfeatUtterance"
@@ -11,6 +12,7 @@
 #define SPF_EVENT_CORPUS_END "speechfeat/corpus-end"             /* count */
 #define SPF_EVENT_UTTERANCE_LENGTH "speechfeat/utterance-length" /* length */
 #define SPF_EVENT_INCOMPLETE "speechfeat/incomplete"             /* reason, failed */
+#define SPF_EVENT_HOLE "speechfeat/hole"
 
 #define SPF_INTERRUPTED "interrupted before the end of the input"
 
@@ -22,6 +24,10 @@ GstEvent *spf_event_new(const char *name, const char *field, ...) G_GNUC_NULL_TE
 
 /* Goes before an EOS that is not the true end. If `failed`, an error has been posted for that. */
 GstEvent *spf_incomplete_event_new(const char *reason, gboolean failed);
+
+GstEvent *spf_hole_to_event(const SpfHole *hole);
+/* FALSE if a field is missing or out of range. */
+gboolean spf_hole_from_structure(SpfHole *hole, const GstStructure *structure);
 
 void spf_meta_register(void);
 /* `ends` says that the buffer is known to be the utterance's last. */

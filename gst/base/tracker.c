@@ -150,6 +150,17 @@ static GstFlowReturn set_segment(SpfTracker *self, GstEvent *event)
     return self->opened || self->in_corpus ? spf_tracker_close(self) : GST_FLOW_OK;
 }
 
+static GstFlowReturn take_hole(SpfTracker *self, const GstStructure *fields)
+{
+    SpfHole hole;
+    if (!spf_hole_from_structure(&hole, fields))
+        return spf_post_failure(self->element, SPF_ERROR_FORMAT,
+                                "an event " SPF_EVENT_HOLE " lacks a field, or has a wrong one");
+    if (!self->funcs->hole || !self->current || self->in_corpus)
+        return GST_FLOW_OK;
+    return self->funcs->hole(self->owner, &hole);
+}
+
 GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
 {
     const GstEventType type = GST_EVENT_TYPE(event);
@@ -173,6 +184,8 @@ GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
 
     if (gst_event_has_name(event, SPF_EVENT_UTTERANCE))
         return announce(self, fields);
+    if (gst_event_has_name(event, SPF_EVENT_HOLE))
+        return take_hole(self, fields);
     if (gst_event_has_name(event, SPF_EVENT_UTTERANCE_END)) {
         if (self->current)
             gst_structure_get_double(fields, "duration", &self->current->duration);

@@ -16,6 +16,9 @@ typedef struct {
     GstFlowReturn (*data)(gpointer owner, GstBuffer *buffer, gboolean ends);
     /* An utterance has no data. If it `was_open`, what came of it so far is void. */
     GstFlowReturn (*skip)(gpointer owner, const SpfUtterance *utterance, gboolean was_open);
+    /* Optional. `current` has a hole, which may be told before open(), and before or after the data
+     * around it. An owner that has this passes no event SPF_EVENT_HOLE on but its own. */
+    GstFlowReturn (*hole)(gpointer owner, const SpfHole *hole);
 } SpfTrackerFuncs;
 
 typedef struct {

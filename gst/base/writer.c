@@ -30,6 +30,7 @@ typedef struct {
     SpfLedger *ledger;
     SpfStorer *storer;
     SpfTracker tracker;
+    SpfHoles holes; /* of the tracker's utterance */
     gboolean live, has_whole_corpus, was_signalled, failed;
     gboolean is_streaming; /* the streaming thread is at work here */
     gboolean is_stopping;
@@ -126,6 +127,7 @@ static gboolean begin_run(SpfWriter *self, SpfRunKind kind, gint64 position, GEr
     priv->storer =
         spf_storer_new(priv->ledger, (SpfStorerOptions){.skip_faults = priv->tracker.skip_faults,
                                                         .report = report_skip,
+                                                        .holes = &priv->holes,
                                                         .owner = self});
     return TRUE;
 }
@@ -163,6 +165,8 @@ static GstFlowReturn on_data(gpointer self, GstBuffer *buffer, gboolean ends)
     const gboolean ok = spf_storer_add(private_of(self)->storer, tracker->current, &tracker->format,
                                        buffer, ends, &error);
     gst_clear_buffer(&buffer);
+    if (ends)
+        spf_holes_clear(&private_of(self)->holes);
     return ok ? GST_FLOW_OK : fail(self, error);
 }
 
@@ -171,6 +175,24 @@ static GstFlowReturn on_skip(gpointer self, const SpfUtterance *utterance, gbool
     GError *error = NULL;
     if ((!was_open && !admit(self, utterance, &error)) ||
         !spf_storer_skip(private_of(self)->storer, utterance, &error))
+        return fail(self, error);
+    spf_holes_clear(&private_of(self)->holes);
+    return GST_FLOW_OK;
+}
+
+static GstFlowReturn on_hole(gpointer self, const SpfHole *hole)
+{
+    SpfWriterPrivate *priv = private_of(self);
+    const SpfFormat *format = &priv->tracker.format;
+    const gint64 row = spf_format_units_before(format, hole->offset);
+    const GstClockTime end = hole->offset + (hole->filled ? hole->duration : 0);
+    GError *error = NULL;
+    spf_holes_add(&priv->holes, (SpfStoredHole){.row = row,
+                                                .rows = spf_format_units_before(format, end) - row,
+                                                .time = (gint64)hole->stream_time,
+                                                .duration = (gint64)hole->lost,
+                                                .filled = hole->filled});
+    if (priv->storer && !spf_storer_note_holes(priv->storer, &error))
         return fail(self, error);
     return GST_FLOW_OK;
 }
@@ -284,6 +306,7 @@ static gboolean flush_open(SpfWriter *self, GError **error)
     else if (priv->tracker.opened)
         spf_post_warning(self, "a flush has discarded what came of the open utterance");
     spf_tracker_flush(&priv->tracker);
+    spf_holes_clear(&priv->holes);
     return !priv->storer || spf_storer_drop(priv->storer, error);
 }
 
@@ -407,6 +430,7 @@ static void stop(SpfWriter *self)
     g_clear_pointer(&priv->ledger, spf_ledger_free);
     g_clear_pointer(&priv->settings, spf_settings_unref);
     spf_tracker_reset(&priv->tracker);
+    spf_holes_clear(&priv->holes);
     spf_properties_forget(self);
     GST_OBJECT_LOCK(self);
     g_strfreev(priv->resumed);
@@ -437,7 +461,8 @@ static gboolean open_ledger(SpfWriter *self, GError **error)
 
 static gboolean start(SpfWriter *self, GError **error)
 {
-    static const SpfTrackerFuncs funcs = {.open = on_open, .data = on_data, .skip = on_skip};
+    static const SpfTrackerFuncs funcs = {
+        .open = on_open, .data = on_data, .skip = on_skip, .hole = on_hole};
     SpfWriterPrivate *priv = private_of(self);
     if (!spf_check_process(error))
         return FALSE;

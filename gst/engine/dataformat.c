@@ -99,6 +99,14 @@ GstClockTime spf_format_time(const SpfFormat *format, gint64 units)
     return gst_util_uint64_scale(units, GST_SECOND * format->rate_d, format->rate_n);
 }
 
+gint64 spf_format_units_before(const SpfFormat *format, GstClockTime time)
+{
+    const GstClockTime rounding = MIN(time, 16);
+    return (gint64)MIN(
+        gst_util_uint64_scale_ceil(time - rounding, format->rate_n, GST_SECOND * format->rate_d),
+        G_MAXINT64 / 4);
+}
+
 double spf_format_seconds(const SpfFormat *format, gint64 units)
 {
     return (double)units * format->rate_d / format->rate_n;

@@ -50,6 +50,8 @@ gboolean spf_format_equal(const SpfFormat *a, const SpfFormat *b);
 
 gsize spf_format_unit_size(const SpfFormat *format);
 GstClockTime spf_format_time(const SpfFormat *format, gint64 units);
+/* How many units begin before this time. A few nanoseconds of rounding do not count. */
+gint64 spf_format_units_before(const SpfFormat *format, GstClockTime time);
 double spf_format_seconds(const SpfFormat *format, gint64 units);
 
 /* Gives a buffer its times and offsets, from counts, so that rounding never adds up. `origin` is

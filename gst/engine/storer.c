@@ -73,6 +73,20 @@ void spf_storer_free(SpfStorer *self)
     g_free(self);
 }
 
+/* Outside a corpus, no utterance waits in the queue while the next one comes. */
+static const SpfHoles *holes_of(const SpfStorer *self)
+{
+    const SpfHoles *holes = self->options.holes;
+    return holes && holes->count ? holes : NULL;
+}
+
+gboolean spf_storer_note_holes(SpfStorer *self, GError **error)
+{
+    const SpfRecord record = {.key = self->key, .holes = holes_of(self)};
+    return !self->streaming || !record.holes ||
+           spf_ledger_draft_holes(self->ledger, &record, error);
+}
+
 static void encode_entry(SpfJob *job)
 {
     Entry *entry = (Entry *)job;
@@ -100,6 +114,7 @@ static gboolean store_entry(SpfStorer *self, Entry *entry, GError **error)
                         .duration = utterance->duration,
                         .truncated = spf_utterance_get_text(utterance, SPF_ATTRIBUTE_TRUNCATED),
                         .layout = entry->layout,
+                        .holes = holes_of(self),
                         .text = spf_utterance_get_text(utterance, "text")};
     if (entry->encoded && !storage->funcs->write_encoded(storage, &record, entry->encoded, error))
         return FALSE;
@@ -201,7 +216,8 @@ gboolean spf_storer_expect_pieces(SpfStorer *self, const SpfFormat *format, GErr
         return TRUE;
     }
     return spf_storer_drain(self, error) &&
-           storage->funcs->begin(storage, &self->record, -1, format->dim, error);
+           storage->funcs->begin(storage, &self->record, -1, format->dim, error) &&
+           spf_storer_note_holes(self, error);
 }
 
 static gboolean append_rows(SpfStorer *self, const SpfFormat *format, GstBuffer *buffer,
@@ -227,6 +243,7 @@ static gboolean account(SpfStorer *self, const SpfUtterance *utterance, const Sp
     record->speaker = utterance->speaker ? utterance->speaker : key;
     record->truncated = spf_utterance_get_text(utterance, SPF_ATTRIBUTE_TRUNCATED);
     record->layout = layout_of(format);
+    record->holes = holes_of(self);
     record->text = spf_utterance_get_text(utterance, "text");
     record->duration =
         utterance->duration >= 0 ? utterance->duration : spf_format_seconds(format, record->rows);

@@ -13,6 +13,8 @@ typedef struct {
     /* Takes a fault that is skipped, and sets the utterance's reason. */
     void (*report)(gpointer owner, SpfUtterance *utterance, GError *fault);
     gpointer owner;
+    /* Those of the admitted utterance, which the owner keeps. A corpus has none. */
+    const SpfHoles *holes;
 } SpfStorerOptions;
 
 /* The ledger must have begun, and must outlive it. */
@@ -27,6 +29,8 @@ gboolean spf_storer_expect_pieces(SpfStorer *storer, const SpfFormat *format, GE
 /* `buffer` may be NULL when the utterance `ends`. */
 gboolean spf_storer_add(SpfStorer *storer, const SpfUtterance *utterance, const SpfFormat *format,
                         GstBuffer *buffer, gboolean ends, GError **error);
+/* To be told when the holes have changed. */
+gboolean spf_storer_note_holes(SpfStorer *storer, GError **error);
 /* Lists the admitted utterance with its reason, in place of any rows that it had. */
 gboolean spf_storer_skip(SpfStorer *storer, const SpfUtterance *utterance, GError **error);
 /* Forgets the admitted utterance, if it has not ended. */

@@ -16,7 +16,8 @@ struct SpfJournal {
     int fd;
     gint64 size;
     GString *pending;
-    SpfLayout layout; /* the last that this run has noted */
+    SpfLayout layout;    /* the last that this run has noted */
+    guint settled_holes; /* of the next record, that have their lines */
 };
 
 /* Reads lines of tab-separated fields. A line that was not finished counts as the end. */
@@ -29,6 +30,8 @@ typedef struct {
     int count;
     char *truncated;  /* from a line that goes with the next */
     SpfLayout layout; /* from a line that goes with all that follow */
+    SpfHoles holes;   /* from lines that go with the next record */
+    char *holes_key;
 } Cursor;
 
 static void clear_cursor(Cursor *cursor)
@@ -36,6 +39,8 @@ static void clear_cursor(Cursor *cursor)
     if (cursor->text)
         g_string_free(cursor->text, TRUE);
     g_free(cursor->truncated);
+    g_free(cursor->holes_key);
+    spf_holes_clear(&cursor->holes);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cursor, clear_cursor)
 
@@ -77,10 +82,38 @@ static gint64 integer(const Cursor *c, int field)
     return g_ascii_strtoll(c->fields[field], NULL, 10);
 }
 
+static void read_holes(Cursor *c)
+{
+    SpfHoles *holes = &c->holes;
+    if (is(c, "hole", 6)) {
+        spf_holes_add(holes, (SpfStoredHole){.row = integer(c, 1),
+                                             .rows = integer(c, 2),
+                                             .time = MAX(integer(c, 3), 0),
+                                             .duration = MAX(integer(c, 4), 0),
+                                             .filled = integer(c, 5) != 0});
+    } else if (is(c, "holes", 5) && holes->listed) {
+        g_free(c->holes_key);
+        c->holes_key = g_strdup(c->fields[1]);
+        holes->count = MAX(integer(c, 2), holes->count);
+        holes->closed = MAX(integer(c, 3), 0);
+        holes->filled = MAX(integer(c, 4), 0);
+    }
+}
+
+static gboolean pass_record(Cursor *c, const SpfRecord *record, SpfRecordFunc func, gpointer data,
+                            GError **error)
+{
+    const gboolean ok = func(record, data, error);
+    spf_holes_clear(&c->holes);
+    g_clear_pointer(&c->holes_key, g_free);
+    return ok;
+}
+
 /* Passes the line on if it is a record. */
 static gboolean visit(Cursor *c, SpfRecordFunc func, gpointer data, GError **error)
 {
     g_autofree char *truncated = g_steal_pointer(&c->truncated);
+    read_holes(c);
     if (is(c, "truncated", 3))
         c->truncated = g_strcompress(c->fields[2]);
     if (is(c, "layout", 4)) {
@@ -91,13 +124,20 @@ static gboolean visit(Cursor *c, SpfRecordFunc func, gpointer data, GError **err
     }
     if (is(c, "skipped", 3)) {
         g_autofree char *reason = g_strcompress(c->fields[2]);
-        return func(&(SpfRecord){c->fields[1], reason}, data, error);
+        return pass_record(c, &(SpfRecord){c->fields[1], reason}, func, data, error);
     }
-    return !is(c, "written", 7) ||
-           func(&(SpfRecord){c->fields[1], NULL, c->fields[2], integer(c, 3), integer(c, 4),
-                             integer(c, 5), g_ascii_strtod(c->fields[6], NULL), truncated,
-                             c->layout},
-                data, error);
+    if (!is(c, "written", 7))
+        return TRUE;
+    const SpfRecord record = {.key = c->fields[1],
+                              .speaker = c->fields[2],
+                              .offset = integer(c, 3),
+                              .end = integer(c, 4),
+                              .rows = integer(c, 5),
+                              .duration = g_ascii_strtod(c->fields[6], NULL),
+                              .truncated = truncated,
+                              .layout = c->layout,
+                              .holes = c->holes_key ? &c->holes : NULL};
+    return pass_record(c, &record, func, data, error);
 }
 
 /* Writes that were never synced survive as long as the kernel that took them runs. */
@@ -289,9 +329,46 @@ static void note_layout(SpfJournal *self, const SpfLayout *layout)
     self->layout = *layout;
 }
 
+static void print_hole(GString *text, const SpfHoles *holes, guint index)
+{
+    const SpfStoredHole *hole = &g_array_index(holes->listed, SpfStoredHole, index);
+    g_string_append_printf(text,
+                           "hole\t%" G_GINT64_FORMAT "\t%" G_GINT64_FORMAT "\t%" G_GINT64_FORMAT
+                           "\t%" G_GINT64_FORMAT "\t%d\n",
+                           hole->row, hole->rows, hole->time, hole->duration, hole->filled);
+}
+
+/* The last hole and the totals may still grow, so their lines go to `tail`. */
+static void note_holes(SpfJournal *self, const SpfRecord *record, GString *tail)
+{
+    const SpfHoles *holes = record->holes;
+    for (; self->settled_holes + 1 < holes->listed->len; self->settled_holes++)
+        print_hole(self->pending, holes, self->settled_holes);
+    print_hole(tail, holes, self->settled_holes);
+    g_string_append_printf(
+        tail, "holes\t%s\t%" G_GINT64_FORMAT "\t%" G_GINT64_FORMAT "\t%" G_GINT64_FORMAT "\n",
+        record->key, holes->count, holes->closed, holes->filled);
+}
+
+/* The draft lies beyond the journal's size. What comes next is never shorter, and overwrites it. */
+gboolean spf_journal_draft_holes(SpfJournal *self, const SpfRecord *record, GError **error)
+{
+    g_autoptr(GString) draft = g_string_new(NULL);
+    note_holes(self, record, draft);
+    const gsize draft_size = draft->len;
+    g_string_append_len(self->pending, draft->str, (gssize)draft_size);
+    if (!flush(self, error))
+        return FALSE;
+    self->size -= (gint64)draft_size;
+    return TRUE;
+}
+
 gboolean spf_journal_add(SpfJournal *self, const SpfRecord *r, GError **error)
 {
     char duration[G_ASCII_DTOSTR_BUF_SIZE];
+    if (r->holes)
+        note_holes(self, r, self->pending);
+    self->settled_holes = 0;
     if (!r->skipped)
         note_layout(self, &r->layout);
     if (r->truncated && !r->skipped) {
@@ -308,7 +385,7 @@ gboolean spf_journal_add(SpfJournal *self, const SpfRecord *r, GError **error)
                                r->key, r->speaker, r->offset, r->end, r->rows,
                                g_ascii_dtostr(duration, sizeof(duration), r->duration));
     }
-    return self->pending->len < BLOCK_BYTES || flush(self, error);
+    return (self->pending->len < BLOCK_BYTES && !r->holes) || flush(self, error);
 }
 
 gboolean spf_journal_checkpoint(SpfJournal *self, gint64 position, gboolean synced, GError **error)
@@ -339,6 +416,17 @@ gboolean spf_journal_replay(SpfJournal *self, SpfRecordFunc func, gpointer data,
             return FALSE;
     return c.offset == self->size || spf_throw(error, SPF_ERROR_READ, "cannot read back '%s'",
                                                self->path ? self->path : "the journal");
+}
+
+gboolean spf_journal_salvage(SpfJournal *self, SpfRecordFunc func, gpointer data, GError **error)
+{
+    g_auto(Cursor) c = {self};
+    while (next_line(&c))
+        if (!visit(&c, func, data, error))
+            return FALSE;
+    return !c.holes_key ||
+           func(&(SpfRecord){.key = c.holes_key, .rows = G_MAXINT64, .holes = &c.holes}, data,
+                error);
 }
 
 gboolean spf_journal_copy(SpfJournal *self, SpfOutput *output, GError **error)

@@ -2,6 +2,7 @@
  * from, so that memory does not grow with them. docs/corpora.md has the format. */
 #pragma once
 
+#include "gst/store/holes.h"
 #include "gst/store/provenance.h"
 #include "gst/system/output.h"
 
@@ -22,7 +23,8 @@ typedef struct {
     double duration;
     const char *truncated; /* why a part of its audio is missing, or NULL */
     SpfLayout layout;
-    const char *text; /* the transcript that came with it, which the journal does not keep */
+    const char *text;      /* the transcript that came with it, which the journal does not keep */
+    const SpfHoles *holes; /* may be NULL */
 } SpfRecord;
 
 typedef gboolean (*SpfRecordFunc)(const SpfRecord *record, gpointer data, GError **error);
@@ -55,6 +57,8 @@ gboolean spf_journal_restart(SpfJournal *journal, SpfRunKind kind, const SpfProv
 gboolean spf_journal_rewind(SpfJournal *journal, gint64 checkpoint, GError **error);
 
 gboolean spf_journal_add(SpfJournal *journal, const SpfRecord *record, GError **error);
+/* Notes the holes so far of the record that is added next, in case that is never done. */
+gboolean spf_journal_draft_holes(SpfJournal *journal, const SpfRecord *record, GError **error);
 /* To be called when all the data so far has been written and, if `synced`, has reached the disk. */
 gboolean spf_journal_checkpoint(SpfJournal *journal, gint64 position, gboolean synced,
                                 GError **error);
@@ -62,6 +66,9 @@ gboolean spf_journal_checkpoint(SpfJournal *journal, gint64 position, gboolean s
 void spf_journal_distrust(SpfJournal *journal);
 
 gboolean spf_journal_replay(SpfJournal *journal, SpfRecordFunc func, gpointer data, GError **error);
+/* For the journal of a run that was killed. Its last record may have only a key and holes. */
+gboolean spf_journal_salvage(SpfJournal *journal, SpfRecordFunc func, gpointer data,
+                             GError **error);
 gboolean spf_journal_copy(SpfJournal *journal, SpfOutput *output, GError **error);
 /* Replays such a copy. */
 gboolean spf_journal_read(const char *path, SpfRecordFunc func, gpointer data, GError **error);

@@ -27,7 +27,10 @@ static gboolean set_capture_aside(SpfLedger *self, char **warning, GError **erro
         path = g_strdup_printf("%s-%d", name, i);
     }
     gboolean intact;
-    if (!spf_mend_capture(partial, &intact, error) || !spf_rename(partial, path, error))
+    g_autofree char *holes = g_strconcat(path, ".holes.json", NULL);
+    if (!spf_mend_capture(partial, &intact, error) ||
+        !spf_manifest_salvage_holes(self->journal, holes, error) ||
+        !spf_rename(partial, path, error))
         return FALSE;
     g_free(*warning);
     *warning = g_strdup_printf("an earlier live capture was not finished; it is now '%s'%s", path,
@@ -301,6 +304,11 @@ gboolean spf_ledger_account(SpfLedger *self, const SpfRecord *record, gint64 che
         schedule_sync(self);
     self->has_data = self->written > 0;
     return TRUE;
+}
+
+gboolean spf_ledger_draft_holes(SpfLedger *self, const SpfRecord *record, GError **error)
+{
+    return self->kind != SPF_RUN_LIVE || spf_journal_draft_holes(self->journal, record, error);
 }
 
 typedef struct {

@@ -65,6 +65,8 @@ gboolean spf_ledger_begin(SpfLedger *ledger, SpfRunKind kind, SpfProvenance *pro
 /* Notes what became of a key. `checkpoint` is the utterance's. */
 gboolean spf_ledger_account(SpfLedger *ledger, const SpfRecord *record, gint64 checkpoint,
                             GError **error);
+/* Notes the holes so far of a key that is being written, so that a killed capture has them. */
+gboolean spf_ledger_draft_holes(SpfLedger *ledger, const SpfRecord *record, GError **error);
 /* Completes and syncs the files, and returns a summary for the user. Unless that is NULL for an
  * error, the ledger now belongs to the commit. Adds texts to `warnings`. */
 char *spf_ledger_stage(SpfLedger *ledger, gboolean may_be_empty, SpfCommit *commit,

@@ -9,7 +9,7 @@ struct SpfManifest {
     GArray *elements;
     GArray *lengths; /* gint64 */
     double seconds;
-    guint skipped, truncated;
+    guint skipped, truncated, with_holes;
 };
 
 SpfManifest *spf_manifest_new(SpfProvenance *elements)
@@ -33,6 +33,7 @@ void spf_manifest_add(SpfManifest *self, const SpfRecord *record)
     } else {
         g_array_append_val(self->lengths, record->rows);
         self->truncated += record->truncated != NULL;
+        self->with_holes += record->holes != NULL;
         self->seconds += record->duration;
     }
 }
@@ -163,6 +164,79 @@ static gboolean add_reason(const SpfRecord *record, gpointer data, GError **erro
     return print(printer, error);
 }
 
+static void add_seconds(SpfJson *json, const char *name, gint64 nanoseconds)
+{
+    spf_json_number(json, name, (double)nanoseconds / 1e9);
+}
+
+static gboolean add_holes(const SpfRecord *record, gpointer data, GError **error)
+{
+    Printer *printer = data;
+    SpfJson *json = &printer->json;
+    const SpfHoles *holes = record->holes;
+    if (!holes)
+        return TRUE;
+    spf_json_open(json, NULL, '{');
+    spf_json_string(json, "key", record->key);
+    spf_json_integer(json, "count", holes->count);
+    add_seconds(json, "closed_seconds", holes->closed);
+    add_seconds(json, "filled_seconds", holes->filled);
+    spf_json_open(json, "list", '[');
+    for (guint i = 0; i < holes->listed->len; i++) {
+        const SpfStoredHole *hole = &g_array_index(holes->listed, SpfStoredHole, i);
+        /* The last samples of an utterance begin no frame. */
+        const gint64 row = CLAMP(hole->row, 0, record->rows);
+        spf_json_open(json, NULL, '{');
+        spf_json_integer(json, "row", row);
+        spf_json_integer(json, "rows", MIN(hole->rows, record->rows - row));
+        add_seconds(json, "time", hole->time);
+        add_seconds(json, "duration", hole->duration);
+        spf_json_boolean(json, "filled", hole->filled);
+        spf_json_close(json, '}');
+    }
+    spf_json_close(json, ']');
+    spf_json_close(json, '}');
+    return print(printer, error);
+}
+
+static gboolean find_holes(const SpfRecord *record, gpointer found, GError **error)
+{
+    *(gboolean *)found |= record->holes != NULL;
+    return TRUE;
+}
+
+static gboolean print_salvaged(SpfJournal *journal, SpfOutput *output, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    Printer printer = {.json = {.text = text}, .output = output};
+    spf_json_open(&printer.json, NULL, '{');
+    spf_json_open(&printer.json, "holes", '[');
+    if (!spf_output_truncate(output, 0, error) ||
+        !spf_journal_salvage(journal, add_holes, &printer, error))
+        return FALSE;
+    spf_json_close(&printer.json, ']');
+    spf_json_close(&printer.json, '}');
+    g_string_append_c(text, '\n');
+    return print(&printer, error);
+}
+
+gboolean spf_manifest_salvage_holes(SpfJournal *journal, const char *path, GError **error)
+{
+    gboolean found = FALSE;
+    spf_journal_salvage(journal, find_holes, &found, NULL);
+    if (!found)
+        return TRUE;
+    SpfOutput *output = spf_output_open_name(path, error);
+    if (!output)
+        return FALSE;
+    if (!print_salvaged(journal, output, error)) {
+        spf_output_close(output, FALSE);
+        return FALSE;
+    }
+    g_autoptr(SpfCommit) commit = spf_commit_new();
+    return spf_output_stage(output, SPF_ROLE_DATA, commit, error) && spf_commit_run(commit, error);
+}
+
 gboolean spf_manifest_write(SpfManifest *self, SpfJournal *journal, SpfOutput *output,
                             GError **error)
 {
@@ -194,6 +268,12 @@ gboolean spf_manifest_write(SpfManifest *self, SpfJournal *journal, SpfOutput *o
     if (self->truncated && !spf_journal_replay(journal, add_reason, &printer, error))
         return FALSE;
     spf_json_close(json, ']');
+    if (self->with_holes) {
+        spf_json_open(json, "holes", '[');
+        if (!spf_journal_replay(journal, add_holes, &printer, error))
+            return FALSE;
+        spf_json_close(json, ']');
+    }
     spf_json_close(json, '}');
     g_string_append_c(text, '\n');
     return print(&printer, error);

@@ -6,6 +6,7 @@ store_sources = files(
   'datarows.c',
   'datastats.c',
   'frontend.c',
+  'holes.c',
   'inputlists.c',
   'joinedstorage.c',
   'journal.c',

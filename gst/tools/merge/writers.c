@@ -40,6 +40,7 @@ static gboolean collect(const SpfRecord *record, gpointer data, GError **error)
     placed.record.speaker = keep(collector, record->speaker);
     placed.record.skipped = keep(collector, record->skipped);
     placed.record.truncated = keep(collector, record->truncated);
+    placed.record.holes = NULL; /* a corpus has none */
     g_array_append_val(collector->records, placed);
     return TRUE;
 }
