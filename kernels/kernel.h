@@ -133,7 +133,9 @@ typedef struct {
     const void *input; /* holds units [input_first, input_first + input_count) */
     int64_t input_first, input_count;
     int64_t input_total; /* or SPF_OPEN_ENDED */
-    float *output;       /* receives units [output_first, output_first + output_count) */
+    /* If not 0, unit i lies at i % input_ring. Only the CPU's sliding kernel takes such a ring. */
+    int64_t input_ring;
+    float *output; /* receives units [output_first, output_first + output_count) */
     int64_t output_first, output_count;
     bool input_on_device, output_on_device;
     /* A second input, such as a noise clip. It is in host memory, and every span has all of it. */
@@ -149,7 +151,8 @@ typedef struct SpfBackend SpfBackend;
 struct SpfBackend {
     const char *name;   /* "cpu (avx2)" */
     size_t batch_bytes; /* how much input is worth gathering for one call of run() */
-    /* Runs spans of one kind of kernel, each with its own plan, and returns when they are done. */
+    /* Runs spans, each with its own plan, and returns when they are done. On a card they must all
+     * be of one kernel. */
     bool (*run)(SpfBackend *backend, SpfSpan *spans, size_t count, SpfKernelError *error);
     /* Whether run() takes this plan. NULL where it takes every plan, as the CPU does. */
     bool (*supports)(const SpfBackend *backend, const SpfPlan *plan);

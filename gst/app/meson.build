@@ -18,5 +18,6 @@ app_sources = files(
   'reader.c',
   'run.c',
   'stream.c',
+  'streams.c',
   'survey.c',
 )

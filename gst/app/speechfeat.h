@@ -266,6 +266,35 @@ SPEECHFEAT_API SpeechfeatBlock *speechfeat_stream_push(SpeechfeatStream *stream,
 SPEECHFEAT_API void speechfeat_stream_free(SpeechfeatStream *stream);
 
 /*
+ * Streams are many live streams on one line, which are computed together. Each gives the rows that
+ * it would give alone. One thread may use them at a time.
+ */
+typedef struct SpeechfeatStreams SpeechfeatStreams;
+
+#define SPEECHFEAT_MAX_STREAMS (1 << 20)
+
+SPEECHFEAT_API SpeechfeatStreams *speechfeat_streams_new(SpeechfeatLine *line);
+/* Begins a stream, in place of any that has this number. Choose low numbers, from 0 on. `like` is
+ * as for speechfeat_stream_new(), and each stream may have another format. An error changes
+ * nothing. */
+SPEECHFEAT_API gboolean speechfeat_streams_join(SpeechfeatStreams *streams, gint64 number,
+                                                const SpeechfeatInput *like, GError **error);
+/* Forgets a stream, with any rows that still wait for more input. */
+SPEECHFEAT_API void speechfeat_streams_leave(SpeechfeatStreams *streams, gint64 number);
+/* Each array has `count` entries. Stream numbers[i], or without `numbers` stream i, gets lengths[i]
+ * more frames or rows from data[i]. A length may be 0, even for a number that no stream has. Where
+ * there are `ends` and ends[i] is set, the stream then gives its last rows and begins again.
+ *
+ * The block has the rows of each entry in turn, and rows[i] is set to how many. A wrong argument is
+ * an error that changes nothing. After any other error, the streams can only be freed. */
+SPEECHFEAT_API SpeechfeatBlock *speechfeat_streams_push(SpeechfeatStreams *streams, gint64 count,
+                                                        const gint64 *numbers,
+                                                        const void *const *data,
+                                                        const gint64 *lengths, const guint8 *ends,
+                                                        gint64 *rows, GError **error);
+SPEECHFEAT_API void speechfeat_streams_free(SpeechfeatStreams *streams);
+
+/*
  * A batch is utterances side by side, padded to the longest. It stays valid until it is freed.
  */
 typedef struct SpeechfeatBatch SpeechfeatBatch;
@@ -404,6 +433,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatBlock, speechfeat_block_release)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatLine, speechfeat_line_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatInput, speechfeat_input_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatStream, speechfeat_stream_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatStreams, speechfeat_streams_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatBatch, speechfeat_batch_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatCatalogue, speechfeat_catalogue_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpeechfeatBuilder, speechfeat_builder_free)

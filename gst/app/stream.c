@@ -1,4 +1,6 @@
 /* Runs a line on one utterance that comes in pieces, on the caller's thread. */
+#include "gst/app/stream.h"
+
 #include "gst/app/block.h"
 #include "gst/app/call.h"
 #include "gst/app/input.h"
@@ -11,9 +13,8 @@ struct SpeechfeatStream {
     SpeechfeatLine *line;
     SpfFormat input;
     SpfPrepared prepared;
-    /* For a line that needs the length: the input so far, and the utterance before the line. */
-    SpfBacklog *collected;
-    SpfUtterance *utterance;
+    SpfUtterance *utterance; /* before the line */
+    SpfBacklog *collected;   /* the input so far, for a line that needs the length */
 
     gint64 produced;
     gboolean has_data, ended;
@@ -39,10 +40,9 @@ static gboolean open_stream(SpeechfeatStream *self, const SpeechfeatInput *like,
     const SpfLineInput input = {.utterance = item.utterance, .format = &item.format, .live = live};
     if (!spf_line_prepare(line->steps, input, &self->prepared, error))
         return FALSE;
-    if (spf_line_needs_length(line->steps)) {
+    self->utterance = spf_utterance_ref(item.utterance);
+    if (spf_line_needs_length(line->steps))
         self->collected = spf_backlog_new(SPF_MAX_BACKLOG_BYTES);
-        self->utterance = spf_utterance_ref(item.utterance);
-    }
 
     /* An utterance without a speaker has no earlier ones, so it only lacks what a barrier gives. */
     for (guint i = 0; i < line->steps->count; i++)
@@ -51,19 +51,41 @@ static gboolean open_stream(SpeechfeatStream *self, const SpeechfeatInput *like,
     return TRUE;
 }
 
+SpeechfeatStream *spf_app_stream_new(SpeechfeatLine *line, const SpeechfeatInput *like,
+                                     gboolean live, GError **error)
+{
+    g_autoptr(SpeechfeatStream) self = g_new0(SpeechfeatStream, 1);
+    self->line = spf_app_line_ref(line);
+    self->generation = spf_fork_generation();
+    self->teller = (SpfWarnings){.warn = spf_collect_warning, .owner = &self->warnings};
+    return open_stream(self, like, live, error) ? g_steal_pointer(&self) : NULL;
+}
+
 SpeechfeatStream *speechfeat_stream_new(SpeechfeatLine *line, const SpeechfeatInput *like,
                                         gboolean live, GError **error)
 {
     g_return_val_if_fail(line && like, NULL);
     g_auto(SpfForkGuard) guard = spf_fork_guard();
-    g_autoptr(SpeechfeatStream) self = g_new0(SpeechfeatStream, 1);
-    self->line = spf_app_line_ref(line);
-    self->generation = spf_fork_generation();
-    self->teller = (SpfWarnings){.warn = spf_collect_warning, .owner = &self->warnings};
     GError *cause = NULL;
-    if (!open_stream(self, like, live, &cause))
-        return spf_return_error(error, cause);
-    return g_steal_pointer(&self);
+    SpeechfeatStream *self = spf_app_stream_new(line, like, live, &cause);
+    return self ? self : spf_return_error(error, cause);
+}
+
+const SpfFormat *spf_app_stream_input(const SpeechfeatStream *self)
+{
+    return &self->input;
+}
+
+const SpfPrepared *spf_app_stream_prepared(const SpeechfeatStream *self)
+{
+    return &self->prepared;
+}
+
+gboolean spf_app_stream_restart(SpeechfeatStream *self, GError **error)
+{
+    const SpfLineInput input = {.utterance = self->utterance, .format = &self->input, .live = TRUE};
+    spf_prepared_clear(&self->prepared);
+    return spf_line_prepare(self->line->steps, input, &self->prepared, error);
 }
 
 void speechfeat_stream_free(SpeechfeatStream *self)
@@ -145,6 +167,18 @@ static gboolean take_input(SpeechfeatStream *self, GstBuffer *buffer, gboolean e
     return *output != NULL;
 }
 
+gboolean spf_app_stream_feed(SpeechfeatStream *self, const void *data, gint64 count, gboolean ends,
+                             GstBuffer **output, GError **error)
+{
+    GstBuffer *input = spf_buffer_borrow(data, count * spf_format_unit_size(&self->input));
+    g_auto(SpfItem) item = {.format = self->prepared.format};
+    if (!take_input(self, input, ends, &item.buffer, error) ||
+        !spf_item_convert_to_floats(&item, error))
+        return FALSE;
+    *output = g_steal_pointer(&item.buffer);
+    return TRUE;
+}
+
 static SpeechfeatBlock *push(SpeechfeatStream *self, const void *data, gint64 count, gboolean ends,
                              GError **error)
 {
@@ -163,16 +197,16 @@ static SpeechfeatBlock *push(SpeechfeatStream *self, const void *data, gint64 co
     if (count > 0 && !self->has_data && !spf_app_line_check_caps(self->line, &self->input, error))
         return NULL;
     self->has_data |= count > 0;
-    GstBuffer *input = spf_buffer_borrow(data, count * spf_format_unit_size(&self->input));
-    g_auto(SpfItem) output = {.format = prepared->format};
-    if (!take_input(self, input, ends, &output.buffer, error) ||
-        !spf_item_convert_to_floats(&output, error))
+    GstBuffer *output = NULL;
+    if (!spf_app_stream_feed(self, data, count, ends, &output, error))
         return NULL;
-    SpeechfeatBlock *block = spf_block_new(g_steal_pointer(&output.buffer), &output.format,
-                                           prepared->utterance, self->produced, ends, error);
+    SpfFormat format = prepared->format;
+    format.pcm.format = SPF_F32;
+    SpeechfeatBlock *block =
+        spf_block_new(output, &format, prepared->utterance, self->produced, ends, error);
     if (!block)
         return NULL;
-    self->produced += (gint64)(block->map.size / spf_format_unit_size(&output.format));
+    self->produced += (gint64)(block->map.size / spf_format_unit_size(&format));
     spf_warnings_check(&self->teller, prepared->pass, prepared->utterance);
     block->warnings = g_steal_pointer(&self->warnings);
     return block;

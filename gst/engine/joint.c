@@ -11,14 +11,7 @@ void spf_joint_clear(SpfJoint *self)
 gboolean spf_joint_add(SpfJointSide *side, GstBuffer *buffer, GError **error)
 {
     g_autoptr(GstBuffer) owned = buffer;
-    GstMapInfo map;
-    if (!owned)
-        return TRUE;
-    if (!spf_buffer_map(owned, &map, GST_MAP_READ, error))
-        return FALSE;
-    const gboolean ok = spf_bytes_append(&side->rows, map.data, map.size, "rows to join", error);
-    gst_buffer_unmap(owned, &map);
-    return ok;
+    return !owned || spf_buffer_append_to(owned, &side->rows, "rows to join", error);
 }
 
 static void move_rows(SpfJointSide *side, gsize count, guint8 *to, gsize stride)

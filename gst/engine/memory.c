@@ -1,7 +1,5 @@
 #include "gst/engine/memory.h"
 
-#include "gst/system/bytes.h"
-
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -138,6 +136,16 @@ gboolean spf_buffer_map(GstBuffer *buffer, GstMapInfo *map, GstMapFlags flags, G
     if (!gst_buffer_map(buffer, map, flags))
         return spf_throw(error, SPF_ERROR_FAILED, "cannot map a buffer");
     return TRUE;
+}
+
+gboolean spf_buffer_append_to(GstBuffer *buffer, SpfBytes *bytes, const char *what, GError **error)
+{
+    GstMapInfo map;
+    if (!spf_buffer_map(buffer, &map, GST_MAP_READ, error))
+        return FALSE;
+    const gboolean ok = spf_bytes_append(bytes, map.data, map.size, what, error);
+    gst_buffer_unmap(buffer, &map);
+    return ok;
 }
 
 gboolean spf_buffer_can_overwrite(GstBuffer *buffer)

@@ -1,7 +1,7 @@
 /* Buffers in recycled host memory, and in a device's memory. */
 #pragma once
 
-#include "gst/system/error.h"
+#include "gst/system/bytes.h"
 #include "kernels/kernel.h"
 
 #include <gst/gst.h>
@@ -18,6 +18,8 @@ GstBuffer *spf_buffer_new(gsize size, gpointer *data, GError **error);
 /* Not recycled, and no larger than asked for. Both return NULL if there is no such memory. */
 GstBuffer *spf_buffer_new_exact(gsize size, gpointer *data, GError **error);
 gboolean spf_buffer_map(GstBuffer *buffer, GstMapInfo *map, GstMapFlags flags, GError **error);
+/* `what` is as for spf_bytes_append(). */
+gboolean spf_buffer_append_to(GstBuffer *buffer, SpfBytes *bytes, const char *what, GError **error);
 /* Whether nobody else can see the buffer's memory, and it may be written to. */
 gboolean spf_buffer_can_overwrite(GstBuffer *buffer);
 /* The buffers of a list as one, on the host unless it is only one. */

@@ -3,7 +3,6 @@
 #include "gst/engine/backlog.h"
 #include "gst/engine/joint.h"
 #include "gst/engine/memory.h"
-#include "gst/engine/stage.h"
 #include "kernels/random.h"
 
 /* The draw of an operation's seed that seeds its branch. No frame has this number. */
@@ -101,7 +100,7 @@ static Slot *add_slot(SpfPass *self)
     }
     Slot *slot = &self->slots[self->count++];
     *slot = (Slot){.stage = {.pcm = self->format.pcm,
-                             .unit_size = spf_format_unit_size(&self->format),
+                             .history.unit_size = spf_format_unit_size(&self->format),
                              .seed = self->seed,
                              .end = SPF_OPEN_ENDED},
                    .operation = self->operation,
@@ -116,6 +115,8 @@ void spf_pass_add(SpfPass *self, SpfSharedPlan *shared)
     stage->plan = g_bytes_ref(shared);
     stage->state = g_malloc0(plan->state_size);
     stage->in_place = plan->kernel == SPF_KERNEL_AFFINE;
+    if (plan->kernel == SPF_KERNEL_SLIDING && !self->backends->on_gpu)
+        stage->history.window = plan->delay - plan->geometry->needs(plan, 0);
     if (self->length >= 0)
         self->length = plan->geometry->length(plan, self->length);
     if (self->true_length >= 0)
@@ -270,6 +271,27 @@ gint64 spf_pass_delay(const SpfPass *self)
     return llround(delay);
 }
 
+guint spf_pass_count_plain_stages(const SpfPass *self)
+{
+    for (guint i = 0; i < self->count; i++) {
+        const Slot *slot = &self->slots[i];
+        if (!slot->stage.plan || slot->waits ||
+            spf_plan_of(slot->stage.plan)->output_kind == SPF_OUTPUT_STATE)
+            return 0;
+    }
+    return self->on_gpu ? 0 : self->count;
+}
+
+SpfStage *spf_pass_stage(SpfPass *self, guint index)
+{
+    return &self->slots[index].stage;
+}
+
+SpfBackend *spf_pass_cpu(const SpfPass *self)
+{
+    return self->backends->cpu;
+}
+
 const double *spf_pass_stats(const SpfPass *self)
 {
     return self->stats;
@@ -294,7 +316,7 @@ static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, GError **er
 {
     if (!slot->derive)
         return TRUE;
-    const gint64 rows = bytes / (gint64)slot->stage.unit_size;
+    const gint64 rows = bytes / (gint64)slot->stage.history.unit_size;
     SpfWholeInput input = {.settings = slot->settings,
                            .name = self->name,
                            .stats = slot->stats,
@@ -333,8 +355,8 @@ static gboolean wait_for_end(SpfFeed *feed, Slot *slot, GError **error)
         return TRUE;
     if (!slot->stage.plan && !derive_plan(self, slot, spf_backlog_size(slot->backlog), error))
         return FALSE;
-    feed->buffer =
-        spf_backlog_read_piece(slot->backlog, &slot->replayed, slot->stage.unit_size, error);
+    feed->buffer = spf_backlog_read_piece(slot->backlog, &slot->replayed,
+                                          slot->stage.history.unit_size, error);
     feed->ends = slot->replayed == spf_backlog_size(slot->backlog);
     if (feed->ends)
         g_clear_pointer(&slot->backlog, spf_backlog_free);

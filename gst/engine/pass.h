@@ -4,7 +4,7 @@
 
 #include "gst/engine/backends.h"
 #include "gst/engine/dataformat.h"
-#include "gst/engine/plans.h"
+#include "gst/engine/stage.h"
 
 /* What a plan is derived from, once all the rows that it applies to have been seen. */
 typedef struct {
@@ -74,6 +74,12 @@ gboolean spf_pass_waits_for_end(const SpfPass *pass);
 gint64 spf_pass_true_length(const SpfPass *pass);
 /* How many inputs an output waits for, beyond its own position. */
 gint64 spf_pass_delay(const SpfPass *pass);
+
+/* For lockstep.h: the number of its stages, if each only hands its output to the next, on the CPU;
+ * else 0. */
+guint spf_pass_count_plain_stages(const SpfPass *pass);
+SpfStage *spf_pass_stage(SpfPass *pass, guint index);
+SpfBackend *spf_pass_cpu(const SpfPass *pass);
 
 /* Of the input so far: the state of the last operation's last statistics stage, or NULL; whether
  * NaN or infinity was read as 0; and the warning, or NULL. */

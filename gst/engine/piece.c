@@ -16,13 +16,16 @@ void spf_warnings_tell(SpfWarnings *self, const char *warning)
         self->warn(self->owner, warning);
 }
 
+char *spf_describe_damage(const char *name)
+{
+    return g_strdup_printf("%s holds NaN, infinity or an absurd value; these count as 0", name);
+}
+
 void spf_warnings_tell_damage(SpfWarnings *self, const SpfUtterance *utterance)
 {
     if (!g_atomic_int_compare_and_exchange(&self->told_damage, FALSE, TRUE))
         return;
-    g_autofree char *warning =
-        g_strdup_printf("%s holds NaN, infinity or an absurd value; these count as 0",
-                        utterance->key ? utterance->key : "the input");
+    g_autofree char *warning = spf_describe_damage(utterance->key ? utterance->key : "the input");
     self->warn(self->owner, warning);
 }
 

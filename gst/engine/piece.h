@@ -40,6 +40,8 @@ typedef struct {
     int told_damage, told_scale, told_other;
 } SpfWarnings;
 
+/* The warning about input of this name that holds NaN. */
+char *spf_describe_damage(const char *name);
 /* `warning` may be NULL. */
 void spf_warnings_tell(SpfWarnings *warnings, const char *warning);
 void spf_warnings_tell_damage(SpfWarnings *warnings, const SpfUtterance *utterance);

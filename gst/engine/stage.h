@@ -2,15 +2,15 @@
  * that later outputs will need. */
 #pragma once
 
+#include "gst/engine/history.h"
 #include "gst/engine/plans.h"
-#include "gst/system/bytes.h"
 
 #include <gst/gst.h>
 
 typedef struct {
     SpfSharedPlan *plan;
-    SpfPcm pcm;      /* of the input, if that is audio */
-    gsize unit_size; /* of the input */
+    SpfPcm pcm;         /* of the input, if that is audio */
+    SpfHistory history; /* its unit_size is that of the input */
     guint64 seed;
     gpointer state;
     GBytes *side;
@@ -18,12 +18,16 @@ typedef struct {
     gboolean in_place; /* the output may overwrite the input */
 
     /*< private >*/
-    SpfBytes history; /* the input from unit history_first on */
-    gint64 history_first;
     gint64 produced;
 } SpfStage;
 
 void spf_stage_clear(SpfStage *stage);
+
+/* For input that goes on, and is in no buffer. Keeps these units, and fills in the span of the
+ * outputs that they complete, but for their place. Once that has run, the stage must be trimmed. */
+gboolean spf_stage_take(SpfStage *stage, const void *units, gint64 count, SpfSpan *span,
+                        GError **error);
+void spf_stage_trim(SpfStage *stage);
 
 /* One buffer's way through a stage. */
 typedef struct {

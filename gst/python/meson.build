@@ -24,6 +24,7 @@ import('python').find_installation(pure: true).install_sources(
   'speechfeat/_position.py',
   'speechfeat/_records.py',
   'speechfeat/_setup.py',
+  'speechfeat/_streams.py',
   'speechfeat/_survey.py',
   'speechfeat/_tables.py',
   'speechfeat/py.typed',

@@ -5,17 +5,26 @@
 #include <math.h>
 #include <string.h>
 
+static const float *row_of(const SpfSpan *span, int64_t row)
+{
+    const int64_t place = span->input_ring ? row % span->input_ring : row - span->input_first;
+    return (const float *)span->input + place * span->plan->input_dim;
+}
+
+/* Without norm_vars, the sums of squares are left at 0 and never read. */
 static void add_row(SpfSpan *span, int64_t row, double *restrict sums)
 {
-    const float *restrict x = spf_span_row(span, row);
+    const float *restrict x = row_of(span, row);
     const int dim = span->plan->input_dim;
+    const bool squares = ((const SpfSlidingPlan *)span->plan)->norm_vars;
     int damaged = 0;
     for (int c = 0; c < dim; c++) {
         const int valid = fabsf(x[c]) <= SPF_FEATURE_LIMIT;
         const double value = valid ? x[c] : 0.0f;
         damaged |= !valid;
         sums[c] += value;
-        sums[dim + c] += value * value;
+        if (squares)
+            sums[dim + c] += value * value;
     }
     span->saw_non_finite |= damaged;
 }
@@ -24,9 +33,9 @@ static void add_row(SpfSpan *span, int64_t row, double *restrict sums)
 static void slide(SpfSpan *span, int64_t t, double *restrict total)
 {
     const SpfSlidingPlan *plan = (const SpfSlidingPlan *)span->plan;
-    const int count = 2 * plan->base.input_dim;
+    const int size = 2 * plan->base.input_dim, count = plan->norm_vars ? size : size / 2;
     SpfSlidingState *state = span->state;
-    double *head = (double *)(state + 1), *tail = head + count, *previous = tail + count;
+    double *head = (double *)(state + 1), *tail = head + size, *previous = tail + size;
     int64_t first, end;
     spf_sliding_window(plan, t, span->input_total, &first, &end);
 
@@ -69,7 +78,7 @@ static bool sliding(const SpfCpu *cpu, SpfSpan *span)
         memset(span->state, 0, plan->base.state_size);
 
     for (int64_t i = 0; i < span->output_count; i++) {
-        const float *restrict x = spf_span_row(span, span->output_first + i);
+        const float *restrict x = row_of(span, span->output_first + i);
         float *restrict out = span->output + i * dim;
         double speaker, global;
         slide(span, span->output_first + i, total);

@@ -7,6 +7,8 @@
 
 /* Enough input that handing it to a worker costs little beside the work. */
 #define BATCH_BYTES (192 << 10)
+/* A longer span fills its vectors well enough alone, and its frames need not be copied. */
+#define MAX_MIXED_FRAMES 48
 #define MAX_LEVELS 4
 
 SPF_DECLARE_LEVEL(scalar);
@@ -17,19 +19,35 @@ static int level_count;
 
 static bool run_span(const SpfCpu *cpu, SpfSpan *span)
 {
+    if (span->output_count == 0)
+        return true;
     if (span->plan->kernel == SPF_KERNEL_SPECTRAL && span->output_count <= 4 &&
         cpu->narrow_spectral)
         return cpu->narrow_spectral(cpu, span);
     return cpu->kernels[span->plan->kernel](cpu, span);
 }
 
+/* How many spans from the first on can share vectors. */
+static size_t count_mixable(const SpfCpu *cpu, const SpfSpan *spans, size_t count)
+{
+    size_t i = 0;
+    if (spans->plan->kernel == SPF_KERNEL_SPECTRAL && cpu->mixed_spectral)
+        while (i < count && spans[i].plan == spans->plan &&
+               spans[i].output_count <= MAX_MIXED_FRAMES)
+            i++;
+    return i;
+}
+
 static bool run(SpfBackend *backend, SpfSpan *spans, size_t count, SpfKernelError *error)
 {
     const SpfCpu *cpu = (const SpfCpu *)backend;
-    for (size_t i = 0; i < count; i++)
-        if (spans[i].output_count > 0 && !run_span(cpu, &spans[i]))
+    for (SpfSpan *span = spans, *end = spans + count; span < end;) {
+        const size_t mixable = count_mixable(cpu, span, end - span);
+        if (mixable > 1 ? !cpu->mixed_spectral(cpu, span, mixable) : !run_span(cpu, span))
             return spf_fail(error, "out of memory for the work on %lld outputs of %d values",
-                            (long long)spans[i].output_count, spans[i].plan->output_dim);
+                            (long long)span->output_count, span->plan->output_dim);
+        span += mixable > 1 ? mixable : 1;
+    }
     return true;
 }
 

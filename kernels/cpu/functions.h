@@ -47,6 +47,10 @@ struct SpfCpu {
      * between buffers. */
     bool (*narrow_spectral)(const SpfCpu *cpu, SpfSpan *span);
 
+    /* The spectral kernel for short spans of one plan, or NULL. Its vectors take frames of several.
+     */
+    bool (*mixed_spectral)(const SpfCpu *cpu, SpfSpan *spans, size_t count);
+
     /* Samples [first, first + count) of a channel, in the 16-bit scale. Those that the span does
      * not hold are zero. */
     void (*read)(SpfSpan *span, int channel, int64_t first, int64_t count, float *samples);

@@ -122,19 +122,16 @@ static Vec tapered_energy(const Vec *x, int count, Taper taper)
     return sum;
 }
 
-/* Fills x with the frames from t on, after pre-emphasis. That is linear, so the mean is taken off
- * afterwards, by the taper. */
-static Taper load_frames(const SpfSpectralPlan *plan, Frames frames, uint64_t seed, int64_t t,
-                         Vec *restrict x, Vec *energy)
+/* Fills x with the frames, after pre-emphasis. That is linear, so the mean is taken off afterwards,
+ * by the taper. `keys` are for dither. */
+static Taper load_frames(const SpfSpectralPlan *plan, Frames frames, UintVec keys, Vec *restrict x,
+                         Vec *energy)
 {
     const bool raw = plan->energy_column >= 0 && plan->raw_energy;
     const int length = plan->frame_length;
     const float p = raw ? 0 : plan->preemphasis;
-    UintVec keys = {0};
     Vec sum;
     if (plan->dither != 0) {
-        for (int lane = 0; lane < LANES; lane++)
-            keys[lane] = spf_dither_key(seed, t + lane);
         sum = frames.integers ? gather(plan, frames, true, true, keys, p, x)
                               : gather(plan, frames, false, true, keys, p, x);
     } else {
@@ -236,8 +233,9 @@ static Vec *compute_columns(const SpfSpectralPlan *plan, Vec *x, Taper taper, Ve
     return other;
 }
 
-/* The last tile overlaps the one before, unless a row is narrower than a tile. */
-static void scatter(const Vec *columns, int dim, int frames, float *restrict rows)
+/* Writes the first `frames` lanes to their rows. The last tile overlaps the one before, unless a
+ * row is narrower than a tile. */
+static void scatter(const Vec *columns, int dim, int frames, float *const rows[LANES])
 {
     for (int next = 0; next < dim; next += LANES) {
         const int c = (int)spf_max(spf_min(next, dim - LANES), 0);
@@ -247,15 +245,59 @@ static void scatter(const Vec *columns, int dim, int frames, float *restrict row
         transpose(tile);
         if (frames == LANES && dim >= LANES) {
             for (int lane = 0; lane < LANES; lane++)
-                store(rows + lane * dim + c, tile[lane]);
+                store(rows[lane] + c, tile[lane]);
             continue;
         }
         Vec spilled[LANES];
         for (int lane = 0; lane < LANES; lane++)
             spilled[lane] = tile[lane];
         for (int lane = 0; lane < frames; lane++)
-            memcpy(rows + lane * dim + c, &spilled[lane], spf_min(dim, LANES) * sizeof(float));
+            memcpy(rows[lane] + c, &spilled[lane], spf_min(dim, LANES) * sizeof(float));
     }
+}
+
+/* Two areas take turns, to stay in the first-level cache. `x` holds the frames and then the mel
+ * values; `other` the samples, the power spectrum and then the cepstra. */
+typedef struct {
+    Vec *x, *other;
+} Work;
+
+/* `x` is NULL without memory, and is what spf_scratch_free() takes. */
+static Work begin_work(const SpfSpectralPlan *plan)
+{
+    const size_t area =
+        spf_max(plan->fft_size, spf_max(plan->num_bins, plan->dct_rows)) + 2 * GROUP;
+    Vec *x = spf_scratch(2 * area * sizeof(Vec));
+    if (!x)
+        return (Work){0};
+    memset(x + plan->frame_length, 0, (plan->fft_size - plan->frame_length) * sizeof(Vec));
+    return (Work){.x = x, .other = x + area};
+}
+
+/* From the first `count` of the frames to their rows. */
+static void compute_rows(const SpfSpectralPlan *plan, Work work, Frames frames, UintVec keys,
+                         int count, float *const rows[LANES])
+{
+    Vec energy = {0};
+    const Taper taper = load_frames(plan, frames, keys, work.x, &energy);
+    Vec *columns = compute_columns(plan, work.x, taper, work.other);
+    if (plan->energy_column >= 0)
+        columns[plan->energy_column] =
+            vlog(vmax(energy * plan->energy_scale, splat(plan->energy_floor)), 1);
+    scatter(columns, plan->base.output_dim, count, rows);
+}
+
+/* The samples from the start of frame t on, if `reach` of them can be read as integers; or NULL. */
+static const int16_t *find_integers(const SpfSpan *span, int64_t t, int64_t reach)
+{
+    const SpfSpectralPlan *plan = (const SpfSpectralPlan *)span->plan;
+    const int64_t first = t * plan->frame_shift + plan->frame_offset;
+    const int64_t start = first - span->input_first;
+    const bool inside =
+        start >= 0 && start + reach <= span->input_count && first + reach <= plan->cut_length;
+    const bool plain =
+        span->pcm.format == SPF_S16 && span->pcm.channels == 1 && plan->signal_preemphasis == 0;
+    return inside && plain ? (const int16_t *)span->input + start : NULL;
 }
 
 /* Finds `count` frames from frame t on. If need be they are read into `samples`, with zeros for the
@@ -264,16 +306,11 @@ static Frames find_frames(const SpfCpu *cpu, SpfSpan *span, int64_t t, int count
 {
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)span->plan;
     const int64_t shift = plan->frame_shift, length = plan->frame_length;
-    const int64_t first = t * shift + plan->frame_offset, start = first - span->input_first;
-    const int64_t reach = (LANES - 1) * shift + length + GROUP;
-    const bool inside =
-        start >= 0 && start + reach <= span->input_count && first + reach <= plan->cut_length;
-    if (inside && span->pcm.format == SPF_S16 && span->pcm.channels == 1 &&
-        plan->signal_preemphasis == 0)
-        return (Frames){.integers = (const int16_t *)span->input + start,
-                        .ahead = (const int16_t *)span->input + start + LANES * shift,
-                        .stride = shift};
+    const int16_t *integers = find_integers(span, t, (LANES - 1) * shift + length + GROUP);
+    if (integers)
+        return (Frames){.integers = integers, .ahead = integers + LANES * shift, .stride = shift};
 
+    const int64_t first = t * shift + plan->frame_offset;
     const int64_t stride = spf_min(shift, length), used = (count - 1) * stride + length;
     if (stride == shift)
         read_extended(cpu, span, first, used, samples);
@@ -297,42 +334,103 @@ static bool is_padding(const SpfSpan *span, int64_t t, int frames)
 static bool spectral(const SpfCpu *cpu, SpfSpan *span)
 {
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)span->plan;
-    const int length = plan->frame_length, dim = plan->base.output_dim;
-
-    /* Two areas take turns, to stay in the first-level cache. One holds the frames and then the
-     * mel values; the other the samples, the power spectrum and then the cepstra. */
-    const size_t area =
-        spf_max(plan->fft_size, spf_max(plan->num_bins, plan->dct_rows)) + 2 * GROUP;
-    Vec *x = spf_scratch(2 * area * sizeof(Vec));
-    if (!x)
+    const int dim = plan->base.output_dim;
+    const Work work = begin_work(plan);
+    if (!work.x)
         return false;
-    Vec *other = x + area;
-    memset(x + length, 0, (plan->fft_size - length) * sizeof(Vec));
 
     for (int64_t done = 0; done < span->output_count; done += LANES) {
         const int64_t t = span->output_first + done;
-        const int frames = (int)spf_min(span->output_count - done, LANES);
-        float *rows = span->output + done * dim;
-        if (done && is_padding(span, t - 1, frames + 1)) {
-            for (int i = 0; i < frames; i++, rows += dim)
-                memcpy(rows, rows - dim, dim * sizeof(float));
+        const int count = (int)spf_min(span->output_count - done, LANES);
+        float *rows[LANES];
+        for (int lane = 0; lane < count; lane++)
+            rows[lane] = span->output + (done + lane) * dim;
+        if (done && is_padding(span, t - 1, count + 1)) {
+            for (int lane = 0; lane < count; lane++)
+                memcpy(rows[lane], rows[lane] - dim, dim * sizeof(float));
             continue;
         }
-        const Frames input = find_frames(cpu, span, t, frames, (float *)other);
-
-        Vec energy = {0};
-        const Taper taper = load_frames(plan, input, span->seed, t, x, &energy);
-        Vec *columns = compute_columns(plan, x, taper, other);
-        if (plan->energy_column >= 0)
-            columns[plan->energy_column] =
-                vlog(vmax(energy * plan->energy_scale, splat(plan->energy_floor)), 1);
-        scatter(columns, dim, frames, rows);
+        UintVec keys = {0};
+        for (int lane = 0; lane < LANES && plan->dither != 0; lane++)
+            keys[lane] = spf_dither_key(span->seed, t + lane);
+        const Frames frames = find_frames(cpu, span, t, count, (float *)work.other);
+        compute_rows(plan, work, frames, keys, count, rows);
     }
-    spf_scratch_free(x);
+    spf_scratch_free(work.x);
+    return true;
+}
+
+/* A frame of any span. */
+typedef struct {
+    SpfSpan *span;
+    int64_t t;
+} Lane;
+
+/* Copies `count` frames into `samples`, with zeros for the other lanes. They stay integers if all
+ * of them are. */
+static Frames collect_frames(const SpfCpu *cpu, const Lane *lanes, int count, void *samples)
+{
+    const SpfSpectralPlan *plan = (const SpfSpectralPlan *)lanes->span->plan;
+    const size_t length = plan->frame_length, spare = (LANES - count) * length + GROUP;
+    int16_t *integers = samples;
+    float *floats = samples;
+
+    int copied = 0;
+    for (; copied < count; copied++) {
+        const int16_t *frame = find_integers(lanes[copied].span, lanes[copied].t, length);
+        if (!frame)
+            break;
+        memcpy(integers + copied * length, frame, length * sizeof(*frame));
+    }
+    if (copied == count) {
+        memset(integers + count * length, 0, spare * sizeof(*integers));
+        return (Frames){.integers = integers, .ahead = integers, .stride = length};
+    }
+
+    for (int i = 0; i < count; i++)
+        read_extended(cpu, lanes[i].span, lanes[i].t * plan->frame_shift + plan->frame_offset,
+                      length, floats + i * length);
+    memset(floats + count * length, 0, spare * sizeof(*floats));
+    return (Frames){.floats = floats, .stride = length};
+}
+
+static void compute_lanes(const SpfCpu *cpu, Work work, const Lane *lanes, int count)
+{
+    const SpfSpectralPlan *plan = (const SpfSpectralPlan *)lanes->span->plan;
+    float *rows[LANES];
+    UintVec keys = {0};
+    for (int i = 0; i < count; i++) {
+        const SpfSpan *span = lanes[i].span;
+        rows[i] = span->output + (lanes[i].t - span->output_first) * plan->base.output_dim;
+        keys[i] = spf_dither_key(span->seed, lanes[i].t);
+    }
+    compute_rows(plan, work, collect_frames(cpu, lanes, count, work.other), keys, count, rows);
+}
+
+static bool mixed_spectral(const SpfCpu *cpu, SpfSpan *spans, size_t count)
+{
+    const Work work = begin_work((const SpfSpectralPlan *)spans->plan);
+    if (!work.x)
+        return false;
+
+    Lane lanes[LANES];
+    int filled = 0;
+    for (SpfSpan *span = spans; span < spans + count; span++)
+        for (int64_t i = 0; i < span->output_count; i++) {
+            lanes[filled++] = (Lane){.span = span, .t = span->output_first + i};
+            if (filled == LANES) {
+                compute_lanes(cpu, work, lanes, filled);
+                filled = 0;
+            }
+        }
+    if (filled)
+        compute_lanes(cpu, work, lanes, filled);
+    spf_scratch_free(work.x);
     return true;
 }
 
 void SPF_LEVELLED(spf_init_spectral)(SpfCpu *cpu)
 {
     cpu->kernels[SPF_KERNEL_SPECTRAL] = spectral;
+    cpu->mixed_spectral = mixed_spectral;
 }

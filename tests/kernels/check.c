@@ -92,6 +92,30 @@ static bool same_in_pieces(SpfBackend *backend, Random *random, const SpfSpan *w
     return ok;
 }
 
+/* Spans of a few frames in one call, and out of order, as those of many streams are. */
+static bool same_when_mixed(SpfBackend *backend, Random *random, const SpfSpan *whole,
+                            SpfKernelError *error)
+{
+    if (whole->plan->kernel != SPF_KERNEL_SPECTRAL)
+        return true;
+    SpfSpan result = with_output(*whole);
+    SpfSpan *pieces = malloc((whole->output_count + 1) * sizeof(*pieces));
+    size_t count = 0;
+    for (int64_t end = whole->output_count; end > 0; end = pieces[count++].output_first) {
+        SpfSpan *piece = &pieces[count];
+        *piece = result;
+        piece->output_count = spf_min(random_between(random, 1, 3), end);
+        piece->output_first = end - piece->output_count;
+        piece->output += piece->output_first * whole->plan->output_dim;
+    }
+    bool ok = !count || backend->run(backend, pieces, count, error);
+    if (ok && memcmp(result.output, whole->output, output_bytes(whole)) != 0)
+        ok = spf_fail(error, "the bytes change when spans share a call");
+    free(pieces);
+    free_output(&result);
+    return ok;
+}
+
 static bool check_batch(SpfBackend *backend, SpfKernel kernel, uint64_t seed, SpfKernelError *error)
 {
     SpfBackend *plain = spf_cpu_level(0);
@@ -106,7 +130,8 @@ static bool check_batch(SpfBackend *backend, SpfKernel kernel, uint64_t seed, Sp
     bool ok = plain->run(plain, expected, BATCH, error) && backend->run(backend, got, BATCH, error);
     for (int i = 0; i < BATCH; i++) {
         ok = ok && close_to(&expected[i], &got[i], error) &&
-             same_in_pieces(backend, &random, &got[i], error);
+             same_in_pieces(backend, &random, &got[i], error) &&
+             (backend->supports || same_when_mixed(backend, &random, &got[i], error));
         free_output(&expected[i]);
         free_output(&got[i]);
         free_case(&got[i]);

@@ -7,6 +7,7 @@ application_dep = declare_dependency(
 checkembedding = executable('checkembedding', 'checkembedding.c', dependencies: application_dep)
 checklines = executable('checklines', 'checklines.c', dependencies: application_dep)
 benchlive = executable('benchlive', '../bench/live.c', dependencies: application_dep)
+executable('benchstreams', '../bench/streams.c', dependencies: application_dep)
 
 foreach name : ['capture', 'embedding', 'featscope', 'microphone', 'pipelines']
   test('live-' + name, python,

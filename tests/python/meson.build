@@ -13,8 +13,8 @@ executable('kerneltime', '../bench/kerneltime.c', dependencies: core_dep)
 
 foreach name : [
   'arrays', 'banks', 'batches', 'binding', 'corpus', 'crop', 'devices', 'doors', 'faults', 'forks',
-  'frontends', 'mvn', 'noise', 'pipeline', 'processes', 'ranks', 'stated', 'usage',
-  'voice', 'warp',
+  'frontends', 'mvn', 'noise', 'pipeline', 'processes', 'ranks', 'stated', 'streams',
+  'usage', 'voice', 'warp',
 ]
   test('python-' + name, python, args: pytest_args + files('test_@0@.py'.format(name)),
     env: python_env, depends: [plugin, cuda_standin_module, mock_driver, callline],

@@ -20,6 +20,7 @@ from ._native import VERSION as __version__
 from ._native import DataWarning, Error, UsageWarning
 from ._pipeline import Pipeline, load
 from ._position import LoaderState
+from ._streams import Streams
 from ._tables import read_ark
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ __all__ = [
     "LoaderState",
     "LoaderStats",
     "Pipeline",
+    "Streams",
     "UsageWarning",
     "__version__",
     "fbank",

@@ -54,16 +54,20 @@ def is_channels_first(array: NDArray[Any]) -> bool:
     return len(array) == 1 or not _is_time_first(*array.shape)
 
 
+def sample_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type that the library reads such samples as."""
+    if dtype in _FORMATS:
+        return dtype
+    nearest = _FLOAT if dtype.kind == "f" else dtype.newbyteorder("<")
+    if nearest not in _FORMATS:
+        raise TypeError(f"samples must be int16, int32 or floats from -1 to 1, not {dtype}")
+    return nearest
+
+
 def as_audio(samples: ArrayLike) -> NDArray[Any]:
     """[time] or [time, channels], in a type and a layout that the library reads."""
     array = np.asarray(samples)
-    dtype = array.dtype
-    if dtype not in _FORMATS:
-        dtype = _FLOAT if dtype.kind == "f" else dtype.newbyteorder("<")
-        if dtype not in _FORMATS:
-            raise TypeError(
-                f"samples must be int16, int32 or floats from -1 to 1, not {array.dtype}"
-            )
+    dtype = sample_type(array.dtype)
     if array.ndim != 1 and (array.ndim != 2 or not _is_time_first(*array.shape)):
         raise ValueError(f"samples must be [time] or [time, channels], not {list(array.shape)}")
     return np.ascontiguousarray(array, dtype)
