@@ -28,6 +28,7 @@ struct SpeechfeatStreams {
     SpeechfeatLine *line;
     GArray *members;
     SpfFormat output; /* of the first stream that joined */
+    GPtrArray *plans; /* the first that was seen for each stage, from the last stage backwards */
     gboolean failed;
 
     SpfLockstepPiece queue[SPF_LOCKSTEP_PIECES];
@@ -58,6 +59,7 @@ SpeechfeatStreams *speechfeat_streams_new(SpeechfeatLine *line)
     SpeechfeatStreams *self = g_new0(SpeechfeatStreams, 1);
     self->line = spf_app_line_ref(line);
     self->output.rate_d = 1;
+    self->plans = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     self->members = g_array_new(FALSE, TRUE, sizeof(Member));
     g_array_set_clear_func(self->members, clear_member);
     self->teller = (SpfWarnings){.warn = spf_collect_warning, .owner = &self->warnings};
@@ -70,6 +72,7 @@ void speechfeat_streams_free(SpeechfeatStreams *self)
         return;
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     g_array_unref(self->members);
+    g_ptr_array_unref(self->plans);
     speechfeat_line_free(self->line);
     spf_bytes_clear(&self->scratch);
     spf_bytes_clear(&self->rows);
@@ -85,6 +88,20 @@ static Member *find_member(const SpeechfeatStreams *self, gint64 number)
     return member->stream ? member : NULL;
 }
 
+/* Most streams have equal plans. With one copy of each, those stay in the cache. */
+static void share_plans(SpeechfeatStreams *self, const Member *member)
+{
+    for (guint i = 0; i < member->stages; i++) {
+        SpfStage *stage = spf_pass_stage(member->pass, member->stages - 1 - i);
+        if (i == self->plans->len)
+            g_ptr_array_add(self->plans, g_bytes_ref(stage->plan));
+        if (g_bytes_equal(self->plans->pdata[i], stage->plan)) {
+            g_bytes_unref(stage->plan);
+            stage->plan = g_bytes_ref(self->plans->pdata[i]);
+        }
+    }
+}
+
 /* Sets a member up for a stream that is at its start. */
 static void begin_member(SpeechfeatStreams *self, Member *member, SpeechfeatStream *stream)
 {
@@ -93,6 +110,7 @@ static void begin_member(SpeechfeatStreams *self, Member *member, SpeechfeatStre
                        .pass = pass,
                        .stages = spf_pass_count_plain_stages(pass),
                        .unit_size = spf_format_unit_size(spf_app_stream_input(stream))};
+    share_plans(self, member);
     spf_warnings_tell(&self->teller, spf_pass_warning(pass));
 }
 

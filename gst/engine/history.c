@@ -72,6 +72,15 @@ gboolean spf_history_append(SpfHistory *self, const void *units, gint64 count, G
     return TRUE;
 }
 
+void spf_history_prefetch(const SpfHistory *self, gint64 count)
+{
+    if (!self->window)
+        spf_prefetch(self->data, MIN(self->count + count, self->capacity) * self->unit_size);
+    else if (self->capacity)
+        spf_prefetch(self->data + (self->first + self->count) % self->capacity * self->unit_size,
+                     self->unit_size);
+}
+
 void spf_history_release(SpfHistory *self, gint64 unit)
 {
     const gint64 spent = CLAMP(unit - self->first, 0, self->count);

@@ -17,5 +17,7 @@ typedef struct {
 
 void spf_history_clear(SpfHistory *history);
 gboolean spf_history_append(SpfHistory *history, const void *units, gint64 count, GError **error);
+/* Asks the cache for what the next `count` units will be written to and computed with. */
+void spf_history_prefetch(const SpfHistory *history, gint64 count);
 /* The units before this one are no longer needed. */
 void spf_history_release(SpfHistory *history, gint64 unit);

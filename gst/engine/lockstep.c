@@ -1,5 +1,8 @@
 #include "gst/engine/lockstep.h"
 
+/* Pieces by which the requests to the cache run ahead. */
+#define AHEAD 4
+
 /* One stage of each piece that has outputs there. */
 typedef struct {
     SpfLockstepPiece *pieces[SPF_LOCKSTEP_PIECES];
@@ -8,6 +11,21 @@ typedef struct {
     guint count;
     gsize output_size;
 } Round;
+
+/* Thousands of streams do not stay in the cache from one push to the next. Asking for the same part
+ * of all of them at once lets the waits overlap. Returns the most stages that any has. */
+static guint prefetch_stages(const SpfLockstepPiece *pieces, guint count)
+{
+    guint most = 0;
+    for (guint i = 0; i < count; i++)
+        __builtin_prefetch(pieces[i].pass);
+    for (guint i = 0; i < count; i++) {
+        most = MAX(most, pieces[i].stages);
+        for (guint index = 0; index < pieces[i].stages; index++)
+            spf_prefetch(spf_pass_stage(pieces[i].pass, index), sizeof(SpfStage));
+    }
+    return most;
+}
 
 /* Gives each piece to the stage that is `remaining` from its pass's end. Passes differ mostly at
  * their start, by a resampler or an augmenter, so counting from the end keeps like stages together.
@@ -18,6 +36,10 @@ static gboolean gather(Round *round, SpfLockstepPiece *pieces, guint count, guin
     round->count = 0;
     round->output_size = 0;
     for (SpfLockstepPiece *piece = pieces; piece < pieces + count; piece++) {
+        const SpfLockstepPiece *ahead = piece + AHEAD;
+        if (ahead < pieces + count && ahead->stages >= remaining)
+            spf_history_prefetch(&spf_pass_stage(ahead->pass, ahead->stages - remaining)->history,
+                                 ahead->count);
         if (piece->stages < remaining || !piece->count)
             continue;
         SpfStage *stage = spf_pass_stage(piece->pass, piece->stages - remaining);
@@ -60,11 +82,7 @@ static gboolean compute(Round *round, SpfBytes *output, GError **error)
 gboolean spf_lockstep_feed(SpfLockstepPiece *pieces, guint count, SpfBytes *scratch,
                            SpfBytes *output, GError **error)
 {
-    guint stages = 0;
-    for (guint i = 0; i < count; i++)
-        stages = MAX(stages, pieces[i].stages);
-
-    for (guint remaining = stages; remaining > 0; remaining--) {
+    for (guint remaining = prefetch_stages(pieces, count); remaining > 0; remaining--) {
         Round round;
         if (!gather(&round, pieces, count, remaining, error))
             return FALSE;

@@ -9,6 +9,14 @@ gboolean spf_throw_out_of_memory(GError **error, const char *what, gsize size);
 /* NULL on error. Release it with g_free(). */
 gpointer spf_allocate(gsize size, const char *what, GError **error);
 
+/* Starts to bring memory into the cache. It need not be valid. */
+static inline void spf_prefetch(const void *memory, gsize size)
+{
+    const guintptr line = 64, end = (guintptr)memory + size;
+    for (guintptr address = (guintptr)memory / line * line; address < end; address += line)
+        __builtin_prefetch((const void *)address, 0, 2);
+}
+
 /* A block that grows. All zeros is an empty one. */
 typedef struct {
     guint8 *data; /* whoever takes it releases it with g_free() */

@@ -11,7 +11,13 @@ static const float *row_of(const SpfSpan *span, int64_t row)
     return (const float *)span->input + place * span->plan->input_dim;
 }
 
-/* Without norm_vars, the sums of squares are left at 0 and never read. */
+/* Only norm_vars needs the sums of squares. Without them the three parts of the state close up,
+ * which matters when it has to be fetched from memory for every row. */
+static int count_sums(const SpfSlidingPlan *plan)
+{
+    return (plan->norm_vars ? 2 : 1) * plan->base.input_dim;
+}
+
 static void add_row(SpfSpan *span, int64_t row, double *restrict sums)
 {
     const float *restrict x = row_of(span, row);
@@ -33,9 +39,9 @@ static void add_row(SpfSpan *span, int64_t row, double *restrict sums)
 static void slide(SpfSpan *span, int64_t t, double *restrict total)
 {
     const SpfSlidingPlan *plan = (const SpfSlidingPlan *)span->plan;
-    const int size = 2 * plan->base.input_dim, count = plan->norm_vars ? size : size / 2;
+    const int count = count_sums(plan);
     SpfSlidingState *state = span->state;
-    double *head = (double *)(state + 1), *tail = head + size, *previous = tail + size;
+    double *head = (double *)(state + 1), *tail = head + count, *previous = tail + count;
     int64_t first, end;
     spf_sliding_window(plan, t, span->input_total, &first, &end);
 
@@ -57,11 +63,14 @@ static void slide(SpfSpan *span, int64_t t, double *restrict total)
         total[i] = across * previous[i] - tail[i] + head[i];
 }
 
-static void add_prior(double *restrict total, const double *restrict stats, double weight, int dim)
+static void add_prior(const SpfSlidingPlan *plan, double *restrict total,
+                      const double *restrict stats, double weight)
 {
+    const int dim = plan->base.input_dim;
     for (int c = 0; c < dim && weight > 0; c++) {
         total[c] += weight * stats[c];
-        total[dim + c] += weight * stats[dim + 1 + c];
+        if (plan->norm_vars)
+            total[dim + c] += weight * stats[dim + 1 + c];
     }
 }
 
@@ -71,7 +80,7 @@ static bool sliding(const SpfCpu *cpu, SpfSpan *span)
     const SpfSlidingState *state = span->state;
     const double *restrict keep = SPF_TABLE(double, plan, keep), floor = plan->variance_floor;
     const int dim = plan->base.input_dim;
-    double *restrict total = calloc(2 * (size_t)dim, sizeof(double));
+    double *restrict total = calloc(count_sums(plan), sizeof(double));
     if (!total)
         return false;
     if (span->output_first == 0)
@@ -84,8 +93,8 @@ static bool sliding(const SpfCpu *cpu, SpfSpan *span)
         slide(span, span->output_first + i, total);
         const double count = spf_sliding_priors(plan, state->end - state->first, &speaker, &global);
         const double share = 1 / count;
-        add_prior(total, SPF_TABLE(double, plan, speaker), speaker, dim);
-        add_prior(total, SPF_TABLE(double, plan, global), global, dim);
+        add_prior(plan, total, SPF_TABLE(double, plan, speaker), speaker);
+        add_prior(plan, total, SPF_TABLE(double, plan, global), global);
 
         if (!plan->norm_vars) {
             for (int c = 0; c < dim; c++)

@@ -235,6 +235,66 @@ static void check_refusals(void)
     assert_refused(speechfeat_stream_push(stream, samples, 1, FALSE, &error), &error, "ended");
 }
 
+/* Three streams of two formats, which begin apart and bring pieces of their own sizes. */
+static void check_streams_give_what_each_would_alone(void)
+{
+    enum {
+        COUNT = 3,
+        LENGTH = 9000
+    };
+    g_autoptr(SpeechfeatLine) line =
+        make_line("fbank ! deltas ! cmvn mode=sliding cmn-window=20 min-cmn-window=5", NULL);
+    g_autoptr(SpeechfeatStreams) streams = speechfeat_streams_new(line);
+    g_autofree gint16 *samples = g_new(gint16, 2 * LENGTH);
+    for (int i = 0; i < 2 * LENGTH; i++)
+        samples[i] = (gint16)(8000 * sin(1e-4 * i * i));
+
+    const gint64 numbers[COUNT] = {7, 0, 2}, steps[COUNT] = {150, 300, 1000};
+    SpeechfeatBlock *alone[COUNT];
+    gint64 sent[COUNT] = {0}, got[COUNT] = {0};
+    for (int i = 0; i < COUNT; i++) {
+        g_autoptr(SpeechfeatInput) input =
+            speechfeat_input_new_samples(samples, LENGTH, SPEECHFEAT_S16, 1 + i % 2, RATE);
+        speechfeat_input_set_utterance(input, "call", NULL, i);
+        alone[i] = run(line, input);
+        g_assert_true(speechfeat_streams_join(streams, numbers[i], input, NULL));
+    }
+    while (sent[0] < LENGTH) {
+        const void *data[COUNT];
+        gint64 lengths[COUNT], rows[COUNT];
+        guint8 ends[COUNT];
+        for (int i = 0; i < COUNT; i++) {
+            data[i] = samples + sent[i] * (1 + i % 2);
+            lengths[i] = MIN(steps[i], LENGTH - sent[i]);
+            sent[i] += lengths[i];
+            ends[i] = lengths[i] > 0 && sent[i] == LENGTH;
+        }
+        g_autoptr(SpeechfeatBlock) block =
+            speechfeat_streams_push(streams, COUNT, numbers, data, lengths, ends, rows, NULL);
+        int dim;
+        const float *values = speechfeat_block_get_data(block, NULL, &dim);
+        for (int i = 0; i < COUNT; i++) {
+            if (!rows[i])
+                continue;
+            const gsize size = rows[i] * dim * sizeof(float);
+            g_assert_cmpmem(values, size,
+                            speechfeat_block_get_data(alone[i], NULL, NULL) + got[i] * dim, size);
+            values += rows[i] * dim;
+            got[i] += rows[i];
+        }
+    }
+    for (int i = 0; i < COUNT; i++) {
+        g_assert_cmpint(got[i], ==, 54);
+        speechfeat_block_release(alone[i]);
+    }
+
+    g_autoptr(GError) error = NULL;
+    speechfeat_streams_leave(streams, 7);
+    g_assert_null(speechfeat_streams_push(streams, 1, numbers, &(const void *){samples}, steps,
+                                          NULL, got, &error));
+    g_assert_cmpstr(error->message, ==, "stream 7 has not joined, or has left");
+}
+
 static void check_a_forked_child_computes(void)
 {
     g_autoptr(SpeechfeatLine) line = make_line(RECIPE, (const char *[]){"threads=2", NULL});
@@ -277,6 +337,7 @@ int main(int argc, char **argv)
         {"objects_are_freed_in_any_order", check_objects_are_freed_in_any_order},
         {"an_input_that_is_too_short", check_an_input_that_is_too_short},
         {"refusals", check_refusals},
+        {"streams_give_what_each_would_alone", check_streams_give_what_each_would_alone},
         {"a_forked_child_computes", check_a_forked_child_computes},
     };
     for (guint i = 0; argc == 2 && i < G_N_ELEMENTS(cases); i++)
