@@ -213,7 +213,7 @@ static gboolean feed_alone(SpeechfeatStreams *self, Member *member, const void *
         return TRUE;
     *rows +=
         (gint64)(gst_buffer_get_size(output) / sizeof(float)) / spf_format_width(&self->output);
-    return spf_buffer_append_to(output, &self->rows, "the rows of streams", error);
+    return spf_buffer_append_to(output, &self->rows, SPF_LOCKSTEP_ROWS, error);
 }
 
 static gboolean feed(SpeechfeatStreams *self, Member *member, const guint8 *data, gint64 length,
@@ -241,14 +241,13 @@ static gboolean end(SpeechfeatStreams *self, Member *member, gint64 *rows, GErro
     return TRUE;
 }
 
-/* The arguments of speechfeat_streams_push(). */
+/* What speechfeat_streams_push() is given. */
 typedef struct {
     gint64 count;
     const gint64 *numbers;
     const void *const *data;
     const gint64 *lengths;
     const guint8 *ends;
-    gint64 *rows;
 } Push;
 
 static gint64 number_at(const Push *push, gint64 index)
@@ -293,19 +292,20 @@ static SpeechfeatBlock *take_block(SpeechfeatStreams *self, GError **error)
     return block;
 }
 
-static SpeechfeatBlock *run_push(SpeechfeatStreams *self, const Push *push, GError **error)
+static SpeechfeatBlock *run_push(SpeechfeatStreams *self, const Push *push, gint64 *rows,
+                                 GError **error)
 {
     /* Most pushes give as much as the one before. */
     if (self->usual_size &&
-        !spf_bytes_extend(&self->rows, self->usual_size, "the rows of streams", error))
+        !spf_bytes_extend(&self->rows, self->usual_size, SPF_LOCKSTEP_ROWS, error))
         return NULL;
     self->rows.size = 0;
 
     for (gint64 i = 0; i < push->count; i++) {
         Member *member = find_member(self, number_at(push, i));
-        push->rows[i] = 0;
-        if (!feed(self, member, push->data[i], push->lengths[i], &push->rows[i], error) ||
-            (ends_at(push, i) && !end(self, member, &push->rows[i], error)))
+        rows[i] = 0;
+        if (!feed(self, member, push->data[i], push->lengths[i], &rows[i], error) ||
+            (ends_at(push, i) && !end(self, member, &rows[i], error)))
             return NULL;
     }
     return empty_queue(self, error) ? take_block(self, error) : NULL;
@@ -318,16 +318,12 @@ SpeechfeatBlock *speechfeat_streams_push(SpeechfeatStreams *self, gint64 count,
 {
     g_return_val_if_fail(self && (count == 0 || (count > 0 && data && lengths && rows)), NULL);
     g_auto(SpfForkGuard) guard = spf_fork_guard();
-    const Push push = {.count = count,
-                       .numbers = numbers,
-                       .data = data,
-                       .lengths = lengths,
-                       .ends = ends,
-                       .rows = rows};
+    const Push push = {
+        .count = count, .numbers = numbers, .data = data, .lengths = lengths, .ends = ends};
     GError *cause = NULL;
     if (!check_push(self, &push, &cause))
         return spf_return_error(error, cause);
-    SpeechfeatBlock *block = run_push(self, &push, &cause);
+    SpeechfeatBlock *block = run_push(self, &push, rows, &cause);
     self->failed = !block;
     return block ? block : spf_return_error(error, cause);
 }

@@ -60,7 +60,7 @@ static gboolean gather(Round *round, SpfLockstepPiece *pieces, guint count, guin
 
 static gboolean compute(Round *round, SpfBytes *output, GError **error)
 {
-    float *values = spf_bytes_extend(output, round->output_size, "the rows of streams", error);
+    float *values = spf_bytes_extend(output, round->output_size, SPF_LOCKSTEP_ROWS, error);
     if (!values)
         return FALSE;
     for (guint i = 0; i < round->count; i++) {

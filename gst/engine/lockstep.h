@@ -8,6 +8,8 @@
 
 /* The most pieces in one call. They fill several vectors, and stay in the second-level cache. */
 #define SPF_LOCKSTEP_PIECES 64
+/* What its output is called when there is no memory for it. */
+#define SPF_LOCKSTEP_ROWS "the rows of streams"
 
 typedef struct {
     SpfPass *pass;
