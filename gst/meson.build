@@ -34,6 +34,7 @@ subdir('store')
 subdir('engine')
 subdir('operations')
 subdir('base')
+subdir('filter')
 subdir('elements')
 subdir('app')
 subdir('corpus/libav')
@@ -47,7 +48,8 @@ plain = static_library('plain', plain_sources,
   kwargs: internal_library)
 
 core = static_library('core',
-  engine_sources + operations_sources + base_sources + elements_sources + app_sources,
+  engine_sources + operations_sources + base_sources + filter_sources + elements_sources
+    + app_sources,
   c_args: project_args + ['-DG_DISABLE_CAST_CHECKS'],
   dependencies: [gst_deps, plain_deps, kernels_dep],
   kwargs: internal_library)

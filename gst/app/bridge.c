@@ -2,13 +2,13 @@
 #include "gst/app/bridge.h"
 
 #include "gst/app/description.h"
-#include "gst/base/filter.h"
 #include "gst/base/messages.h"
 #include "gst/base/properties.h"
 #include "gst/base/sender.h"
 #include "gst/base/threads.h"
 #include "gst/base/tracker.h"
 #include "gst/engine/memory.h"
+#include "gst/filter/filter.h"
 
 struct SpfBridge {
     SpfBridgeOptions options;

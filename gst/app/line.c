@@ -2,8 +2,8 @@
 
 #include "gst/app/call.h"
 #include "gst/app/description.h"
-#include "gst/base/filter.h"
 #include "gst/base/properties.h"
+#include "gst/filter/filter.h"
 #include "gst/operations/operations.h"
 #include "gst/system/suggest.h"
 

@@ -1,7 +1,5 @@
 base_sources = files(
   'eventpacking.c',
-  'filter.c',
-  'filterstream.c',
   'foreign.c',
   'graph.c',
   'launcher.c',

@@ -186,6 +186,13 @@ static void warn_of_settings(gpointer element, const char *text)
     gst_element_post_message(element, gst_message_new_warning(element, warning, NULL));
 }
 
+void spf_properties_refuse(gpointer element, const GError *reason)
+{
+    g_autofree char *valid = g_utf8_make_valid(reason->message, -1);
+    g_autofree char *text = g_strconcat(valid, "; the settings stay as they were", NULL);
+    warn_of_settings(element, text);
+}
+
 gpointer spf_properties_refresh(gpointer element)
 {
     Store *store = store_of(element);
@@ -195,14 +202,13 @@ gpointer spf_properties_refresh(gpointer element)
     g_mutex_lock(&store->lock);
     g_atomic_int_set(&store->needs_refresh, FALSE);
     spf_values_merge(values, store->running_values);
+    g_autoptr(SpfSettings) running = spf_settings_ref(store->running);
     g_mutex_unlock(&store->lock);
 
     g_autoptr(GError) error = NULL;
-    SpfSettings *settings = spf_settings_new(set_of(element), NULL, values, &error);
+    SpfSettings *settings = spf_settings_revise(running, values, &error);
     if (!settings) {
-        g_autofree char *text =
-            g_strconcat(error->message, "; the settings stay as they were", NULL);
-        warn_of_settings(element, text);
+        spf_properties_refuse(element, error);
         return NULL;
     }
     g_mutex_lock(&store->lock);

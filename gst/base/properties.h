@@ -20,6 +20,8 @@ void spf_properties_forget(gpointer element);
 /* For the streaming thread. New settings if a live option has been set since the start or the last
  * call, and else NULL. If they would be invalid, it posts a warning and returns NULL. */
 gpointer spf_properties_refresh(gpointer element);
+/* Posts that warning, for settings that the element cannot take after all. */
+void spf_properties_refuse(gpointer element, const GError *reason);
 /* Has the element run with these settings, whatever its properties say. */
 void spf_properties_adopt(gpointer element, gpointer settings);
 

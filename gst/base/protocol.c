@@ -147,10 +147,10 @@ GstEvent *spf_incomplete_event_new(const char *reason, gboolean failed)
 
 GstEvent *spf_hole_to_event(const SpfHole *hole)
 {
-    return spf_event_new(SPF_EVENT_HOLE, "offset", G_TYPE_UINT64, hole->offset, "timestamp",
-                         G_TYPE_UINT64, hole->timestamp, "duration", G_TYPE_UINT64, hole->duration,
-                         "stream-time", G_TYPE_UINT64, hole->stream_time, "lost", G_TYPE_UINT64,
-                         hole->lost, "filled", G_TYPE_BOOLEAN, hole->filled, NULL);
+    return spf_event_new(SPF_EVENT_HOLE, "offset", G_TYPE_UINT64, hole->offset, "duration",
+                         G_TYPE_UINT64, hole->duration, "stream-time", G_TYPE_UINT64,
+                         hole->stream_time, "lost", G_TYPE_UINT64, hole->lost, "filled",
+                         G_TYPE_BOOLEAN, hole->filled, NULL);
 }
 
 static gboolean read_time(const GstStructure *structure, const char *name, GstClockTime *time)
@@ -161,7 +161,6 @@ static gboolean read_time(const GstStructure *structure, const char *name, GstCl
 gboolean spf_hole_from_structure(SpfHole *hole, const GstStructure *structure)
 {
     return read_time(structure, "offset", &hole->offset) &&
-           read_time(structure, "timestamp", &hole->timestamp) &&
            read_time(structure, "duration", &hole->duration) &&
            read_time(structure, "stream-time", &hole->stream_time) &&
            read_time(structure, "lost", &hole->lost) &&

@@ -74,17 +74,24 @@ gboolean spf_run_has_members(gpointer element)
     return FALSE;
 }
 
-gboolean spf_run_feeds_writer(gpointer element)
+GPtrArray *spf_run_writers_after(gpointer element)
 {
+    GPtrArray *writers = g_ptr_array_new_with_free_func(gst_object_unref);
     g_autoptr(GPtrArray) elements = spf_graph_connected(element);
     for (guint i = 0; i < elements->len; i++) {
         const GstElement *other = elements->pdata[i];
         g_autoptr(GPtrArray) before =
             is_member(elements->pdata[i], TRUE) ? spf_graph_upstream(other->sinkpads->data) : NULL;
         if (before && g_ptr_array_find(before, element, NULL))
-            return TRUE;
+            g_ptr_array_add(writers, gst_object_ref(elements->pdata[i]));
     }
-    return FALSE;
+    return writers;
+}
+
+gboolean spf_run_feeds_writer(gpointer element)
+{
+    g_autoptr(GPtrArray) writers = spf_run_writers_after(element);
+    return writers->len > 0;
 }
 
 static gboolean check_output(const char *output, GstElement *other, GError **error)

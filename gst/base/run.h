@@ -20,7 +20,8 @@ void spf_run_forget(gpointer element);
 void spf_run_leave(gpointer element);
 
 gboolean spf_run_has_members(gpointer element);
-/* Whether a writer lies downstream. */
+/* The writers that lie downstream, as references; and whether there is any. */
+GPtrArray *spf_run_writers_after(gpointer element);
 gboolean spf_run_feeds_writer(gpointer element);
 /* Fails if one of a member's outputs is an input of the run, or a temporary name of it. */
 gboolean spf_run_check_outputs(gpointer element, GError **error);

@@ -73,6 +73,11 @@ static gboolean send_item(gpointer data, guint number, SpfItem *item)
     return run->flow == GST_FLOW_OK;
 }
 
+static SpfLine *ask_line(gpointer run)
+{
+    return spf_query_line(((Run *)run)->sender.pad);
+}
+
 static gboolean is_running(gpointer cancel)
 {
     return !spf_is_cancelled(cancel);
@@ -148,6 +153,7 @@ static GstFlowReturn send_corpus(SpfSource *self, Run *run)
                                 .line = line,
                                 .cancel = &priv->cancel,
                                 .take = send_item,
+                                .ask_line = ask_line,
                                 .data = run};
     GError *error = NULL;
     if (!spf_reading_run(&reading, &error)) {

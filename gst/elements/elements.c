@@ -1,7 +1,7 @@
 #include "gst/elements/elements.h"
 
-#include "gst/base/filter.h"
 #include "gst/base/protocol.h"
+#include "gst/filter/filter.h"
 #include "gst/operations/operations.h"
 
 GType spf_ark_reader_get_type(void);

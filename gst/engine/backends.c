@@ -27,6 +27,8 @@ const SpfOption spf_compute_options[] = {
     {0},
 };
 
+const SpfOption spf_gap_options[] = {{SPF_GAPS_OPTION(gaps)}, {0}};
+
 /* The fork generation in which a card was first opened, plus 1. */
 static int card_generation;
 

@@ -1,6 +1,7 @@
 /* The options of every operation, and the choice of back end that follows from them. */
 #pragma once
 
+#include "gst/engine/hole.h"
 #include "gst/engine/settings.h"
 #include "kernels/kernel.h"
 
@@ -18,9 +19,12 @@ typedef struct {
     const char *device;
     gint64 max_device_memory;
     int threads;
+    SpfGaps gaps; /* for its element */
 } SpfComputeSettings;
 
 extern const SpfOption spf_compute_options[];
+/* For one that takes audio. */
+extern const SpfOption spf_gap_options[];
 
 /* The CPU, one card, or several. */
 typedef struct {

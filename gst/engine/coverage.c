@@ -36,6 +36,19 @@ gboolean spf_coverage_starts_over(SpfCoverage *self, GstClockTime time)
     return starts_over;
 }
 
+GstClockTime spf_coverage_stream_time(const SpfCoverage *self, GstClockTime time)
+{
+    if (self->segment.format == GST_FORMAT_TIME &&
+        gst_segment_to_stream_time_full(&self->segment, GST_FORMAT_TIME, time, &time) <= 0)
+        return 0;
+    return time;
+}
+
+GstClockTime spf_coverage_start(const SpfCoverage *self)
+{
+    return self->segment.format == GST_FORMAT_TIME ? self->segment.start : 0;
+}
+
 char *spf_coverage_check(const SpfCoverage *self, const SpfFormat *format, GstClockTime duration,
                          gboolean is_decoded)
 {

@@ -20,6 +20,10 @@ gboolean spf_coverage_set_segment(SpfCoverage *coverage, const GstSegment *segme
                                   gboolean may_go_on);
 /* Takes each buffer's time. TRUE if that shows the last segment to be a new one after all. */
 gboolean spf_coverage_starts_over(SpfCoverage *coverage, GstClockTime time);
+/* The stream time of a timestamp, or 0 if that would be negative. */
+GstClockTime spf_coverage_stream_time(const SpfCoverage *coverage, GstClockTime time);
+/* The first timestamp within the segment. */
+GstClockTime spf_coverage_start(const SpfCoverage *coverage);
 /* At the end of audio with this duration, which may be unknown: says what is missing, or NULL.
  * Audio that `is_decoded`, from a codec or a container of tracks, may lack a little. */
 char *spf_coverage_check(const SpfCoverage *coverage, const SpfFormat *format,

@@ -40,6 +40,7 @@ static void narrow(SpfItem *self, const SpfLine *line)
     SpfRange window;
     if (!line || !self->clip || !spf_line_window(line, self->utterance, &self->format, &window))
         return;
+    self->is_narrowed = TRUE;
     spf_clip_narrow(self->clip, window.first, window.count);
     spf_item_set_shape(self, self->format, window.count);
     spf_utterance_note_window(self->utterance, &self->format, window.first);

@@ -13,6 +13,7 @@ typedef struct {
     SpfLongMatrix *matrix; /* the same for features */
     GError *error;         /* a fault of this utterance, without its name */
 
+    gboolean is_narrowed; /* to the window of a line */
     gboolean is_too_loud; /* its file holds floats on the scale of integers */
 
     /* What a line has met in it. */

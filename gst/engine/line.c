@@ -37,21 +37,35 @@ static void append_step(SpfLine *self, const SpfStep *step)
         g_ref_string_acquire(step->front_end);
 }
 
+static void set_settings(SpfStep *step, gpointer settings)
+{
+    const SpfOperation *operation = step->operation;
+    const SpfOption *seed = spf_option_find(&operation->options, "seed");
+    step->settings = settings;
+    step->traits = (SpfTraits){.variants = 1, .silence = NAN};
+    step->seed = seed ? G_STRUCT_MEMBER(gint64, settings, seed->offset) : 0;
+    if (operation->get_traits)
+        operation->get_traits(settings, &step->traits);
+}
+
 gboolean spf_line_append(SpfLine *self, const SpfOperation *operation, gpointer settings,
                          GError **error)
 {
     if (!spf_backends_check(settings, error))
         return FALSE;
-    const SpfOption *seed = spf_option_find(&operation->options, "seed");
-    SpfStep step = {.operation = operation,
-                    .settings = settings,
-                    .traits = {.variants = 1, .silence = NAN},
-                    .seed = seed ? G_STRUCT_MEMBER(gint64, settings, seed->offset) : 0,
-                    .log = spf_debug_category(operation->options.name)};
-    if (operation->get_traits)
-        operation->get_traits(settings, &step.traits);
+    SpfStep step = {.operation = operation, .log = spf_debug_category(operation->options.name)};
+    set_settings(&step, settings);
     append_step(self, &step);
     return TRUE;
+}
+
+SpfLine *spf_line_revise(const SpfLine *self, gpointer settings)
+{
+    SpfLine *revised = spf_line_new();
+    SpfStep step = self->steps[0];
+    set_settings(&step, settings);
+    append_step(revised, &step);
+    return revised;
 }
 
 static void record_step(const SpfStep *step, SpfProvenance *provenance)

@@ -40,6 +40,9 @@ void spf_line_record(const SpfLine *line, SpfProvenance *provenance);
 /* Some steps of a placed line, as a line that gives the same bytes as they do in the whole. */
 SpfLine *spf_line_slice(const SpfLine *line, guint first, guint count);
 
+/* A placed line of one step, with other settings that leave its back ends as they are. */
+SpfLine *spf_line_revise(const SpfLine *line, gpointer settings);
+
 /* If so, a pass for an input of unknown length only tells errors, and must not be fed. */
 gboolean spf_line_needs_length(const SpfLine *line);
 /* The first step from `first` on with the trait needs_results, or else the number of steps. */

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "gst/engine/debug.h"
+#include "gst/engine/marks.h"
 #include "gst/engine/pass.h"
 #include "gst/engine/utterance.h"
 
@@ -90,6 +91,9 @@ typedef struct {
     SpfMedia input, output;
     gboolean augments; /* its output is its input, varied at random */
     gboolean observes; /* its output is its input */
+    /* It gives audio as it comes, at the same rate, so new settings can take over within a stream.
+     */
+    gboolean changes_at_once;
 
     /* From the settings and the input alone. One from audio to features must also answer for an
      * input that is all zeros. */
@@ -109,6 +113,11 @@ typedef struct {
     /* For one that reads only a window of an input of this rate and length. Given just that window,
      * it must give the same output. */
     SpfRange (*window)(gconstpointer settings, guint64 seed, int rate, gint64 length);
+    /* For one that drops rows: the marks of those that it keeps. The request has only its settings,
+     * input and utterance. */
+    SpfMarks *(*selection)(const SpfRequest *request, GError **error);
+    /* Fails if a playing element cannot go from the one settings to the other. */
+    gboolean (*check_change)(gconstpointer settings, gconstpointer next, GError **error);
 } SpfOperation;
 
 /* An output_format() that keeps the format, but gives audio as floats. */

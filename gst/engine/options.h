@@ -31,9 +31,10 @@ typedef struct {
     const char *blurb;
     const char *text; /* the default of a string */
     const SpfChoices *choices;
-    gboolean free_on_resume; /* a resumed run may have another value than the run before it */
-    gboolean unrecorded;     /* it is also left out of the manifest */
-    gboolean incidental;     /* statistics that were made with another value still fit */
+    gboolean free_on_resume;     /* a resumed run may have another value than the run before it */
+    gboolean unrecorded;         /* it is also left out of the manifest */
+    gboolean unrecorded_default; /* its default is left out of the manifest and the journal */
+    gboolean incidental;         /* statistics that were made with another value still fit */
     /* A release had the element without it, and its default does what that release did. */
     gboolean added_later;
     gboolean live;       /* it can change while the element plays */
@@ -60,7 +61,7 @@ typedef struct {
 typedef struct {
     const char *name;
     gsize size;                 /* of its settings struct, which begins with SpfSettings */
-    const SpfOption *tables[5]; /* each ends with a NULL name, and this ends with NULL */
+    const SpfOption *tables[6]; /* each ends with a NULL name, and this ends with NULL */
     /* For each value of an option called "preset", its "name=value name=value". */
     const char *const *presets;
     /* "name" or "name=value" entries of a conf file that are accepted and change nothing. */

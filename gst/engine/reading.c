@@ -14,12 +14,14 @@ typedef struct {
     const SpfReading *reading;
     SpfClipOptions clips;
     SpfSpeakerTally tally;
+    SpfLine *line;   /* for the jobs to come; may be NULL */
     gint64 position; /* in the schedule, after the item that was last handed over */
 } State;
 
 typedef struct {
     SpfJob job;
     const State *state;
+    SpfLine *line;
     const guint *numbers;
     guint count;
     gsize loaded_bytes;
@@ -185,7 +187,7 @@ static void run_job(SpfJob *head)
     for (guint i = 0; i < job->count; i++) {
         SpfItem *item = &job->items[i];
         open_entry(job->state, job->numbers[i], item);
-        spf_item_load(item, reading->line);
+        spf_item_load(item, job->line);
         if (item->buffer || spf_item_is_unread(item))
             job->loaded_bytes += item->buffer ? gst_buffer_get_size(item->buffer) : JOB_BYTES;
         if (reading->work && !item->error)
@@ -198,6 +200,7 @@ static void free_job(gpointer data)
     g_autofree Job *job = data;
     for (guint i = 0; i < job->count; i++)
         spf_item_clear(&job->items[i]);
+    g_clear_pointer(&job->line, spf_line_unref);
 }
 
 static gboolean hand_over(State *state, guint number, SpfItem *item)
@@ -208,6 +211,27 @@ static gboolean hand_over(State *state, guint number, SpfItem *item)
     if (reading->schedule && !state->tally.unfinished)
         item->utterance->checkpoint = state->position;
     return !spf_is_cancelled(reading->cancel) && reading->take(reading->data, number, item);
+}
+
+static void follow_line(State *state, Job *job, guint index)
+{
+    const SpfReading *reading = state->reading;
+    if (!reading->ask_line || !state->line || !state->line->steps->operation->window)
+        return;
+    SpfLine *line = reading->ask_line(reading->data);
+    if (line) {
+        spf_line_unref(state->line);
+        state->line = line;
+    }
+    SpfItem *item = &job->items[index];
+    if (job->line == state->line || !item->is_narrowed)
+        return;
+    /* The shared recordings count on being asked once for each segment. */
+    State alone = *state;
+    alone.clips.recordings = NULL;
+    spf_item_clear(item);
+    open_entry(&alone, job->numbers[index], item);
+    spf_item_load(item, state->line);
 }
 
 static gboolean read_schedule(State *state)
@@ -226,6 +250,7 @@ static gboolean read_schedule(State *state)
             Job *job = g_malloc0(sizeof(Job) + count * sizeof(SpfItem));
             job->job.run = run_job;
             job->state = state;
+            job->line = state->line ? spf_line_ref(state->line) : NULL;
             job->numbers = &g_array_index(schedule, guint, next);
             job->count = count;
             next += count;
@@ -235,6 +260,7 @@ static gboolean read_schedule(State *state)
         Job *job = spf_queue_pop(queue, TRUE);
         for (guint i = 0; ok && i < job->count; i++) {
             typical_bytes = (3 * typical_bytes + job->loaded_bytes / job->count) / 4;
+            follow_line(state, job, i);
             ok = hand_over(state, job->numbers[i], &job->items[i]);
         }
         free_job(job);
@@ -295,6 +321,7 @@ gboolean spf_reading_run(const SpfReading *reading, GError **error)
     const SpfCatalogue *catalogue = reading->corpus->catalogue;
     State state;
     init_state(&state, reading);
+    state.line = reading->line ? spf_line_ref(reading->line) : NULL;
     spf_speaker_tally_init(&state.tally, catalogue, reading->schedule, reading->first);
     if (catalogue->recordings) {
         state.clips.recordings = spf_recordings_new(catalogue->recordings, &state.clips.audio);
@@ -307,6 +334,7 @@ gboolean spf_reading_run(const SpfReading *reading, GError **error)
     }
     const gboolean ok = reading->schedule ? read_schedule(&state) : read_pipe(&state, error);
     g_clear_pointer(&state.clips.recordings, spf_recordings_free);
+    g_clear_pointer(&state.line, spf_line_unref);
     spf_speaker_tally_clear(&state.tally);
     return ok;
 }

@@ -10,7 +10,7 @@ typedef struct {
     guint first;            /* the position in the schedule to begin at */
     gint64 epoch;
     gboolean shapes_only; /* the data is not wanted */
-    const SpfLine *line;  /* that the items go straight into, or NULL: see spf_item_load() */
+    SpfLine *line;        /* that the items go straight into, or NULL: see spf_item_load() */
     SpfCancel *cancel;    /* ends it, and is set if `take` ends it */
 
     /* Optional. Runs on the worker that has just loaded the item, unless that has failed. */
@@ -18,6 +18,10 @@ typedef struct {
     /* Gets each item in order, on the caller's thread, with last_of_speaker and checkpoint set. It
      * may take the item's contents. FALSE ends the reading. */
     gboolean (*take)(gpointer data, guint number, SpfItem *item);
+    /* Optional. Is asked before each item is taken, if the line has a window, for a reference to
+     * the line as it is now, or NULL. A window that was read ahead for another line is read again.
+     */
+    SpfLine *(*ask_line)(gpointer data);
     gpointer data;
 } SpfReading;
 

@@ -89,25 +89,71 @@ gboolean spf_runner_add(SpfRunner *self, SpfPiece *piece, GError **error)
     return spf_dispatcher_add(dispatcher_of(self), piece, error);
 }
 
-gboolean spf_runner_feed(SpfRunner *self, SpfPiece *open, GstBuffer *buffer, gboolean ends,
+void spf_open_utterance_clear(SpfOpenUtterance *self)
+{
+    spf_piece_clear(&self->piece);
+    spf_course_clear(&self->course);
+    g_clear_pointer(&self->handover, spf_handover_free);
+}
+
+static gboolean compute(SpfOpenUtterance *open, GError **error)
+{
+    SpfFeed *feed = &open->piece.feed;
+    if (!open->handover)
+        return spf_pass_feed(&feed, 1, 0, error);
+    if (!spf_handover_feed(open->handover, feed, error))
+        return FALSE;
+    if (spf_handover_is_done(open->handover))
+        g_clear_pointer(&open->handover, spf_handover_free);
+    return TRUE;
+}
+
+/* Passes the output on, in one piece for each run of units whose times follow each other. */
+static gboolean pass_output_on(SpfRunner *self, SpfOpenUtterance *open, GError **error)
+{
+    SpfPiece *piece = &open->piece;
+    SpfFeed *feed = &piece->feed;
+    if (!feed->buffer)
+        return pass_on(self, piece, error);
+
+    g_autoptr(GstBuffer) output = g_steal_pointer(&feed->buffer);
+    const gsize unit = spf_format_unit_size(&piece->format);
+    const gint64 first = piece->first, end = first + (gint64)(gst_buffer_get_size(output) / unit);
+    const gboolean ends = feed->ends;
+    do {
+        piece->discont |= spf_course_reach(&open->course, piece->first, &piece->origin);
+        const gint64 count = MIN(spf_course_next_jump(&open->course), end) - piece->first;
+        if (count == end - first)
+            feed->buffer = g_steal_pointer(&output);
+        else
+            feed->buffer = gst_buffer_copy_region(output, GST_BUFFER_COPY_MEMORY,
+                                                  (piece->first - first) * unit, count * unit);
+        feed->ends = ends && piece->first + count == end;
+        const gboolean delivered = pass_on(self, piece, error);
+        gst_clear_buffer(&feed->buffer);
+        if (!delivered)
+            return FALSE;
+        piece->first += count;
+        if (count)
+            piece->discont = FALSE;
+    } while (piece->first < end);
+    return TRUE;
+}
+
+gboolean spf_runner_feed(SpfRunner *self, SpfOpenUtterance *open, GstBuffer *buffer, gboolean ends,
                          GError **error)
 {
-    SpfFeed *feed = &open->feed;
+    SpfFeed *feed = &open->piece.feed;
     feed->buffer = buffer;
+    /* Memory on a card cannot be cut. */
+    if (spf_course_next_jump(&open->course) != G_MAXINT64)
+        feed->place = SPF_OUTPUT_RECYCLED;
     if (!spf_runner_drain(self, error))
         return FALSE;
     do {
         feed->ends = ends;
-        if (!spf_pass_feed(&feed, 1, 0, error))
+        if (!compute(open, error) || !pass_output_on(self, open, error))
             return FALSE;
-        const gsize size = feed->buffer ? gst_buffer_get_size(feed->buffer) : 0;
-        const gboolean delivered = pass_on(self, open, error);
-        gst_clear_buffer(&feed->buffer);
-        if (!delivered)
-            return FALSE;
-        open->first += (gint64)(size / spf_format_unit_size(&open->format));
-        if (size)
-            open->discont = FALSE;
     } while (ends && !feed->ends);
     return TRUE;
 }

@@ -5,11 +5,22 @@
  * A function that returns FALSE without an error was stopped by the outlet. */
 #pragma once
 
+#include "gst/engine/course.h"
+#include "gst/engine/handover.h"
 #include "gst/engine/line.h"
 #include "gst/engine/piece.h"
 #include "gst/store/statistics.h"
 
 typedef struct SpfRunner SpfRunner;
+
+/* An utterance that is computed as it comes. */
+typedef struct {
+    SpfPiece piece; /* has the utterance and its pass, and counts its outputs */
+    SpfCourse course;
+    SpfHandover *handover; /* from an earlier pass, or NULL */
+} SpfOpenUtterance;
+
+void spf_open_utterance_clear(SpfOpenUtterance *open);
 
 /* The line must be placed before the first piece. `statistics` gets those that it gathers, and may
  * be NULL. */
@@ -27,9 +38,9 @@ gboolean spf_runner_recall(SpfRunner *runner, SpfLineInput *input, GError **erro
 /* Takes a piece's contents. If it is data, it is a whole utterance of a corpus. */
 gboolean spf_runner_add(SpfRunner *runner, SpfPiece *piece, GError **error);
 /* Computes the next buffer of an utterance here and now, and takes that buffer, which may be NULL.
- * `open` has the utterance and its pass, and counts its outputs. */
-gboolean spf_runner_feed(SpfRunner *runner, SpfPiece *open, GstBuffer *buffer, gboolean ends,
-                         GError **error);
+ * The output is cut where its times jump. */
+gboolean spf_runner_feed(SpfRunner *runner, SpfOpenUtterance *open, GstBuffer *buffer,
+                         gboolean ends, GError **error);
 /* Waits until all has left that does not wait at a barrier. */
 gboolean spf_runner_drain(SpfRunner *runner, GError **error);
 /* The input has ended well: everything leaves. */

@@ -140,11 +140,12 @@ static gboolean check_output(const SpfOption *option, const char *location, GErr
     return TRUE;
 }
 
-gpointer spf_settings_new(const SpfOptionSet *set, SpfValues *defaults, SpfValues *values,
-                          GError **error)
+static gpointer make_settings(const SpfOptionSet *set, SpfValues *defaults, SpfValues *values,
+                              SpfSettings *original, GError **error)
 {
     g_autoptr(SpfSettings) self = g_atomic_rc_box_alloc0(set->size);
     self->set = set;
+    self->original = original ? spf_settings_ref(original) : NULL;
     self->given = spf_values_new();
     self->notes = g_ptr_array_new();
     if (!stack_layers(self, defaults, values, error))
@@ -164,6 +165,18 @@ gpointer spf_settings_new(const SpfOptionSet *set, SpfValues *defaults, SpfValue
     return g_steal_pointer(&self);
 }
 
+gpointer spf_settings_new(const SpfOptionSet *set, SpfValues *defaults, SpfValues *values,
+                          GError **error)
+{
+    return make_settings(set, defaults, values, NULL, error);
+}
+
+gpointer spf_settings_revise(gpointer earlier, SpfValues *values, GError **error)
+{
+    SpfSettings *self = earlier;
+    return make_settings(self->set, NULL, values, self->original ? self->original : self, error);
+}
+
 gpointer spf_settings_ref(gpointer settings)
 {
     return g_atomic_rc_box_acquire(settings);
@@ -178,6 +191,7 @@ static void clear_settings(gpointer data)
         g_free(self->notes->pdata[i]);
     g_ptr_array_unref(self->notes);
     g_hash_table_unref(self->given);
+    g_clear_pointer(&self->original, spf_settings_unref);
 }
 
 void spf_settings_unref(gpointer settings)
@@ -227,6 +241,8 @@ SpfRecordedElement *spf_settings_record(gconstpointer settings, SpfProvenance *p
             continue;
         SpfRecordedSetting setting = {.name = option->name, .incidental = option->incidental};
         spf_settings_get_value(self, option, &setting.value);
+        if (option->unrecorded_default && is_default(option, &setting.value))
+            continue;
         setting.implied = option->added_later && is_default(option, &setting.value);
         append_setting(record, setting, option->free_on_resume);
     }

@@ -6,16 +6,20 @@
 #include "gst/store/provenance.h"
 
 /* The head of every settings struct. */
-typedef struct {
+typedef struct SpfSettings {
     const SpfOptionSet *set;
     SpfValues *given; /* by anything but the table; it owns the struct's strings */
     GPtrArray *notes; /* name, value, name, value, ... */
+    /* Those that these are a revision of, whose files they share; else NULL. */
+    struct SpfSettings *original;
 } SpfSettings;
 
 /* Each of these beats those before it: the table, `defaults`, the preset, the conf file, `values`.
  * `defaults` may be NULL. */
 gpointer spf_settings_new(const SpfOptionSet *set, SpfValues *defaults, SpfValues *values,
                           GError **error);
+/* Settings from values that differ from the earlier ones only in live options. */
+gpointer spf_settings_revise(gpointer earlier, SpfValues *values, GError **error);
 gpointer spf_settings_ref(gpointer settings);
 void spf_settings_unref(gpointer settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfSettings, spf_settings_unref)

@@ -1,8 +1,5 @@
 #include "gst/engine/timeline.h"
 
-/* Without DISCONT, times that are off by less are jitter, as in GStreamer's audio classes. */
-#define JITTER (40 * GST_MSECOND)
-
 void spf_timeline_reset(SpfTimeline *self)
 {
     *self = (SpfTimeline){.retimed = GST_CLOCK_TIME_NONE};
@@ -44,42 +41,56 @@ void spf_timeline_open(SpfTimeline *self, GstBuffer *first)
 {
     const GstClockTime time = time_of(self, first);
     self->origin = time != GST_CLOCK_TIME_NONE ? time : self->next_time;
-    self->consumed = 0;
+    self->consumed = self->jumped = 0;
     self->after_gap = FALSE;
+}
+
+GstClockTime spf_timeline_expected(const SpfTimeline *self, const SpfFormat *format)
+{
+    return self->origin + self->jumped + spf_format_time(format, self->consumed);
+}
+
+void spf_timeline_add_gap(SpfTimeline *self, GstClockTime time, GstClockTime duration)
+{
+    self->after_gap = TRUE;
+    self->gap_end = MAX(time, duration) <= SPF_MAX_TIME ? time + duration : GST_CLOCK_TIME_NONE;
 }
 
 /* Where the input's times jump, the samples are joined, as they would be in a recording, but the
  * times jump with them, so that they stay on the clock. */
-static GstClockTimeDiff find_jump(const SpfTimeline *self, const SpfFormat *format,
-                                  GstBuffer *buffer, gboolean is_marked)
+static GstClockTimeDiff find_shift(const SpfTimeline *self, const SpfFormat *format,
+                                   GstBuffer *buffer)
 {
-    const GstClockTime time = time_of(self, buffer);
+    GstClockTime time = time_of(self, buffer);
     /* Some applications give every buffer the same time. */
     if (time == GST_CLOCK_TIME_NONE || time == self->last_time)
+        time = self->after_gap ? self->gap_end : GST_CLOCK_TIME_NONE;
+    if (time > SPF_MAX_TIME)
         return 0;
-    const GstClockTimeDiff jump =
-        GST_CLOCK_DIFF(self->origin + spf_format_time(format, self->consumed), time);
-    return ABS(jump) > JITTER || (is_marked && jump > 0) ? jump : 0;
+    const gboolean is_marked = self->after_gap || GST_BUFFER_IS_DISCONT(buffer);
+    const GstClockTimeDiff shift = (GstClockTimeDiff)(time - spf_timeline_expected(self, format));
+    return shift < -SPF_JITTER || shift > (is_marked ? 0 : SPF_JITTER) ? shift : 0;
 }
 
-GstClockTimeDiff spf_timeline_add(SpfTimeline *self, const SpfFormat *format, GstBuffer *buffer,
-                                  gboolean ends, gboolean *discont)
+gboolean spf_timeline_add(SpfTimeline *self, const SpfFormat *format, GstBuffer *buffer,
+                          gboolean ends, SpfJump *jump)
 {
-    GstClockTimeDiff jump = 0;
+    gboolean jumps = FALSE;
     if (buffer && self->consumed) {
-        const gboolean is_marked = self->after_gap || GST_BUFFER_IS_DISCONT(buffer);
-        jump = find_jump(self, format, buffer, is_marked);
-        *discont |= is_marked || jump;
-        self->origin += jump;
-        self->after_gap = FALSE;
+        jump->shift = find_shift(self, format, buffer);
+        /* A gap event overtakes the frames that are not complete yet, so it marks only audio. */
+        jumps = jump->shift || GST_BUFFER_IS_DISCONT(buffer) || (self->after_gap && !format->dim);
+        jump->offset = jumps ? spf_format_time(format, self->consumed) : 0;
+        self->jumped = (GstClockTimeDiff)((guint64)self->jumped + (guint64)jump->shift);
     }
     if (buffer) {
+        self->after_gap = FALSE;
         self->last_time = time_of(self, buffer);
         self->consumed += (gint64)(gst_buffer_get_size(buffer) / spf_format_unit_size(format));
     }
     if (ends)
-        self->next_time = self->origin + spf_format_time(format, self->consumed);
-    return jump;
+        self->next_time = spf_timeline_expected(self, format);
+    return jumps;
 }
 
 /* Padding may reach past the input's stop, where a sink would drop it. */

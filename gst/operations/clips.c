@@ -15,10 +15,11 @@ const SpfOption spf_clip_options[] = {
      "Run the list's 'command |' entries in the shell", .free_on_resume = TRUE},
     {SPF_INT64("max-memory", options.max_memory, 128 << 20), "Bytes of clips to keep in memory",
      .free_on_resume = TRUE},
-    {SPF_DOUBLE("probability", probability, 0.5, 0, 1), "Share of utterances that it acts on"},
+    {SPF_DOUBLE("probability", probability, 0.5, 0, 1), "Share of utterances that it acts on",
+     .live = TRUE},
     {SPF_STRING("one-of", one_of),
      "A name. Of the augmenters that have the same, at most one acts on an utterance"},
-    {SPF_INT64("seed", seed, 0), "Seed of the draws"},
+    {SPF_INT64("seed", seed, 0), "Seed of the draws", .live = TRUE},
     {0},
 };
 
@@ -32,23 +33,39 @@ gboolean spf_clips_finish(gpointer data, GError **error)
                                                   G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "one-of must be a name of 1 to 64 letters, digits, - and _");
-    settings->bank = spf_bank_open(&settings->options, error);
+    const SpfClipSettings *original = (const SpfClipSettings *)settings->compute.head.original;
+    settings->bank = original ? original->bank : spf_bank_open(&settings->options, error);
     if (!settings->bank)
         return spf_rethrow(error, "location: ");
-    g_autofree char *digest = spf_bank_digest(settings->bank);
-    spf_settings_note(settings, SPF_BANK_DIGEST, digest);
+    settings->digest = original ? g_strdup(original->digest) : spf_bank_digest(settings->bank);
+    spf_settings_note(settings, SPF_BANK_DIGEST, settings->digest);
     return TRUE;
 }
 
 void spf_clips_clear(gpointer data)
 {
-    g_clear_pointer(&((SpfClipSettings *)data)->bank, spf_bank_free);
+    SpfClipSettings *settings = data;
+    if (!settings->compute.head.original)
+        g_clear_pointer(&settings->bank, spf_bank_free);
+    g_free(settings->digest);
 }
 
 /* Whatever is drawn, so that live input is always refused. */
 void spf_clips_get_traits(gconstpointer settings, SpfTraits *traits)
 {
     traits->needs_length = ((const SpfClipSettings *)settings)->probability > 0;
+}
+
+/* The members of a group work on different utterances at any moment, so they cannot change as one.
+ */
+gboolean spf_clips_check_change(gconstpointer data, gconstpointer next, GError **error)
+{
+    const SpfClipSettings *settings = data;
+    if (settings->one_of && settings->probability != ((const SpfClipSettings *)next)->probability)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "the probabilities of one-of=%s depend on each other, and cannot change",
+                         settings->one_of);
+    return TRUE;
 }
 
 /* The first of a group draws a number from 0 to 1, and each has the next `probability` of that

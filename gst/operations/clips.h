@@ -12,13 +12,15 @@ typedef struct {
     const char *one_of;
     gint64 seed;
 
-    SpfBank *bank;
+    SpfBank *bank; /* it belongs to the original settings */
+    char *digest;
 } SpfClipSettings;
 
 extern const SpfOption spf_clip_options[];
 gboolean spf_clips_finish(gpointer settings, GError **error);
 void spf_clips_clear(gpointer settings);
 void spf_clips_get_traits(gconstpointer settings, SpfTraits *traits);
+gboolean spf_clips_check_change(gconstpointer settings, gconstpointer next, GError **error);
 
 /* Adds the stages of an augmenter that acts. Draws 1 and up of the seed are its own. */
 typedef gboolean (*SpfAddStagesFunc)(SpfRequest *request, GError **error);

@@ -20,10 +20,10 @@ static const SpfChoices remedies = SPF_CHOICES(
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
-    {SPF_DOUBLE("duration", duration, 2, 0.001, 3600), "Seconds in the window"},
+    {SPF_DOUBLE("duration", duration, 2, 0.001, 3600), "Seconds in the window", .live = TRUE},
     {SPF_ENUM("short", when_short, SPF_CROP_REPEAT), "What becomes of a shorter utterance",
-     .choices = &remedies},
-    {SPF_INT64("seed", seed, 0), "Seed of the draws"},
+     .choices = &remedies, .live = TRUE},
+    {SPF_INT64("seed", seed, 0), "Seed of the draws", .live = TRUE},
     {0},
 };
 
@@ -73,7 +73,7 @@ static void get_traits(gconstpointer settings, SpfTraits *traits)
 const SpfOperation spf_crop_augment_operation = {
     .options = {.name = "crop-augment",
                 .size = sizeof(Settings),
-                .tables = {options, spf_compute_options}},
+                .tables = {options, spf_gap_options, spf_compute_options}},
     .title = "Random crop",
     .description = "Takes a window of a fixed length from a random place in each utterance",
     .input = SPF_AUDIO,

@@ -37,7 +37,8 @@ void spf_front_end_clear(gpointer settings);
 #define SPF_FRONT_END_OPTIONS(own_name, own_options, later_options, own_presets, own_finish)       \
     {                                                                                              \
         .name = own_name, .size = sizeof(SpfFrontEndSettings),                                     \
-        .tables = {own_options, spf_framing_options, later_options, spf_compute_options},          \
+        .tables = {own_options, spf_framing_options, later_options, spf_gap_options,               \
+                   spf_compute_options},                                                           \
         .presets = own_presets, .ignored = spf_front_end_ignored, .finish = own_finish,            \
         .clear = spf_front_end_clear,                                                              \
     }

@@ -18,12 +18,14 @@ typedef struct {
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
-    {SPF_DOUBLE("min-snr", min_snr, 10, -100, 100), "Least signal-to-noise ratio to draw, in dB"},
-    {SPF_DOUBLE("max-snr", max_snr, 20, -100, 100), "Greatest ratio to draw, in dB"},
-    {SPF_DOUBLE("snr", snr, 15, -100, 100), "If set, the one ratio, in dB"},
-    {SPF_INT("min-clips", min_clips, 1, 1, SPF_MAX_TRACK_CLIPS), "Fewest clips that sound at once"},
+    {SPF_DOUBLE("min-snr", min_snr, 10, -100, 100), "Least signal-to-noise ratio to draw, in dB",
+     .live = TRUE},
+    {SPF_DOUBLE("max-snr", max_snr, 20, -100, 100), "Greatest ratio to draw, in dB", .live = TRUE},
+    {SPF_DOUBLE("snr", snr, 15, -100, 100), "If set, the one ratio, in dB", .live = TRUE},
+    {SPF_INT("min-clips", min_clips, 1, 1, SPF_MAX_TRACK_CLIPS), "Fewest clips that sound at once",
+     .live = TRUE},
     {SPF_INT("max-clips", max_clips, 1, 1, SPF_MAX_TRACK_CLIPS),
-     "Most clips that sound at once; min-clips unless it is set"},
+     "Most clips that sound at once; min-clips unless it is set", .live = TRUE},
     {0},
 };
 
@@ -128,7 +130,7 @@ static gboolean prepare(SpfRequest *request, GError **error)
 const SpfOperation spf_noise_augment_operation = {
     .options = {.name = "noise-augment",
                 .size = sizeof(Settings),
-                .tables = {spf_clip_options, options, spf_compute_options},
+                .tables = {spf_clip_options, options, spf_gap_options, spf_compute_options},
                 .finish = finish_settings,
                 .clear = spf_clips_clear},
     .title = "Noise augmentation",
@@ -139,4 +141,5 @@ const SpfOperation spf_noise_augment_operation = {
     .output_format = spf_keep_format,
     .prepare = prepare,
     .get_traits = spf_clips_get_traits,
+    .check_change = spf_clips_check_change,
 };

@@ -170,7 +170,7 @@ static gboolean prepare(SpfRequest *request, GError **error)
 const SpfOperation spf_pitchfeat_operation = {
     .options = {.name = "pitchfeat",
                 .size = sizeof(Settings),
-                .tables = {tracker_options, feature_options, spf_compute_options},
+                .tables = {tracker_options, feature_options, spf_gap_options, spf_compute_options},
                 .ignored = ignored,
                 .finish = finish_settings,
                 .clear = clear_settings},

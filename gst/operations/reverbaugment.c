@@ -94,7 +94,7 @@ static gboolean prepare(SpfRequest *request, GError **error)
 const SpfOperation spf_reverb_augment_operation = {
     .options = {.name = "reverb-augment",
                 .size = sizeof(SpfClipSettings),
-                .tables = {spf_clip_options, spf_compute_options},
+                .tables = {spf_clip_options, spf_gap_options, spf_compute_options},
                 .finish = spf_clips_finish,
                 .clear = spf_clips_clear},
     .title = "Reverberation",
@@ -105,4 +105,5 @@ const SpfOperation spf_reverb_augment_operation = {
     .output_format = spf_keep_format,
     .prepare = prepare,
     .get_traits = spf_clips_get_traits,
+    .check_change = spf_clips_check_change,
 };

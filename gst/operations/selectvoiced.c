@@ -170,4 +170,5 @@ const SpfOperation spf_select_voiced_operation = {
     .output_format = spf_keep_format,
     .prepare = prepare,
     .get_traits = get_traits,
+    .selection = find_marks,
 };

@@ -13,15 +13,16 @@ typedef struct {
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
-    {SPF_STRING("factors", stretch.factors_text), "Factors to draw from", "0.9,1.0,1.1"},
+    {SPF_STRING("factors", stretch.factors_text), "Factors to draw from", "0.9,1.0,1.1",
+     .live = TRUE},
     {SPF_DOUBLE("min-factor", stretch.min_factor, 0.9, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
-     "If set, draw from a range instead: its least factor"},
+     "If set, draw from a range instead: its least factor", .live = TRUE},
     {SPF_DOUBLE("max-factor", stretch.max_factor, 1.1, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
-     "If set, draw from a range instead: its greatest factor"},
+     "If set, draw from a range instead: its greatest factor", .live = TRUE},
     {SPF_DOUBLE("probability", stretch.probability, 1, 0, 1),
-     "Share of utterances that get a drawn factor"},
+     "Share of utterances that get a drawn factor", .live = TRUE},
     {SPF_INT("zero-crossings", zero_crossings, SPF_KALDI_ZERO_CROSSINGS, 1, 128),
-     "Zero crossings on each side of the filter; more is sharper and slower"},
+     "Zero crossings on each side of the filter; more is sharper and slower", .live = TRUE},
     {0},
 };
 
@@ -46,7 +47,7 @@ static gboolean finish_settings(gpointer settings, GError **error)
 const SpfOperation spf_speed_augment_operation = {
     .options = {.name = "speed-augment",
                 .size = sizeof(Settings),
-                .tables = {options, spf_stretch_options, spf_compute_options},
+                .tables = {options, spf_stretch_options, spf_gap_options, spf_compute_options},
                 .finish = finish_settings,
                 .clear = spf_stretch_clear},
     .title = "Speed augmentation",
@@ -54,8 +55,10 @@ const SpfOperation spf_speed_augment_operation = {
     .input = SPF_AUDIO,
     .output = SPF_AUDIO,
     .augments = TRUE,
+    .changes_at_once = TRUE,
     .output_format = spf_keep_format,
     .prepare = spf_stretch_prepare,
     .get_traits = spf_stretch_get_traits,
     .variant_prefix = spf_stretch_variant_prefix,
+    .check_change = spf_stretch_check_change,
 };

@@ -7,9 +7,9 @@
 #define SPF_SETTINGS SpfStretchSettings
 const SpfOption spf_stretch_options[] = {
     {SPF_DOUBLE("factor", factor, 1, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
-     "If set, the one factor, which is always applied; above 1 is faster"},
+     "If set, the one factor, which is always applied; above 1 is faster", .live = TRUE},
     {SPF_BOOL("expand", expand, FALSE), "Send each utterance once for every one of the factors"},
-    {SPF_INT64("seed", seed, 0), "Seed of the draws"},
+    {SPF_INT64("seed", seed, 0), "Seed of the draws", .live = TRUE},
     {0},
 };
 
@@ -77,6 +77,13 @@ void spf_stretch_get_traits(gconstpointer data, SpfTraits *traits)
     traits->expands = settings->expand;
     if (settings->expand)
         traits->variants = settings->factors->len;
+}
+
+gboolean spf_stretch_check_change(gconstpointer settings, gconstpointer next, GError **error)
+{
+    return !((const SpfStretchSettings *)settings)->expand ||
+           spf_throw(error, SPF_ERROR_SETTINGS,
+                     "under expand=true the factors name the outputs, and cannot change");
 }
 
 char *spf_stretch_variant_prefix(gconstpointer data, guint variant)

@@ -36,4 +36,5 @@ void spf_stretch_clear(gpointer settings);
 /* The functions of the operation. */
 gboolean spf_stretch_prepare(SpfRequest *request, GError **error);
 void spf_stretch_get_traits(gconstpointer settings, SpfTraits *traits);
+gboolean spf_stretch_check_change(gconstpointer settings, gconstpointer next, GError **error);
 char *spf_stretch_variant_prefix(gconstpointer settings, guint variant);

@@ -20,15 +20,15 @@ static const SpfChoices profiles = SPF_CHOICES(
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
     {SPF_DOUBLE("min-factor", stretch.min_factor, 0.8, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
-     "Least factor to draw"},
+     "Least factor to draw", .live = TRUE},
     {SPF_DOUBLE("max-factor", stretch.max_factor, 1.2, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
-     "Greatest factor to draw"},
+     "Greatest factor to draw", .live = TRUE},
     {SPF_STRING("factors", stretch.factors_text),
-     "Factors to draw from instead, such as 0.9,1.0,1.1"},
+     "Factors to draw from instead, such as 0.9,1.0,1.1", .live = TRUE},
     {SPF_DOUBLE("probability", stretch.probability, 0.9, 0, 1),
-     "Share of utterances that get a drawn factor"},
+     "Share of utterances that get a drawn factor", .live = TRUE},
     {SPF_ENUM("profile", profile, SPF_TEMPO_DEFAULT), "Lengths of the segments and of the search",
-     .choices = &profiles},
+     .choices = &profiles, .live = TRUE},
     {0},
 };
 
@@ -48,7 +48,7 @@ static gboolean finish_settings(gpointer settings, GError **error)
 const SpfOperation spf_tempo_augment_operation = {
     .options = {.name = "tempo-augment",
                 .size = sizeof(Settings),
-                .tables = {options, spf_stretch_options, spf_compute_options},
+                .tables = {options, spf_stretch_options, spf_gap_options, spf_compute_options},
                 .finish = finish_settings,
                 .clear = spf_stretch_clear},
     .title = "Tempo augmentation",
@@ -56,8 +56,10 @@ const SpfOperation spf_tempo_augment_operation = {
     .input = SPF_AUDIO,
     .output = SPF_AUDIO,
     .augments = TRUE,
+    .changes_at_once = TRUE,
     .output_format = spf_keep_format,
     .prepare = spf_stretch_prepare,
     .get_traits = spf_stretch_get_traits,
     .variant_prefix = spf_stretch_variant_prefix,
+    .check_change = spf_stretch_check_change,
 };

@@ -15,10 +15,13 @@ typedef struct {
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
-    {SPF_DOUBLE("min-gain", min_gain, 0.125, 0, 1000), "Least gain to draw, as a linear factor"},
-    {SPF_DOUBLE("max-gain", max_gain, 2, 0, 1000), "Greatest gain to draw, as a linear factor"},
-    {SPF_DOUBLE("probability", probability, 1, 0, 1), "Share of utterances that get a drawn gain"},
-    {SPF_INT64("seed", seed, 0), "Seed of the draws"},
+    {SPF_DOUBLE("min-gain", min_gain, 0.125, 0, 1000), "Least gain to draw, as a linear factor",
+     .live = TRUE},
+    {SPF_DOUBLE("max-gain", max_gain, 2, 0, 1000), "Greatest gain to draw, as a linear factor",
+     .live = TRUE},
+    {SPF_DOUBLE("probability", probability, 1, 0, 1), "Share of utterances that get a drawn gain",
+     .live = TRUE},
+    {SPF_INT64("seed", seed, 0), "Seed of the draws", .live = TRUE},
     {0},
 };
 
@@ -46,13 +49,14 @@ static gboolean prepare(SpfRequest *request, GError **error)
 const SpfOperation spf_volume_augment_operation = {
     .options = {.name = "volume-augment",
                 .size = sizeof(Settings),
-                .tables = {options, spf_compute_options},
+                .tables = {options, spf_gap_options, spf_compute_options},
                 .finish = check},
     .title = "Volume augmentation",
     .description = "Changes the volume of each utterance",
     .input = SPF_AUDIO,
     .output = SPF_AUDIO,
     .augments = TRUE,
+    .changes_at_once = TRUE,
     .output_format = spf_keep_format,
     .prepare = prepare,
 };

@@ -87,7 +87,7 @@ static gboolean prepare(SpfRequest *request, GError **error)
 const SpfOperation spf_waveform_operation = {
     .options = {.name = "waveform",
                 .size = sizeof(Settings),
-                .tables = {options, spf_compute_options},
+                .tables = {options, spf_gap_options, spf_compute_options},
                 .finish = finish_settings,
                 .clear = clear_settings},
     .title = "Waveform",

@@ -76,11 +76,14 @@ GST_START_TEST(after_lost_input_the_samples_join_and_the_times_jump)
         GST_BUFFER_FLAG_SET(late, GST_BUFFER_FLAG_DISCONT);
     gst_harness_push(harness, late);
 
-    GstBuffer *before = gst_harness_pull(harness), *after = gst_harness_pull(harness);
+    /* Two frames begin before the hole and end after it. */
+    GstBuffer *before = gst_harness_pull(harness), *across = gst_harness_pull(harness);
+    GstBuffer *after = gst_harness_pull(harness);
     fail_unless_equals_uint64(GST_BUFFER_PTS(before), 5000 * MS);
-    fail_unless_equals_uint64(GST_BUFFER_PTS(after), 7080 * MS);
-    fail_unless(GST_BUFFER_IS_DISCONT(after));
-    g_autoptr(GstBuffer) both = gst_buffer_append(before, after);
+    fail_unless_equals_uint64(GST_BUFFER_PTS(across), 5080 * MS);
+    fail_unless_equals_uint64(GST_BUFFER_PTS(after), 7100 * MS);
+    fail_unless(GST_BUFFER_IS_DISCONT(after) && !GST_BUFFER_IS_DISCONT(across));
+    g_autoptr(GstBuffer) both = gst_buffer_append(gst_buffer_append(before, across), after);
     fail_unless_equals_int(gst_buffer_get_size(both), g_bytes_get_size(expected));
     fail_if(
         gst_buffer_memcmp(both, 0, g_bytes_get_data(expected, NULL), g_bytes_get_size(expected)));

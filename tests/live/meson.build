@@ -6,12 +6,13 @@ application_dep = declare_dependency(
 )
 checkembedding = executable('checkembedding', 'checkembedding.c', dependencies: application_dep)
 checklines = executable('checklines', 'checklines.c', dependencies: application_dep)
+playscript = executable('playscript', 'playscript.c', dependencies: gst_deps)
 benchlive = executable('benchlive', '../bench/live.c', dependencies: application_dep)
 executable('benchstreams', '../bench/streams.c', dependencies: application_dep)
 
-foreach name : ['capture', 'embedding', 'featscope', 'microphone', 'pipelines']
+foreach name : ['capture', 'changes', 'embedding', 'featscope', 'holes', 'microphone', 'pipelines']
   test('live-' + name, python,
     args: pytest_args + [files('test_@0@.py'.format(name))],
-    depends: [plugin, speechfeat_info, checkembedding, checklines],
+    depends: [plugin, speechfeat_info, checkembedding, checklines, playscript],
     env: test_env, suite: 'live', timeout: 600)
 endforeach

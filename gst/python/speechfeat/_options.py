@@ -138,6 +138,8 @@ class FbankOptions(TypedDict, total=False):
     """A second one, which beats the first."""
     length_tolerance: int | None
     """Frames by which add-pitch may cut the features or the pitch, to make them equally long."""
+    gaps: Literal["close", "fill"] | None
+    """What becomes of time that a stream has lost, as in a call."""
     backend: Literal["auto", "cpu", "cuda"] | None
     """Where to compute."""
     device: Text | None
@@ -257,6 +259,8 @@ class MfccOptions(TypedDict, total=False):
     """A second one, which beats the first."""
     length_tolerance: int | None
     """Frames by which add-pitch may cut the features or the pitch, to make them equally long."""
+    gaps: Literal["close", "fill"] | None
+    """What becomes of time that a stream has lost, as in a call."""
     backend: Literal["auto", "cpu", "cuda"] | None
     """Where to compute."""
     device: Text | None
@@ -394,6 +398,8 @@ class FrontEndOptions(TypedDict, total=False):
     """A second one, which beats the first."""
     length_tolerance: int | None
     """Frames by which add-pitch may cut the features or the pitch, to make them equally long."""
+    gaps: Literal["close", "fill"] | None
+    """What becomes of time that a stream has lost, as in a call."""
     backend: Literal["auto", "cpu", "cuda"] | None
     """Where to compute."""
     device: Text | None
@@ -493,6 +499,8 @@ class TempoOptions(TypedDict, total=False):
     """Send each utterance once for every one of the factors."""
     seed: int | None
     """Seed of the draws."""
+    gaps: Literal["close", "fill"] | None
+    """What becomes of time that a stream has lost, as in a call."""
     backend: Literal["auto", "cpu", "cuda"] | None
     """Where to compute."""
     device: Text | None

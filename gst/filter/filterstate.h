@@ -1,4 +1,6 @@
-/* What flows through a computing element: utterances, their times, and the events between them. */
+/* The state of what flows through a computing element. filterstream.c takes the input and its
+ * events, filterutterance.c computes the utterances, filterchange.c changes their settings, and
+ * filteroutput.c sends the results. */
 #pragma once
 
 #include "gst/base/messages.h"
@@ -21,7 +23,7 @@ typedef struct {
 
     /*< private >*/
     SpfTiming timing; /* under the element's lock; all else is the streaming thread's */
-    SpfLine *line;
+    SpfLine *line;    /* changed under that lock, as its settings change */
     SpfTracker tracker;
     SpfWarnings warnings;
     SpfByproduct *byproduct; /* until it is offered to the run */
@@ -31,28 +33,16 @@ typedef struct {
     gboolean told_not_linked;
     GstCaps *output_caps;
     gboolean to_device, defers, live;
+    gboolean source_has_line; /* and reads only the line's window of each utterance */
 
     SpfTimeline timeline;
     guint32 segment_seqnum;
 
     /* The open utterance. */
-    SpfPiece open;         /* without a pass if it is being dropped or collected */
+    SpfOpenUtterance open;             /* without a pass if it is being dropped or collected */
+    SpfLine *open_line, *earlier_line; /* that its pass and its handover belong to */
+    gint64 pass_input, pass_output;    /* the units that came before that pass */
+    GArray *holes, *jumps; /* SpfHole and SpfJump, until their place in the output is known */
     SpfBacklog *collected; /* for a line with variants */
     gboolean whole;
 } SpfFilterStream;
-
-void spf_filter_stream_init(SpfFilterStream *stream, GstElement *element, GstPad *sink_pad,
-                            GstPad *source_pad);
-/* The line has one step. It must be placed before anything flows. */
-gboolean spf_filter_stream_start(SpfFilterStream *stream, SpfLine *line, GError **error);
-void spf_filter_stream_stop(SpfFilterStream *stream);
-
-/* These take a buffer, a serialized event and FLUSH_STOP, as the functions of a pad do. */
-GstFlowReturn spf_filter_stream_buffer(SpfFilterStream *stream, GstBuffer *buffer);
-gboolean spf_filter_stream_event(SpfFilterStream *stream, GstEvent *event);
-gboolean spf_filter_stream_flush(SpfFilterStream *stream, GstEvent *event);
-/* Waits for the workers, as a serialized query must. */
-void spf_filter_stream_drain(SpfFilterStream *stream);
-
-/* From any thread. */
-SpfTiming spf_filter_stream_timing(SpfFilterStream *stream);

@@ -1,18 +1,18 @@
-/* The element itself: its life cycle, and its answers to events and queries. filterstream.c has
+/* The element itself: its life cycle, and its answers to events and queries. filterstate.h has
  * what flows through it, and negotiation.c its caps.
  *
  *   stopped   There is no line.
  *   started   From PAUSED on: the line has its settings, and its files are open.
  *   placed    From the first data or question on, when all upstream has started too: the line has
  *             its back end and its seeds. */
-#include "gst/base/filter.h"
+#include "gst/filter/filter.h"
 
-#include "gst/base/filterstream.h"
 #include "gst/base/launcher.h"
 #include "gst/base/negotiation.h"
 #include "gst/base/pads.h"
 #include "gst/base/properties.h"
 #include "gst/base/queries.h"
+#include "gst/filter/filterstream.h"
 
 typedef struct {
     GstElement parent;
@@ -21,7 +21,6 @@ typedef struct {
     GMutex place_lock;
     int placed;
     /* Changed under the object lock. */
-    SpfLine *line;
     SpfPlacement placement; /* with this element's choice */
     const char *active_backend;
 } SpfFilter;
@@ -43,15 +42,6 @@ const SpfOperation *spf_filter_get_operation(gpointer element)
     return ((SpfFilterClass *)G_OBJECT_GET_CLASS(element))->operation;
 }
 
-/* A query may come while the element stops. NULL if it has. */
-static SpfLine *ref_line(SpfFilter *self)
-{
-    GST_OBJECT_LOCK(self);
-    SpfLine *line = self->line ? spf_line_ref(self->line) : NULL;
-    GST_OBJECT_UNLOCK(self);
-    return line;
-}
-
 /* Under the place lock. */
 static gboolean place_now(SpfFilter *self, SpfLine *line, char **notice, GError **error)
 {
@@ -63,7 +53,7 @@ static gboolean place_now(SpfFilter *self, SpfLine *line, char **notice, GError 
     if (!spf_line_place(line, &upstream.placement, upstream.provenance, notice, error))
         return FALSE;
     GST_OBJECT_LOCK(self);
-    if (line == self->line) {
+    if (line == self->stream.line) {
         self->active_backend = line->steps->backends.name;
         self->placement = upstream.placement;
         g_atomic_int_set(&self->placed, TRUE);
@@ -93,7 +83,7 @@ static gboolean place(SpfFilter *self, SpfLine *line, GError **error)
 static void prepare_stream(SpfFilter *self)
 {
     GError *error = NULL;
-    if (self->stream.flow == GST_FLOW_OK && !place(self, self->line, &error))
+    if (self->stream.flow == GST_FLOW_OK && !place(self, self->stream.line, &error))
         self->stream.flow = spf_post_error(self, error);
 }
 
@@ -119,7 +109,7 @@ static gboolean answer_caps(SpfFilter *self, GstPad *pad, GstQuery *query)
 {
     /* Before a run, these are the settings that it would have now. If they are invalid, that is
      * reported at the start. */
-    g_autoptr(SpfLine) line = ref_line(self);
+    g_autoptr(SpfLine) line = spf_filter_stream_ref_line(&self->stream);
     g_autoptr(SpfSettings) settings =
         line ? spf_settings_ref(line->steps->settings) : spf_properties_preview(self);
     const SpfNegotiation negotiation = {.operation = spf_filter_get_operation(self),
@@ -133,7 +123,7 @@ static gboolean answer_caps(SpfFilter *self, GstPad *pad, GstQuery *query)
 static void answer_upstream(SpfFilter *self, SpfUpstream *upstream)
 {
     spf_forward_upstream_query(self->stream.sink_pad, upstream);
-    g_autoptr(SpfLine) line = ref_line(self);
+    g_autoptr(SpfLine) line = spf_filter_stream_ref_line(&self->stream);
     /* A back end that cannot be had is reported with the first data. */
     if (!line || !place(self, line, NULL))
         return;
@@ -149,7 +139,7 @@ static void answer_workers(SpfFilter *self, GstPad *pad, SpfWorkersQuery *query)
     if (peer != query->asker)
         return;
     GST_PAD_STREAM_LOCK(pad);
-    if (self->stream.runner && place(self, self->line, NULL))
+    if (self->stream.runner && place(self, self->stream.line, NULL))
         query->threads = spf_runner_cpu_threads(self->stream.runner);
     GST_PAD_STREAM_UNLOCK(pad);
 }
@@ -157,15 +147,18 @@ static void answer_workers(SpfFilter *self, GstPad *pad, SpfWorkersQuery *query)
 static void answer_line(SpfFilter *self, GstPad *pad, SpfLineQuery *query)
 {
     g_autoptr(GstPad) peer = gst_pad_get_peer(pad);
-    g_autoptr(SpfLine) line = ref_line(self);
-    if (peer == query->asker && line && place(self, line, NULL))
-        query->line = g_steal_pointer(&line);
+    if (peer != query->asker)
+        return;
+    GST_PAD_STREAM_LOCK(pad);
+    if (self->stream.runner && place(self, self->stream.line, NULL))
+        query->line = spf_filter_stream_lend_line(&self->stream);
+    GST_PAD_STREAM_UNLOCK(pad);
 }
 
 /* Statistics over a whole corpus, or a file of them, would lack what an earlier run has read. */
 static void answer_resume(SpfFilter *self, GstQuery *query)
 {
-    g_autoptr(SpfLine) line = ref_line(self);
+    g_autoptr(SpfLine) line = spf_filter_stream_ref_line(&self->stream);
     const SpfTraits *traits = line ? &line->steps->traits : NULL;
     if (traits && (traits->byproduct_location || traits->grouping == SPF_GROUP_ALL)) {
         spf_element_info(self, "a run cannot be resumed, because this needs all of its utterances");
@@ -283,7 +276,6 @@ static gboolean start(SpfFilter *self, GError **error)
         !spf_filter_stream_start(&self->stream, line, error))
         return FALSE;
     GST_OBJECT_LOCK(self);
-    self->line = g_steal_pointer(&line);
     self->active_backend = NULL;
     GST_OBJECT_UNLOCK(self);
     return TRUE;
@@ -297,7 +289,6 @@ static void stop(SpfFilter *self)
     GST_PAD_STREAM_UNLOCK(self->stream.sink_pad);
 
     GST_OBJECT_LOCK(self);
-    g_autoptr(SpfLine) line = g_steal_pointer(&self->line);
     g_atomic_int_set(&self->placed, FALSE);
     GST_OBJECT_UNLOCK(self);
     spf_properties_forget(self);
