@@ -1,6 +1,7 @@
 /* Initialising the library, and the meta of buffers. */
 #include "gst/app/speechfeat.h"
 
+#include "gst/app/marker.h"
 #include "gst/base/protocol.h"
 #include "gst/elements/elements.h"
 
@@ -23,6 +24,7 @@ gboolean speechfeat_init(GError **error)
         return TRUE;
     if (!gst_init_check(NULL, NULL, error))
         return FALSE;
+    g_type_ensure(spf_marker_get_type());
     registered = spf_register_elements(NULL);
     if (!registered)
         g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_FAILED,

@@ -14,6 +14,7 @@ app_sources = files(
   'library.c',
   'line.c',
   'loader.c',
+  'marker.c',
   'padding.c',
   'reader.c',
   'run.c',

@@ -22,8 +22,9 @@ static gboolean has_class(GstElement *element, const char *word)
 static void record_element(GstElement *element, SpfProvenance *provenance)
 {
     /* These only carry data, and what they lose is noticed. A resumed run may have others. */
-    static const char *const carriers[] = {"identity",       "multiqueue", "queue", "queue2",
-                                           "progressreport", "tee",        "valve", NULL};
+    static const char *const carriers[] = {"identity", "multiqueue",     "queue",
+                                           "queue2",   "progressreport", "tee",
+                                           "valve",    SPF_TAP_NAME,     NULL};
     SpfRecordedElement *record = spf_provenance_add(provenance, kind_of(element));
     record->is_foreign = !g_strv_contains(carriers, record->element);
     spf_record_properties(record, G_OBJECT(element));
@@ -41,6 +42,9 @@ static gboolean keeps_length(GstElement *element)
     static const char *const plugins[] = {
         "audioconvert", "audiofx", "audioresample",     "coreelements", "debug", "equalizer",
         "gdp",          "level",   "typefindfunctions", "volume",       NULL};
+    static const char *const others[] = {"streamsynchronizer", SPF_TAP_NAME, NULL};
+    if (g_strv_contains(others, kind_of(element)))
+        return TRUE;
     GstElementFactory *factory = gst_element_get_factory(element);
     const char *plugin =
         factory ? gst_plugin_feature_get_plugin_name(GST_PLUGIN_FEATURE(factory)) : NULL;
@@ -120,15 +124,20 @@ GstClockTime spf_foreign_duration(GstPad *sink_pad, gboolean *is_decoded)
 
 char *spf_foreign_file(GstElement *element)
 {
-    if (!GST_IS_URI_HANDLER(element) ||
-        gst_uri_handler_get_uri_type(GST_URI_HANDLER(element)) != GST_URI_SRC)
-        return NULL;
-    g_autofree char *uri = gst_uri_handler_get_uri(GST_URI_HANDLER(element));
+    g_autoptr(GstQuery) query = gst_query_new_uri();
+    g_autofree char *uri = NULL;
+    if (GST_IS_URI_HANDLER(element) &&
+        gst_uri_handler_get_uri_type(GST_URI_HANDLER(element)) == GST_URI_SRC)
+        uri = gst_uri_handler_get_uri(GST_URI_HANDLER(element));
+    else if (spf_is_tapped(element) && gst_element_query(element, query))
+        gst_query_parse_uri(query, &uri);
     return uri ? g_filename_from_uri(uri, NULL, NULL) : NULL;
 }
 
 gboolean spf_foreign_is_capture(GstPad *sink_pad)
 {
+    if (spf_is_tapped(GST_PAD_PARENT(sink_pad)))
+        return TRUE;
     g_autoptr(GPtrArray) elements = spf_graph_upstream(sink_pad);
     g_autofree char *file = elements->len ? spf_foreign_file(elements->pdata[0]) : NULL;
     return spf_upstream_is_live(sink_pad) && !(file && g_file_test(file, G_FILE_TEST_IS_REGULAR));

@@ -1,5 +1,6 @@
 #include "gst/base/graph.h"
 
+#include "gst/base/pads.h"
 #include "gst/base/properties.h"
 
 GPtrArray *spf_graph_pads(GstElement *element, GstPadDirection direction)
@@ -27,10 +28,17 @@ typedef struct {
     GPtrArray *entered, *found;
 } Walk;
 
+static gboolean is_foreign(GstElement *element)
+{
+    GstElementFactory *factory = gst_element_get_factory(element);
+    return !spf_element_is_ours(element) ||
+           (factory && g_str_equal(GST_OBJECT_NAME(factory), SPF_TAP_NAME));
+}
+
 static void visit(Walk *walk, GstElement *element)
 {
     if (!element || g_ptr_array_find(walk->entered, element, NULL) ||
-        (walk->only_foreign && spf_element_is_ours(element)))
+        (walk->only_foreign && !is_foreign(element)))
         return;
     g_ptr_array_add(walk->entered, element);
     g_autoptr(GPtrArray) pads = spf_graph_pads(element, GST_PAD_SINK);
@@ -77,5 +85,24 @@ gboolean spf_graph_is_branch(GstPad *sink_pad)
         if (outputs->len > 1)
             return TRUE;
     }
+    return FALSE;
+}
+
+gboolean spf_graph_is_clocked_sink(GstElement *element)
+{
+    const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), "sync");
+    gboolean sync = FALSE;
+    if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK) && spec &&
+        spec->value_type == G_TYPE_BOOLEAN)
+        g_object_get(element, "sync", &sync, NULL);
+    return sync;
+}
+
+gboolean spf_graph_follows_clock(GstElement *element)
+{
+    g_autoptr(GPtrArray) elements = spf_graph_connected(element);
+    for (guint i = 0; i < elements->len; i++)
+        if (spf_graph_is_clocked_sink(elements->pdata[i]))
+            return TRUE;
     return FALSE;
 }

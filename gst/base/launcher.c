@@ -26,6 +26,7 @@ static gboolean post_again(gpointer error)
 void spf_launcher_note_error(GstMessage *error)
 {
     if (in_launcher() && GST_IS_ELEMENT(GST_MESSAGE_SRC(error)) &&
+        !spf_is_tapped(GST_MESSAGE_SRC(error)) &&
         g_atomic_int_compare_and_exchange(&has_error, FALSE, TRUE))
         g_timeout_add_full(G_PRIORITY_DEFAULT, REMINDER_MS, post_again, gst_message_ref(error),
                            (GDestroyNotify)gst_mini_object_unref);
@@ -52,7 +53,10 @@ gboolean spf_launcher_fail_at_end(gpointer element, const GError *error)
     if (!in_launcher())
         return FALSE;
     GstMessage *message = gst_message_new_error(element, (GError *)error, NULL);
-    if (!g_atomic_pointer_compare_and_exchange(&last_word, NULL, message))
+    /* The launcher does not hear a tap's line. The tap does, and fails in its turn. */
+    if (spf_is_tapped(element))
+        gst_element_post_message(element, message);
+    else if (!g_atomic_pointer_compare_and_exchange(&last_word, NULL, message))
         gst_message_unref(message);
     return TRUE;
 }

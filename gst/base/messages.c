@@ -45,8 +45,7 @@ GstFlowReturn spf_post_failure(gpointer element, SpfErrorCode code, const char *
     return spf_post_error(element, g_error_new_literal(SPF_ERROR, code, text));
 }
 
-/* Takes the details, which may be NULL. */
-static void post_warning(gpointer element, const char *text, GstStructure *details)
+void spf_post_detailed_warning(gpointer element, const char *text, GstStructure *details)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autoptr(GError) warning =
@@ -59,7 +58,7 @@ static void post_warning(gpointer element, const char *text, GstStructure *detai
 void spf_post_warning(gpointer element, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, format);
-    post_warning(element, text, NULL);
+    spf_post_detailed_warning(element, text, NULL);
 }
 
 void spf_post_warning_text(gpointer element, const char *warning)
@@ -73,7 +72,7 @@ void spf_post_discarded(gpointer element, const char *format, ...)
     g_autoptr(GError) error = g_error_new_literal(SPF_ERROR, SPF_ERROR_FAILED, text);
     spf_error_publish(error);
     if (!spf_launcher_fail_at_end(element, error))
-        post_warning(element, text, NULL);
+        spf_post_detailed_warning(element, text, NULL);
 }
 
 void spf_post_progress(gpointer element, const char *code, const char *format, ...)
@@ -93,9 +92,9 @@ GstFlowReturn spf_report_fault(gpointer element, gboolean skip_faults, SpfUttera
         return spf_post_error(element, error);
     g_autofree char *text = g_strconcat("skipped ", error->message, NULL);
     g_autofree char *key = g_utf8_make_valid(utterance->key ? utterance->key : "", -1);
-    post_warning(element, text,
-                 gst_structure_new(SKIPPED, "key", G_TYPE_STRING, key, "reason", G_TYPE_STRING,
-                                   utterance->skipped, NULL));
+    spf_post_detailed_warning(element, text,
+                              gst_structure_new(SKIPPED, "key", G_TYPE_STRING, key, "reason",
+                                                G_TYPE_STRING, utterance->skipped, NULL));
     g_error_free(error);
     return GST_FLOW_OK;
 }

@@ -14,6 +14,8 @@ GstFlowReturn spf_post_failure(gpointer element, SpfErrorCode code, const char *
 void spf_post_warning(gpointer element, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The same, as the function of an SpfWarnings. */
 void spf_post_warning_text(gpointer element, const char *warning);
+/* Takes the details, which may be NULL. */
+void spf_post_detailed_warning(gpointer element, const char *text, GstStructure *details);
 /* Says that an output is given up because the pipeline stops. That is a warning, since the host has
  * stopped it or has had an error. */
 void spf_post_discarded(gpointer element, const char *format, ...) G_GNUC_PRINTF(2, 3);

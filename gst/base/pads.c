@@ -46,3 +46,26 @@ GstElement *spf_top_of(gpointer element)
         gst_object_unref(top);
     return GST_ELEMENT(top);
 }
+
+gboolean spf_top_rests_in(gpointer element, GstState state)
+{
+    g_autoptr(GstElement) top = spf_top_of(element);
+    GST_OBJECT_LOCK(top);
+    const gboolean rests =
+        GST_STATE(top) == state && GST_STATE_PENDING(top) == GST_STATE_VOID_PENDING;
+    GST_OBJECT_UNLOCK(top);
+    return rests;
+}
+
+#define TAPPED_QUARK g_quark_from_static_string("speechfeat-tapped")
+
+void spf_mark_tapped(GstElement *pipeline)
+{
+    g_object_set_qdata(G_OBJECT(pipeline), TAPPED_QUARK, pipeline);
+}
+
+gboolean spf_is_tapped(gpointer element)
+{
+    g_autoptr(GstElement) top = spf_top_of(element);
+    return g_object_get_qdata(G_OBJECT(top), TAPPED_QUARK) != NULL;
+}

@@ -14,3 +14,11 @@ gboolean spf_answer_latency(GstPad *sink_pad, GstQuery *query, GstClockTime own)
 
 /* A reference to the outermost bin that holds an element, or to itself. */
 GstElement *spf_top_of(gpointer element);
+/* Whether that has reached a state, and is not on its way to another. */
+gboolean spf_top_rests_in(gpointer element, GstState state);
+
+/* The element that only passes data on, and so counts as another project's to those around it. */
+#define SPF_TAP_NAME "feattap"
+/* Marks a pipeline as the line of a tap; and whether an element is in such a one. */
+void spf_mark_tapped(GstElement *pipeline);
+gboolean spf_is_tapped(gpointer element);

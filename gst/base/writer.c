@@ -75,12 +75,14 @@ static gboolean unlock_stop(GstBaseSink *sink)
     return TRUE;
 }
 
-static char *default_key(SpfWriter *self)
+static char *default_key(SpfWriter *self, const SpfUtterance *utterance)
 {
     const char *key = private_of(self)->settings->key;
     g_autoptr(GstQuery) query = gst_query_new_uri();
-    g_autofree char *uri = NULL;
-    if (!key && gst_pad_peer_query(GST_BASE_SINK_PAD(self), query))
+    /* A tap tells the track with the data, since a query may find the next one by now. */
+    g_autofree char *uri =
+        key ? NULL : g_strdup(spf_utterance_get_text(utterance, SPF_ATTRIBUTE_URI));
+    if (!key && !spf_is_tapped(self) && gst_pad_peer_query(GST_BASE_SINK_PAD(self), query))
         gst_query_parse_uri(query, &uri);
     g_autofree char *path = uri ? g_filename_from_uri(uri, NULL, NULL) : NULL;
     return path ? spf_key_from_path(path) : g_strdup(key ? key : "stream");
@@ -143,7 +145,7 @@ static gboolean admit(SpfWriter *self, const SpfUtterance *utterance, GError **e
         if (!begin_run(self, live ? SPF_RUN_LIVE : SPF_RUN_STREAM, 0, error))
             return FALSE;
     }
-    g_autofree char *name = utterance->key ? NULL : default_key(self);
+    g_autofree char *name = utterance->key ? NULL : default_key(self, utterance);
     return spf_storer_admit(priv->storer, utterance, name, error);
 }
 

@@ -4,6 +4,11 @@ elements_sources = files(
   'corpussrc.c',
   'elements.c',
   'featscope.c',
+  'feattap.c',
   'heatmap.c',
   'npywriter.c',
+  'tapclock.c',
+  'tapcontext.c',
+  'tapline.c',
+  'tapqueue.c',
 )

@@ -45,6 +45,8 @@ const char *spf_utterance_speaker(const SpfUtterance *utterance);
 
 /* An attribute: why a part of its audio is missing. */
 #define SPF_ATTRIBUTE_TRUNCATED "speechfeat-truncated"
+/* An attribute: the track that a tap has heard it in. */
+#define SPF_ATTRIBUTE_URI "uri"
 /* An attribute that is text, or NULL. */
 const char *spf_utterance_get_text(const SpfUtterance *utterance, const char *name);
 /* The attributes, which are made if it has none yet. */

@@ -21,6 +21,19 @@ foreach name : [
     suite: 'python', timeout: 300)
 endforeach
 
+# PyGObject comes with the distribution's Python. Without it, these skip.
+gi_python = python
+system_python = find_program('/usr/bin/python3', required: false)
+if system_python.found()
+  if run_command(system_python, '-c', 'import gi, numpy, pytest', check: false).returncode() == 0
+    gi_python = system_python
+  endif
+endif
+foreach name : ['gst', 'tap']
+  test('python-' + name, gi_python, args: pytest_args + files('test_@0@.py'.format(name)),
+    env: python_env, depends: [plugin, libav_module], suite: 'python', timeout: 600)
+endforeach
+
 # These need torch, a model or the network, which tests/run --models provides.
 add_test_setup('default', exclude_suites: 'models', is_default: true)
 add_test_setup('models', env: {'SPEECHFEAT_TEST_MODELS': '1'})

@@ -24,13 +24,14 @@ from ._streams import Streams
 from ._tables import read_ark
 
 if TYPE_CHECKING:
+    from . import gst as gst
     from . import torch as torch
 else:
 
     def __getattr__(name):
-        """speechfeat.torch, and with it torch, is imported only when it is used."""
-        if name == "torch":
-            return importlib.import_module(".torch", __name__)
+        """These modules, and with them PyGObject and torch, are imported only when used."""
+        if name in ("gst", "torch"):
+            return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module 'speechfeat' has no attribute {name!r}")
 
 

@@ -59,6 +59,7 @@ TEXT, TEXTS, ERROR = c_char_p, POINTER(c_char_p), POINTER(POINTER(GError))
 # Of each speechfeat_NAME: the result, and then the arguments.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (TEXT,),
+    "init": (c_int, ERROR),
     "block_get_data": (ADDRESS, ADDRESS, POINTER(c_int64), POINTER(c_int)),
     "block_get_frame_rate": (ctypes.c_double, ADDRESS),
     "block_get_warning": (TEXT, ADDRESS, c_int),

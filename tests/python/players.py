@@ -1,0 +1,168 @@
+"""GStreamer in the test's own process, through PyGObject, and a player to put a tap into."""
+
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+def _load():
+    """Returns Gst, or the reason why there is none that fits the build."""
+    try:
+        from speechfeat.gst import Gst
+    except ImportError as error:
+        return None, str(error)
+    built_for = subprocess.check_output(["gst-launch-1.0", "--version"], text=True).split()[2]
+    if tuple(map(int, built_for.split(".")[:2])) != tuple(Gst.version())[:2]:
+        return None, f"PyGObject does not have GStreamer {built_for}"
+    Gst.init([])
+    return Gst, ""
+
+
+Gst, _reason = _load()
+needs_gi = pytest.mark.skipif(Gst is None, reason=_reason)
+
+
+def uri_of(path):
+    return Path(path).resolve().as_uri()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def stream_time(sample):
+    return sample.get_segment().to_stream_time(Gst.Format.TIME, sample.get_buffer().pts)
+
+
+def pull(appsink):
+    """A sample to keep. After a flush, GStreamer 1.22's appsink writes to the one that it gave."""
+    sample = appsink.emit("pull-sample")
+    return Gst.Sample.new(sample.get_buffer(), sample.get_caps(), sample.get_segment(), None)
+
+
+class Player:
+    """A playbin that plays tracks without a gap, and keeps all that its audio sink gets."""
+
+    def __init__(self, tracks, line=None, kind="playbin", sync=False, caps=None, **properties):
+        self.uris = [uri_of(track) for track in tracks]
+        self.kind, self.first_uri = kind, self.uris[0]
+        self.heard, self.warnings, self.drops = [], [], []
+        self.sink = Gst.ElementFactory.make("appsink")
+        self.sink.set_property("sync", sync)
+        self.sink.set_property("emit-signals", True)
+        if caps:
+            self.sink.set_property("caps", Gst.Caps.from_string(caps))
+        self.sink.connect("new-sample", self._hear)
+        self.bin = Gst.ElementFactory.make(kind)
+        self.bin.set_property("audio-sink", self.sink)
+        self.bin.connect("about-to-finish", self._queue_next)
+        self._queue_next(self.bin)
+        if line is not None:
+            self.tap = Gst.ElementFactory.make("feattap")
+            for name, value in {"line": line, **properties}.items():
+                Gst.util_set_object_arg(self.tap, name.replace("_", "-"), str(value))
+            self.bin.set_property("audio-filter", self.tap)
+
+    def _hear(self, sink):
+        self.heard.append(pull(sink))
+        return Gst.FlowReturn.OK
+
+    def _queue_next(self, player):
+        if self.uris:
+            player.set_property("uri", self.uris.pop(0))
+
+    def _note(self, message):
+        assert message.type != Gst.MessageType.ERROR, message.parse_error()
+        if message.type == Gst.MessageType.WARNING:
+            self.warnings.append(message.parse_warning()[0].message)
+            details = message.parse_warning_details()
+            if details and details.has_name("speechfeat/dropped"):
+                self.drops.append((details.get_value("start"), details.get_value("duration")))
+
+    def until(self, kind):
+        while True:
+            message = self.bin.get_bus().timed_pop(60 * Gst.SECOND)
+            assert message, f"gave up waiting for {kind}"
+            self._note(message)
+            if message.type == kind:
+                return self
+
+    def collect(self, name, before=None):
+        """The samples of an appsink of the line, in a list that grows."""
+        samples = []
+
+        def take(sink):
+            if before:
+                before()
+            samples.append(pull(sink))
+            return Gst.FlowReturn.OK
+
+        sink = self.tap.emit("get-by-name", name)
+        sink.set_property("emit-signals", True)
+        sink.connect("new-sample", take)
+        return samples
+
+    def _get_playbin3_going(self):
+        """That of GStreamer 1.22 now and then hangs before its first buffer, with no tap too."""
+        uris = [self.first_uri, *self.uris]
+        for _ in range(30):
+            self.bin.set_state(Gst.State.PAUSED)
+            if self.bin.get_state(2 * Gst.SECOND)[0] != Gst.StateChangeReturn.ASYNC:
+                return
+            self.bin.set_state(Gst.State.NULL)
+            self.uris = uris.copy()
+            self._queue_next(self.bin)
+
+    def _enter(self, state):
+        if self.kind == "playbin3" and self.bin.get_state(0)[1] == Gst.State.NULL:
+            self._get_playbin3_going()
+        self.bin.set_state(state)
+
+    def preroll(self):
+        self._enter(Gst.State.PAUSED)
+        return self.settle()
+
+    def settle(self):
+        assert self.bin.get_state(60 * Gst.SECOND)[0] == Gst.StateChangeReturn.SUCCESS
+        return self
+
+    def start(self):
+        self._enter(Gst.State.PLAYING)
+        return self
+
+    def to_end(self):
+        return self.start().until(Gst.MessageType.EOS)
+
+    def seek(self, start, stop=None, rate=1.0, flags=None):
+        flags = Gst.SeekFlags.FLUSH if flags is None else flags
+        assert self.bin.seek(
+            rate,
+            Gst.Format.TIME,
+            flags | Gst.SeekFlags.ACCURATE,
+            Gst.SeekType.SET,
+            round(start * Gst.SECOND),
+            Gst.SeekType.SET,
+            -1 if stop is None else round(stop * Gst.SECOND),
+        )
+        return self.settle()
+
+    def stop(self):
+        self.bin.set_state(Gst.State.READY)
+        while message := self.bin.get_bus().pop():
+            self._note(message)
+        self.bin.set_state(Gst.State.NULL)
+        return self
+
+    def sound(self):
+        """The caps, the time and the bytes of every buffer."""
+        buffers = [(sample.get_caps().to_string(), sample.get_buffer()) for sample in self.heard]
+        return [(caps, b.pts, b.extract_dup(0, b.get_size())) for caps, b in buffers]
+
+    def samples(self):
+        return np.frombuffer(b"".join(data for _, _, data in self.sound()), "<i2")
