@@ -2,6 +2,7 @@
 
 #include "gst/base/foreign.h"
 
+#define COLUMNS "speechfeat/columns"
 #define LINE "speechfeat/line"
 #define READS "speechfeat/reads"
 #define RESUMED_BACKEND "speechfeat/resumed-backend"
@@ -53,6 +54,22 @@ void spf_upstream_clear(SpfUpstream *upstream)
 SpfUpstream *spf_parse_upstream_query(GstQuery *query)
 {
     return answer_of(query, UPSTREAM);
+}
+
+void spf_query_columns(GstPad *sink_pad, SpfColumns *columns)
+{
+    g_autoptr(GstCaps) caps = gst_pad_get_current_caps(sink_pad);
+    SpfFormat format = {0};
+    if (caps)
+        spf_format_from_structure(&format, gst_caps_get_structure(caps, 0));
+    if (format.dim)
+        ask(sink_pad, COLUMNS, columns);
+    spf_columns_expect(columns, format.dim);
+}
+
+SpfColumns *spf_parse_columns_query(GstQuery *query)
+{
+    return answer_of(query, COLUMNS);
 }
 
 gboolean spf_query_reads(GstElement *element, const char *path)

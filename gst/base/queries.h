@@ -20,6 +20,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfUpstream, spf_upstream_clear)
 /* The answer to add to if the query is that one; else NULL. */
 SpfUpstream *spf_parse_upstream_query(GstQuery *query);
 
+/* "What are the columns of these features?" They are plain values unless our elements know more. */
+void spf_query_columns(GstPad *sink_pad, SpfColumns *columns);
+/* The answer to change if the query is that one; else NULL. */
+SpfColumns *spf_parse_columns_query(GstQuery *query);
+
 /* "Do you read this file?" A source of ours answers it. */
 gboolean spf_query_reads(GstElement *element, const char *path);
 /* The path if the query is that one; else NULL. */

@@ -2,23 +2,34 @@
  *
  *   gst-launch-1.0 pulsesrc ! fbank num-mel-bins=80 ! featscope ! videoconvert ! autovideosink
  *   gst-launch-1.0 filesrc location=a.wav ! decodebin ! fbank ! featscope mode=utterance \
- *     ! video/x-raw,width=1200,height=320 ! pngenc ! filesink location=a.png
+ *     axes=frequency colour-key=true ! video/x-raw,width=1200,height=320 ! pngenc \
+ *     ! filesink location=a.png
  */
 #include "gst/base/messages.h"
 #include "gst/base/pads.h"
 #include "gst/base/properties.h"
+#include "gst/base/queries.h"
 #include "gst/base/tracker.h"
-#include "gst/elements/heatmap.h"
+#include "gst/elements/chart.h"
 #include "gst/engine/memory.h"
 
 #define DEFAULT_WIDTH 800
 #define DEFAULT_HEIGHT 240
 #define DEFAULT_PICTURE_RATE 25
 
+typedef enum {
+    AUTO,
+    SHARED,
+    APART,
+} Scales;
+
 typedef struct {
     SpfSettings head;
     gboolean per_utterance;
     double span, min_value, max_value;
+    Scales scales;
+    SpfAxes axes;
+    gboolean has_key;
 } Settings;
 
 G_DECLARE_FINAL_TYPE(GstFeatScope, spf_feat_scope, SPF, FEAT_SCOPE, GstElement)
@@ -37,24 +48,46 @@ struct _GstFeatScope {
 
     /* The rows so far: of the utterance, or a ring of the last ones. */
     SpfFormat format;
+    SpfColumns *columns;
     GString *rows;
+    GArray *times; /* double: their stream times */
+    GstClockTime next_stream_time;
     gint64 capacity, count, drawn;
     GstClockTime next_row_time, picture_time; /* running times */
-    double low, high;                         /* of the colours; high < low until they are found */
+    SpfScales *scales;                        /* NULL until a picture needs them */
 };
 G_DEFINE_FINAL_TYPE(GstFeatScope, spf_feat_scope, GST_TYPE_ELEMENT)
 
 static const SpfChoices modes =
     SPF_CHOICES("SpfScopeMode", {FALSE, "A video of the last seconds", "scroll"},
                 {TRUE, "One picture for each utterance", "utterance"});
+static const SpfChoices scales = SPF_CHOICES(
+    "SpfScopeScales", {AUTO, "Apart if there are deltas, and else shared", "auto"},
+    {SHARED, "One for all columns", "shared"},
+    {APART,
+     "One each for the features, the energy, each pitch column and each order of their deltas",
+     "apart"});
+static const SpfChoices axes = SPF_CHOICES(
+    "SpfScopeAxes", {SPF_AXES_NONE, "No axes", "none"},
+    {SPF_AXES_COLUMN, "Stream time, and the column's number", "column"},
+    {SPF_AXES_FREQUENCY, "Stream time, and the frequency if the columns have one", "frequency"});
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
     {SPF_ENUM("mode", per_utterance, FALSE), "What a picture shows", .choices = &modes},
     {SPF_DOUBLE("span", span, 8, 0.1, 3600), "Seconds across a scrolling picture"},
     {SPF_DOUBLE("min-value", min_value, 0, -1e30, 1e30),
-     "The value of the darkest colour. If it equals max-value, the range is found from the data"},
-    {SPF_DOUBLE("max-value", max_value, 0, -1e30, 1e30), "The value of the lightest colour"},
+     "The value of the darkest colour. If it equals max-value, the range is found from the data",
+     .live = TRUE},
+    {SPF_DOUBLE("max-value", max_value, 0, -1e30, 1e30), "The value of the lightest colour",
+     .live = TRUE},
+    {SPF_ENUM("scales", scales, AUTO),
+     "The colour scales. min-value and max-value fix that of the features", .choices = &scales,
+     .added_later = TRUE, .live = TRUE},
+    {SPF_ENUM("axes", axes, SPF_AXES_NONE), "What is written along the edges", .choices = &axes,
+     .added_later = TRUE, .live = TRUE},
+    {SPF_BOOL("colour-key", has_key, FALSE), "Show the values of the colours, on the right",
+     .added_later = TRUE, .live = TRUE},
     {0},
 };
 
@@ -106,18 +139,39 @@ static GstFlowReturn negotiate(GstFeatScope *self)
     return GST_FLOW_OK;
 }
 
-/* A scrolling picture finds its range while it first fills, and after that widens it only for
- * values far outside, so that a colour keeps its meaning. */
-static void find_range(GstFeatScope *self)
+static gboolean has_deltas(const SpfColumns *columns)
 {
-    double low = self->settings->min_value, high = self->settings->max_value;
-    if (low == high &&
-        !spf_heat_map_range((const float *)self->rows->str, MIN(self->count, self->capacity),
-                            self->format.dim, &low, &high))
+    for (guint i = 0; i < columns->len; i++)
+        if (g_array_index(columns, SpfColumn, i).order)
+            return TRUE;
+    return FALSE;
+}
+
+/* A scrolling picture finds its ranges while it first fills. */
+static void update_scales(GstFeatScope *self)
+{
+    const Settings *settings = self->settings;
+    if (!self->scales) {
+        const gboolean apart =
+            settings->scales == APART || (settings->scales == AUTO && has_deltas(self->columns));
+        self->scales =
+            spf_scales_new(self->columns, apart, settings->min_value, settings->max_value);
+    }
+    spf_scales_widen(self->scales, (const float *)self->rows->str, MIN(self->count, self->capacity),
+                     self->format.dim, self->count > self->capacity);
+}
+
+static void refresh_settings(GstFeatScope *self)
+{
+    Settings *next = spf_properties_refresh(self);
+    if (!next)
         return;
-    const double slack = self->count > self->capacity ? (self->high - self->low) / 4 : 0;
-    self->low = low < self->low - MAX(slack, 0) ? low : self->low;
-    self->high = high > self->high + MAX(slack, 0) ? high : self->high;
+    const Settings *last = self->settings;
+    if (next->min_value != last->min_value || next->max_value != last->max_value ||
+        next->scales != last->scales)
+        g_clear_pointer(&self->scales, spf_scales_free);
+    spf_settings_unref(self->settings);
+    self->settings = next;
 }
 
 static GstFlowReturn push_picture(GstFeatScope *self, GstClockTime end_time)
@@ -128,15 +182,20 @@ static GstFlowReturn push_picture(GstFeatScope *self, GstClockTime end_time)
         spf_buffer_new(sizeof(guint32) * self->width * self->height, &data, &error);
     if (!picture)
         return spf_post_error(self, error);
-    find_range(self);
-    const SpfHeatMap map = {(const float *)self->rows->str,
-                            self->format.dim,
-                            self->capacity,
-                            self->count - self->capacity,
-                            self->capacity,
-                            self->low,
-                            self->high};
-    spf_heat_map_draw(&map, self->red_first, data, self->width, self->height);
+    refresh_settings(self);
+    update_scales(self);
+    const SpfHeatMap map = {.values = (const float *)self->rows->str,
+                            .times = (const double *)self->times->data,
+                            .dim = self->format.dim,
+                            .capacity = self->capacity,
+                            .first = self->count - self->capacity,
+                            .count = self->capacity,
+                            .row_seconds = spf_format_seconds(&self->format, 1),
+                            .columns = self->columns,
+                            .scales = self->scales};
+    const SpfCanvas canvas = {
+        .pixels = data, .width = self->width, .height = self->height, .red_first = self->red_first};
+    spf_chart_draw(&map, self->settings->axes, self->settings->has_key, &canvas);
 
     GST_BUFFER_PTS(picture) = self->picture_time;
     GST_BUFFER_DURATION(picture) = end_time - self->picture_time;
@@ -152,13 +211,17 @@ static void restart(GstFeatScope *self)
     self->format = self->tracker.format;
     self->count = self->drawn = 0;
     self->picture_time = GST_CLOCK_TIME_NONE;
-    self->low = INFINITY;
-    self->high = -INFINITY;
+    g_clear_pointer(&self->scales, spf_scales_free);
+    g_array_set_size(self->columns, 0);
+    spf_query_columns(self->sink_pad, self->columns);
+    /* Caps that were refused can leave the pad with another format than the tracker. */
+    spf_columns_expect(self->columns, self->format.dim);
     self->capacity =
         self->format.dim
             ? MAX(llround(self->settings->span / spf_format_seconds(&self->format, 1)), 1)
             : 1;
     g_string_truncate(self->rows, 0);
+    g_array_set_size(self->times, 0);
 }
 
 static GstFlowReturn on_open(gpointer element, GstBuffer *first, gboolean whole)
@@ -173,13 +236,17 @@ static GstFlowReturn on_open(gpointer element, GstBuffer *first, gboolean whole)
     return GST_FLOW_OK;
 }
 
-static GstFlowReturn add_row(GstFeatScope *self, const char *row, GstClockTime end_time)
+static GstFlowReturn add_row(GstFeatScope *self, const char *row, double seconds,
+                             GstClockTime end_time)
 {
     const gsize size = spf_format_unit_size(&self->format);
-    if (self->settings->per_utterance || self->count < self->capacity)
+    if (self->settings->per_utterance || self->count < self->capacity) {
         g_string_append_len(self->rows, row, (gssize)size);
-    else
+        g_array_append_val(self->times, seconds);
+    } else {
         memcpy(self->rows->str + self->count % self->capacity * size, row, size);
+        g_array_index(self->times, double, self->count % self->capacity) = seconds;
+    }
     self->count++;
 
     GstFlowReturn flow = GST_FLOW_OK;
@@ -200,6 +267,10 @@ static GstFlowReturn add_rows(GstFeatScope *self, GstBuffer *buffer)
     if (self->picture_time == GST_CLOCK_TIME_NONE ||
         (!self->settings->per_utterance && start > self->picture_time + 2 * self->picture_duration))
         self->picture_time = start;
+    GstClockTime stream_start =
+        gst_segment_to_stream_time(&self->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+    if (stream_start == GST_CLOCK_TIME_NONE)
+        stream_start = self->next_stream_time;
 
     GstMapInfo map;
     if (!gst_buffer_map(buffer, &map, GST_MAP_READ))
@@ -208,7 +279,10 @@ static GstFlowReturn add_rows(GstFeatScope *self, GstBuffer *buffer)
     for (gsize i = 0; flow == GST_FLOW_OK && i < map.size / size; i++) {
         const GstClockTime offset = spf_format_time(&self->format, (gint64)i + 1);
         self->next_row_time = start + (GstClockTime)((double)offset / fabs(self->segment.rate));
-        flow = add_row(self, (const char *)map.data + i * size, self->next_row_time);
+        const double seconds =
+            (double)stream_start / GST_SECOND + spf_format_seconds(&self->format, (gint64)i);
+        self->next_stream_time = stream_start + offset;
+        flow = add_row(self, (const char *)map.data + i * size, seconds, self->next_row_time);
     }
     gst_buffer_unmap(buffer, &map);
     return flow;
@@ -251,7 +325,7 @@ static void reset(GstFeatScope *self)
     self->flow = GST_FLOW_OK;
     self->segment_sent = FALSE;
     self->count = self->drawn = 0;
-    self->next_row_time = 0;
+    self->next_row_time = self->next_stream_time = 0;
 }
 
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
@@ -302,14 +376,19 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
             spf_post_error(self, error);
             return GST_STATE_CHANGE_FAILURE;
         }
+        self->columns = spf_columns_new();
         self->rows = g_string_new(NULL);
+        self->times = g_array_new(FALSE, FALSE, sizeof(double));
         reset(self);
     }
     const GstStateChangeReturn result =
         GST_ELEMENT_CLASS(spf_feat_scope_parent_class)->change_state(element, transition);
     if (transition == GST_STATE_CHANGE_PAUSED_TO_READY && self->settings) {
         spf_tracker_reset(&self->tracker);
+        g_array_unref(self->columns);
         g_string_free(self->rows, TRUE);
+        g_array_unref(self->times);
+        g_clear_pointer(&self->scales, spf_scales_free);
         g_clear_pointer(&self->settings, spf_settings_unref);
     }
     return result;

@@ -4,6 +4,7 @@ engine_sources = files(
   'bank.c',
   'blockcache.c',
   'byproduct.c',
+  'columns.c',
   'converter.c',
   'corpus.c',
   'corpuslists.c',

@@ -3,6 +3,7 @@
  * file of gst/operations defines one. */
 #pragma once
 
+#include "gst/engine/columns.h"
 #include "gst/engine/debug.h"
 #include "gst/engine/marks.h"
 #include "gst/engine/pass.h"
@@ -106,6 +107,8 @@ typedef struct {
     /* The rest is optional. */
 
     void (*get_traits)(gconstpointer settings, SpfTraits *traits);
+    /* For one that makes or moves columns: turns those of its input into those of its output. */
+    void (*describe_columns)(gconstpointer settings, SpfColumns *columns);
     /* What goes before the key and speaker of a variant, or NULL. */
     char *(*variant_prefix)(gconstpointer settings, guint variant);
     /* For one that turns any audio into one channel at one rate: that rate. */

@@ -133,6 +133,15 @@ static void answer_upstream(SpfFilter *self, SpfUpstream *upstream)
     spf_line_record(line, upstream->provenance);
 }
 
+static void answer_columns(SpfFilter *self, SpfColumns *columns)
+{
+    const SpfOperation *operation = spf_filter_get_operation(self);
+    g_autoptr(SpfSettings) settings = spf_properties_running(self);
+    spf_query_columns(self->stream.sink_pad, columns);
+    if (settings && operation->describe_columns)
+        operation->describe_columns(settings, columns);
+}
+
 static void answer_workers(SpfFilter *self, GstPad *pad, SpfWorkersQuery *query)
 {
     g_autoptr(GstPad) peer = gst_pad_get_peer(pad);
@@ -214,6 +223,11 @@ static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query)
     SpfUpstream *upstream = spf_parse_upstream_query(query);
     if (upstream) {
         answer_upstream(self, upstream);
+        return TRUE;
+    }
+    SpfColumns *columns = spf_parse_columns_query(query);
+    if (columns) {
+        answer_columns(self, columns);
         return TRUE;
     }
 

@@ -37,6 +37,14 @@ static gboolean output_format(gconstpointer settings, const SpfFormat *input, Sp
     return plan != NULL;
 }
 
+static void describe_columns(gconstpointer data, SpfColumns *columns)
+{
+    const Settings *settings = data;
+    if (settings->truncate)
+        g_array_set_size(columns, settings->truncate);
+    spf_columns_repeat(columns, settings->order + 1, TRUE);
+}
+
 static gboolean prepare(SpfRequest *request, GError **error)
 {
     SpfKernelError cause;
@@ -54,4 +62,5 @@ const SpfOperation spf_deltas_operation = {
     .output = SPF_FEATURES,
     .output_format = output_format,
     .prepare = prepare,
+    .describe_columns = describe_columns,
 };

@@ -173,6 +173,32 @@ gboolean spf_front_end_output_format(gconstpointer data, const SpfFormat *input,
     return TRUE;
 }
 
+static SpfColumn describe_column(const SpfFrontEndSettings *settings, int column)
+{
+    const SpfSpectralPlan *plan = plan_of(settings);
+    const SpfSpectralOptions *options = &settings->spectral;
+    /* C0 is a log energy too. */
+    const int c0 = options->htk_compat ? plan->num_ceps - 1 : 0;
+    if (column == plan->energy_column || (plan->num_ceps && column == c0))
+        return (SpfColumn){.kind = SPF_COLUMN_ENERGY};
+    if (plan->output == SPF_SPECTRAL_FBANK)
+        return (SpfColumn){.hertz = spf_mel_centre(options, column - plan->first_column)};
+    if (plan->output == SPF_SPECTRAL_LOG_POWER)
+        return (SpfColumn){.hertz = column * options->sample_frequency / plan->fft_size};
+    return (SpfColumn){0};
+}
+
+void spf_front_end_describe_columns(gconstpointer data, SpfColumns *columns)
+{
+    const SpfFrontEndSettings *settings = data;
+    for (int i = 0; i < plan_of(settings)->base.output_dim; i++) {
+        const SpfColumn column = describe_column(settings, i);
+        g_array_append_val(columns, column);
+    }
+    spf_columns_repeat(columns, settings->post.stack_frames, FALSE);
+    spf_columns_add_pitch(columns, settings->pitch.dim);
+}
+
 /* The factor that vtln-map or vtln-warp gives this utterance. */
 static gboolean warp_from_settings(const SpfRequest *request, double *warp, GError **error)
 {

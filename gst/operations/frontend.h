@@ -47,5 +47,6 @@ void spf_front_end_clear(gpointer settings);
 gboolean spf_front_end_output_format(gconstpointer settings, const SpfFormat *input,
                                      SpfFormat *output, GError **error);
 gboolean spf_front_end_prepare(SpfRequest *request, GError **error);
+void spf_front_end_describe_columns(gconstpointer settings, SpfColumns *columns);
 void spf_front_end_get_traits(gconstpointer settings, SpfTraits *traits);
 int spf_front_end_rate(gconstpointer settings);

@@ -145,6 +145,13 @@ static gboolean output_format(gconstpointer data, const SpfFormat *input, SpfFor
     return TRUE;
 }
 
+static void describe_columns(gconstpointer data, SpfColumns *columns)
+{
+    SpfFormat output;
+    output_format(data, NULL, &output, NULL);
+    spf_columns_add_pitch(columns, output.dim);
+}
+
 void spf_pitch_add_stages(gconstpointer data, SpfRequest *request, SpfPass *pass)
 {
     const Settings *self = data;
@@ -180,5 +187,6 @@ const SpfOperation spf_pitchfeat_operation = {
     .output = SPF_FEATURES,
     .output_format = output_format,
     .prepare = prepare,
+    .describe_columns = describe_columns,
     .preferred_rate = preferred_rate,
 };

@@ -35,6 +35,7 @@ const SpfOperation spf_plp_operation = {
     .output = SPF_FEATURES,
     .output_format = spf_front_end_output_format,
     .prepare = spf_front_end_prepare,
+    .describe_columns = spf_front_end_describe_columns,
     .get_traits = spf_front_end_get_traits,
     .preferred_rate = spf_front_end_rate,
 };

@@ -52,6 +52,12 @@ static gboolean output_format(gconstpointer data, const SpfFormat *input, SpfFor
     return plan != NULL;
 }
 
+static void describe_columns(gconstpointer data, SpfColumns *columns)
+{
+    const Settings *settings = data;
+    spf_columns_repeat(columns, settings->left + 1 + settings->right, FALSE);
+}
+
 static gboolean prepare(SpfRequest *request, GError **error)
 {
     SpfKernelError cause;
@@ -69,4 +75,5 @@ const SpfOperation spf_splice_operation = {
     .output = SPF_FEATURES,
     .output_format = output_format,
     .prepare = prepare,
+    .describe_columns = describe_columns,
 };

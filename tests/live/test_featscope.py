@@ -1,12 +1,14 @@
 """The pictures, read as raw pixels."""
 
+import functools
+import re
 import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
-from livesupport import RAW, SENTENCE, speech
-from support import SPEECH, launch, needs, refuse, shell, write_ark
+from livesupport import RAW, SENTENCE, SHORT, speech
+from support import ROOT, SPEECH, features, launch, needs, refuse, shell, write_ark, write_wav
 
 SPOKEN = f"filesrc location={SENTENCE} ! decodebin ! fbank num-mel-bins=80"
 UNIT_RANGE = "min-value=0 max-value=1"
@@ -22,6 +24,11 @@ def draw(matrix, options, width, height, fields="format=RGBx"):
     return pictures(f"arkreader location=in.ark ! featscope {options}", width, height, fields)
 
 
+@functools.cache
+def palette():
+    return {tuple(colour): i for i, colour in enumerate(ramp().tolist())}
+
+
 def ramp(fields="format=RGBx"):
     values = np.linspace(0, 1, 256)[:, None]
     return draw(values, f"mode=utterance {UNIT_RANGE}", 256, 1, fields)[0, 0]
@@ -29,7 +36,7 @@ def ramp(fields="format=RGBx"):
 
 def levels(pixels):
     """Where each pixel lies on the colour scale, from 0 to 255."""
-    index = {tuple(colour): i for i, colour in enumerate(ramp().tolist())}
+    index = palette()
     flat = [index[tuple(colour)] for colour in pixels.reshape(-1, 3).tolist()]
     return np.reshape(flat, pixels.shape[:-1])
 
@@ -152,6 +159,183 @@ def test_the_pictures_do_not_depend_on_buffer_sizes():
     )
     assert len(small) == 25
     np.testing.assert_array_equal(small, large)
+
+
+def cells(chain, options=""):
+    """The features of a sentence, and the level of each of their values in its picture."""
+    line = f"filesrc location={SHORT} ! wavparse ! {chain}"
+    (matrix,) = features(line).values()
+    (picture,) = pictures(f"{line} ! queue ! featscope mode=utterance {options}", *matrix.shape)
+    return matrix, levels(picture)[::-1].T
+
+
+def fit_range(values, shades):
+    """The ends of the one scale that gives these values these levels."""
+    inner = (shades > 0) & (shades < 255)
+    gain, offset = np.polyfit(values[inner], shades[inner], 1)
+    assert np.abs(np.clip(values * gain + offset, 0, 255) - shades).max() < 0.7
+    return -offset / gain, (255 - offset) / gain
+
+
+@pytest.mark.parametrize(
+    ("chain", "options", "parts"),
+    [
+        ("fbank num-mel-bins=4 ! deltas", "", "aaaaBBBBCCCC"),
+        ("fbank num-mel-bins=4 ! deltas delta-order=1 truncate=2 ! cmvn", "", "aaBB"),
+        ("fbank num-mel-bins=3 use-energy=true ! deltas delta-order=1", "", "eaaaFBBB"),
+        ("mfcc num-ceps=4 use-energy=false htk-compat=true ! deltas delta-order=1", "", "aaaeBBBF"),
+        ("fbank num-mel-bins=3 add-pitch=true ! deltas delta-order=1", "", "aaapqrBBBSTU"),
+        (
+            "fbank num-mel-bins=3 ! deltas ! splice left-context=1 right-context=0",
+            "",
+            "aaaBBBCCC" * 2,
+        ),
+        (
+            "fbank num-mel-bins=3 use-energy=true stack-frames=2 snip-edges=false",
+            "scales=apart",
+            "eaaa" * 2,
+        ),
+        ("pitchfeat", "scales=apart", "pqr"),
+        ("fbank num-mel-bins=3 use-energy=true add-pitch=true", "", "aaaaaaa"),
+        ("fbank num-mel-bins=4 ! deltas", "scales=shared", "a" * 12),
+    ],
+)
+def test_each_part_of_a_row_fills_a_scale_of_its_own(chain, options, parts):
+    """A letter names the part that a column belongs to. Capitals are derivatives."""
+    matrix, shades = cells(chain, options)
+    assert matrix.shape[1] == len(parts)
+    for part in set(parts):
+        chosen = np.array(list(parts)) == part
+        low, high = fit_range(matrix[:, chosen], shades[:, chosen])
+        values = np.sort(matrix[:, chosen], axis=None)
+        count = len(values)
+        expected = values[count // 50], values[count * 499 // 500]
+        if part.isupper():
+            reach = max(-values[count // 100], values[count * 99 // 100])
+            expected = -reach, reach
+        assert (low, high) == pytest.approx(expected, abs=(high - low) / 100), part
+
+
+def test_a_fixed_range_is_that_of_the_features_and_not_of_their_deltas():
+    matrix, shades = cells("fbank ! deltas", "min-value=5 max-value=25")
+    assert fit_range(matrix[:, :23], shades[:, :23]) == pytest.approx((5, 25), abs=0.05)
+    assert shades[:, 23:].std() > 30
+
+
+def read_font():
+    source = (ROOT / "gst/elements/canvas.c").read_text()
+    rows = re.findall(r'"([.# ]{59})"', source)
+    sheet = np.array([list(f"{a} {b}") for a, b in zip(rows[:7], rows[7:], strict=True)]) == "#"
+    characters = re.search(r'characters\[\] = "(.*)"', source)[1]
+    return {name: sheet[:, 6 * i : 6 * i + 5] for i, name in enumerate(characters)}
+
+
+def as_numbers(bits):
+    """For each place, the 7 by 5 bits there and a border around them, as one number."""
+    padded, (height, width) = np.pad(bits, 1).astype(np.int64), bits.shape
+    return sum(
+        padded[y : y + height - 6, x : x + width - 4] << (7 * y + x) for y, x in np.ndindex(9, 7)
+    )
+
+
+def words(picture):
+    """Each word of a small picture, with the middle of its place as (x, y)."""
+    numbers = as_numbers((picture == 0xDC).all(axis=-1))
+    found = {
+        (y, x): name
+        for name, glyph in read_font().items()
+        for y, x in np.argwhere(numbers == as_numbers(glyph)).tolist()
+    }
+    result = []
+    for y, x in sorted(found):
+        if (y, x - 6) not in found:
+            text = ""
+            while name := found.get((y, x + 6 * len(text))):
+                text += name
+            result.append((text, (x + 3 * len(text) - 1, y + 3)))
+    return result
+
+
+def tone_picture(chain, hertz, axes):
+    """Silence with a tone from 1 s on, for as long again."""
+    tone = 8000 * np.sin(2 * np.pi * hertz * np.arange(16000) / 16000)
+    write_wav("tone.wav", np.concatenate([np.zeros(16000), tone]))
+    line = f"filesrc location=tone.wav ! wavparse ! {chain} ! featscope mode=utterance"
+    (picture,) = pictures(f"{line} axes={axes} min-value=0 max-value=28", 400, 280)
+    light = picture.sum(axis=-1, dtype=int)[:260]
+    brightest = np.flatnonzero(light[:, 300] == light[:, 300].max()).mean()
+    return picture, brightest, np.flatnonzero(light[round(brightest), 40:] > 400)[0] + 40
+
+
+@pytest.mark.parametrize(("hertz", "label"), [(1000, "1k"), (4000, "4k")])
+@pytest.mark.parametrize(
+    "chain",
+    [
+        "fbank num-mel-bins=80",
+        "fbank num-mel-bins=80 mel-style=slaney low-freq=300 high-freq=6000",
+        "spectrogram",
+    ],
+)
+def test_a_tone_lies_at_the_marks_of_its_frequency_and_its_start(chain, hertz, label):
+    picture, y, x = tone_picture(chain, hertz, "frequency")
+    places = dict(words(picture))
+    assert abs(places[label][1] - y) <= 2.5
+    # A frame is drawn at its start, and hears the tone up to 25 ms before that.
+    assert 0 <= places["1s"][0] - x <= 5
+
+
+def test_columns_are_numbered_where_they_have_no_frequency():
+    matrix = np.zeros((100, 40))
+    matrix[:, 20] = 1
+    (picture,) = draw(matrix, f"mode=utterance {UNIT_RANGE} axes=frequency", 400, 218)
+    places = dict(words(picture))
+    assert {"0", "5", "35", "0s", "0.2s", "0.8s"} <= set(places)
+    assert places["20"][1] == np.flatnonzero(picture[:200, 200, 0] > 200).mean()
+
+
+def test_the_time_axis_scrolls():
+    video = draw(np.zeros((500, 4)), "span=2 axes=column", 215, 60, "format=RGBx,framerate=1/1")
+    marks = [{text: x for text, (x, _) in words(p) if text.endswith("s")} for p in video]
+    assert list(marks[0]) == ["0s", "0.5s"] and list(marks[4]) == ["3s", "3.5s", "4s", "4.5s"]
+    assert marks[3]["3s"] - marks[4]["3s"] == 101
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "labels"),
+    [
+        (-2.5, 40, ["40", "-2.5"]),
+        (-1.234e-10, 31234, ["31234", "-1e-10"]),
+        (0, 1e30, ["1e30", "0"]),
+    ],
+)
+def test_the_key_has_the_ends_of_the_scale_and_all_its_colours(low, high, labels):
+    options = f"mode=utterance colour-key=true min-value={low} max-value={high}"
+    (picture,) = draw(np.zeros((9, 4)), options, 200, 264)
+    assert [text for text, _ in words(picture)] == labels
+    np.testing.assert_array_equal(picture[4:260, 155][::-1], ramp())
+
+
+def test_the_key_names_each_scale():
+    line = f"{SPOKEN} use-energy=true ! deltas delta-order=1"
+    (picture,) = pictures(f"{line} ! featscope mode=utterance colour-key=true", 400, 240)
+    texts = [text for text, _ in words(picture)]
+    assert [text for text in texts if text.isalpha()] == ["D", "DE", "E"]
+    assert len(texts) == 11 and texts[2] == f"-{texts[0]}"
+
+
+def test_axes_and_the_key_leave_the_map_as_it_is():
+    matrix = np.random.default_rng(5).normal(size=(50, 20))
+    (framed,) = draw(matrix, "mode=utterance axes=column colour-key=true", 174, 98)
+    np.testing.assert_array_equal(framed[4:84, 19:119], draw(matrix, "mode=utterance", 100, 80)[0])
+
+
+@pytest.mark.parametrize(("width", "height"), [(1, 1), (50, 200), (900, 20)])
+def test_a_picture_without_room_has_neither(width, height):
+    matrix = np.random.default_rng(6).normal(size=(50, 20))
+    np.testing.assert_array_equal(
+        draw(matrix, "mode=utterance axes=column colour-key=true", width, height),
+        draw(matrix, "mode=utterance", width, height),
+    )
 
 
 @pytest.mark.parametrize(

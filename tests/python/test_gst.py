@@ -69,7 +69,8 @@ def test_keys_speakers_and_epochs_decide_the_draws():
 def test_a_corpus_is_read_with_its_keys_and_texts(data):
     keys = [line.split()[0] for line in (data / "wav.scp").read_text().splitlines()]
     (data / "text").write_text("".join(f"{key} said {key}\n" for key in keys))
-    line = "corpussrc location=data ! mfcc ! energy-vad ! tee name=t ! queue ! arkwriter location=a.ark"
+    line = "corpussrc location=data ! mfcc ! energy-vad ! tee name=t"
+    line += " ! queue ! arkwriter location=a.ark"
     samples = run(f"{line} t. ! queue ! appsink name=out sync=false")
     for sample, (key, matrix) in zip(samples, read_ark("a.ark").items(), strict=True):
         utterance = speechfeat.gst.get_utterance(sample.get_buffer())
@@ -131,6 +132,38 @@ def test_only_whole_rows_of_features_become_an_array():
     for function in [speechfeat.gst.to_array, speechfeat.gst.get_utterance]:
         with pytest.raises(TypeError):
             function(None)
+
+
+def test_the_range_of_a_picture_changes_while_it_plays():
+    caps = "application/x-speech-features,format=F32LE,dim=2,framerate=25/1"
+    pipeline = Gst.parse_launch(
+        f"appsrc name=in format=time caps={caps} ! featscope name=scope span=0.1 max-value=8"
+        " ! video/x-raw,format=RGBx,width=1,height=1 ! appsink name=out sync=false"
+    )
+    scope, out = pipeline.get_by_name("scope"), pipeline.get_by_name("out")
+
+    def colour(value, **properties):
+        """Of a picture that has filled with this value."""
+        for name, setting in properties.items():
+            scope.set_property(name, setting)
+        pipeline.get_by_name("in").emit(
+            "push-buffer", wrapped(np.float32([value, value + 0.01] * 3))
+        )
+        pictures = [out.emit("try-pull-sample", 60 * Gst.SECOND).get_buffer() for _ in range(3)]
+        return pictures[-1].extract_dup(0, 4)
+
+    pipeline.set_state(Gst.State.PLAYING)
+    try:
+        quarter, half = colour(2.1), colour(4.1)
+        assert quarter != half
+        assert colour(104.1, max_value=110, min_value=102) == quarter
+        assert not pipeline.get_bus().pop_filtered(Gst.MessageType.WARNING)
+        assert colour(106.1, min_value=200) == half
+        warning = pipeline.get_bus().pop_filtered(Gst.MessageType.WARNING).parse_warning()[0]
+        assert "min-value exceeds max-value" in warning.message
+        assert colour(-50, max_value=200) == colour(-50) != colour(-40)
+    finally:
+        pipeline.set_state(Gst.State.NULL)
 
 
 def python(code, *arguments, **env):
