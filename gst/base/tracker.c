@@ -215,15 +215,21 @@ static GstFlowReturn take_hole(SpfTracker *self, const GstStructure *fields)
     return mend(self, FALSE);
 }
 
-/* `buffer` has whole units, and is next. */
+/* `buffer` has whole units, and is next. It has DISCONT after a closed hole, but not a filled one.
+ */
 static GstFlowReturn mend_before(SpfTracker *self, GstBuffer **buffer)
 {
+    SpfLoss loss = {0};
     if (finds_holes(self))
-        add_loss(self, spf_gap_meter_add_buffer(&self->meter, &self->format, *buffer));
+        loss = spf_gap_meter_add_buffer(&self->meter, &self->format, *buffer);
+    add_loss(self, loss);
     const GstFlowReturn flow = mend(self, FALSE);
     if (self->just_filled && GST_BUFFER_IS_DISCONT(*buffer)) {
         *buffer = gst_buffer_make_writable(*buffer);
         GST_BUFFER_FLAG_UNSET(*buffer, GST_BUFFER_FLAG_DISCONT);
+    } else if (!self->just_filled && loss.duration) {
+        *buffer = gst_buffer_make_writable(*buffer);
+        GST_BUFFER_FLAG_SET(*buffer, GST_BUFFER_FLAG_DISCONT);
     }
     self->just_filled = FALSE;
     return flow;

@@ -5,6 +5,10 @@
 /* How long it takes to follow the timestamps, and to forget their jitter. A clock that is fast by
  * 1% is then 10 ms ahead of what is expected. */
 #define MEMORY GST_SECOND
+/* Timestamps are taken at their word once so many in a row have been this exact. */
+#define STEADY_BUFFERS 4
+#define EXACT (GST_MSECOND / 2)
+#define MIN_PACKET (5 * GST_MSECOND)
 
 static GstClockTimeDiff expected_time(const SpfGapMeter *self)
 {
@@ -63,11 +67,29 @@ SpfLoss spf_gap_meter_add_gap(SpfGapMeter *self, GstClockTime time, GstClockTime
 }
 
 /* Takes a timestamp that is only a little off. The buffer lasts `duration`. */
-static void follow(SpfGapMeter *self, GstClockTimeDiff lead, GstClockTimeDiff duration)
+static void follow(SpfGapMeter *self, GstClockTime time, GstClockTimeDiff lead,
+                   GstClockTimeDiff duration)
 {
+    const GstClockTimeDiff step = GST_CLOCK_DIFF(self->last_time, time) - self->last_duration;
+    if (!self->after_gap)
+        self->steady = ABS(step) < EXACT ? MIN(self->steady + 1, STEADY_BUFFERS) : 0;
+    if (self->steady == STEADY_BUFFERS && ABS(step) < EXACT) {
+        self->origin += lead;
+        self->wobble = ABS(step);
+        return;
+    }
     const double weight = MIN((double)duration / MEMORY, 1);
     self->origin += (GstClockTimeDiff)(weight * (double)lead);
     self->wobble = MAX(ABS(lead), (GstClockTimeDiff)((1 - weight) * (double)self->wobble));
+}
+
+/* A sender that suppresses one or two packets leaves a step that nothing marks, and that is no
+ * larger than jitter may be. But no jitter is that exact. */
+static gboolean skips_packets(const SpfGapMeter *self, GstClockTimeDiff lead,
+                              GstClockTimeDiff packet)
+{
+    return self->steady == STEADY_BUFFERS && packet >= MIN_PACKET && lead > packet - EXACT &&
+           (lead + EXACT) % packet < 2 * EXACT;
 }
 
 static SpfLoss compare(SpfGapMeter *self, const SpfFormat *format, GstBuffer *buffer,
@@ -79,8 +101,10 @@ static SpfLoss compare(SpfGapMeter *self, const SpfFormat *format, GstBuffer *bu
     const gboolean is_marked = self->after_gap || GST_BUFFER_IS_DISCONT(buffer);
     if (lead > half_sample && lead > (is_marked ? tolerance(self) : SPF_JITTER))
         return lose(self, lead);
+    if (skips_packets(self, lead, duration))
+        return lose(self, lead);
     if (lead >= -SPF_JITTER) {
-        follow(self, lead, duration);
+        follow(self, GST_BUFFER_PTS(buffer), lead, duration);
     } else {
         self->origin += lead;
         self->went_back = -lead;
@@ -101,6 +125,7 @@ SpfLoss spf_gap_meter_add_buffer(SpfGapMeter *self, const SpfFormat *format, Gst
         start_at(self, time);
         loss = compare(self, format, buffer, elapsed - self->elapsed);
         self->last_time = time;
+        self->last_duration = elapsed - self->elapsed;
     }
     self->elapsed = elapsed;
     self->after_gap = FALSE;

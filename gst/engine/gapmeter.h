@@ -14,8 +14,10 @@ typedef struct {
     /* The next sample is expected at origin + elapsed. The origin follows a drifting clock. */
     GstClockTimeDiff origin, elapsed;
     gint64 samples;
-    GstClockTimeDiff wobble;    /* how far recent timestamps were off */
-    GstClockTime last_time;     /* of the last buffer that had one */
+    GstClockTimeDiff wobble; /* how far recent timestamps were off */
+    GstClockTime last_time;  /* of the last buffer that had one */
+    GstClockTimeDiff last_duration;
+    int steady; /* buffers in a row that began where the one before ended, up to a few */
     GstClockTimeDiff gap_end;   /* of the last gap event, if `after_gap` */
     GstClockTimeDiff went_back; /* by so much; until `return_by`, making up for that is no loss */
     GstClockTimeDiff return_by;

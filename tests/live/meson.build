@@ -10,7 +10,7 @@ playscript = executable('playscript', 'playscript.c', dependencies: gst_deps)
 benchlive = executable('benchlive', '../bench/live.c', dependencies: application_dep)
 executable('benchstreams', '../bench/streams.c', dependencies: application_dep)
 
-foreach name : ['capture', 'changes', 'embedding', 'featscope', 'holes', 'microphone', 'pipelines']
+foreach name : ['calls', 'capture', 'changes', 'embedding', 'featscope', 'holes', 'microphone', 'pipelines']
   test('live-' + name, python,
     args: pytest_args + [files('test_@0@.py'.format(name))],
     depends: [plugin, speechfeat_info, checkembedding, checklines, playscript],

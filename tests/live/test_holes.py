@@ -224,6 +224,7 @@ HARMLESS = {
     "a fast clock": timed(GRID * 1.02),
     "a slow clock": timed(GRID * 0.98),
     "drift and jitter": timed(GRID * 1.015 + JITTER // 2),
+    "one late time": timed(GRID + 30 * MS * (np.arange(200) == 100)),
     "rounded times": timed(GRID + np.arange(200) % 2 * 20_000, [1]),
     "overlap": timed(GRID - 100 * MS * LATER, [100]),
     "a clock reset": timed(GRID - 3000 * MS * LATER),
@@ -266,6 +267,18 @@ def test_one_marked_packet_is_a_hole():
     holes = [(3200, 3520), (3840, 3841)]
     play("fbank gaps=fill", audio(), call(holes, "discont"), WRITER)
     assert listed() == expected_list(holes, True)
+
+
+@pytest.mark.parametrize("filled", [False, True])
+def test_suppressed_packets_are_holes_though_nothing_marks_them(filled):
+    holes = [(3200, 3520), (3840, 4480), (4800, 5120)]
+    played = play("fbank" + " gaps=fill" * filled, audio(), call(holes, "jump"), WRITER)
+    assert listed() == expected_list(holes, filled) and played.times()[-1] == 3970 * MS
+
+
+def test_a_drifting_clock_does_not_change_the_length_of_a_hole():
+    played = play("waveform gaps=fill", audio(), timed(GRID * 1.001 + 500 * MS * LATER))
+    np.testing.assert_array_equal(played.values * 32768, np.insert(audio(), [32000] * 8000, 0))
 
 
 def test_the_rounding_of_many_holes_does_not_add_up():
