@@ -64,6 +64,27 @@ gboolean spf_foreign_keep_length(GstPad *sink_pad, gboolean *resamples)
     return keep;
 }
 
+static gboolean may_drop(GstElement *element)
+{
+    const char *kind = kind_of(element);
+    int leaky = 0;
+    float probability = 0;
+    if (g_str_equal(kind, "queue"))
+        g_object_get(element, "leaky", &leaky, NULL);
+    if (g_str_equal(kind, "identity"))
+        g_object_get(element, "drop-probability", &probability, NULL);
+    return leaky || probability > 0 || g_str_equal(kind, "valve");
+}
+
+gboolean spf_foreign_may_drop(GstPad *sink_pad)
+{
+    g_autoptr(GPtrArray) elements = spf_graph_foreign_upstream(sink_pad);
+    for (guint i = 0; i < elements->len; i++)
+        if (may_drop(elements->pdata[i]))
+            return TRUE;
+    return FALSE;
+}
+
 /* An encoder that writes to a pipe leaves the number of samples at 0. */
 static gboolean flac_states_length(GstPad *parser_output)
 {

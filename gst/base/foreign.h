@@ -10,6 +10,8 @@ void spf_foreign_record(GstPad *sink_pad, SpfProvenance *provenance);
 /* Whether all of those are known to give as many seconds as they take, apart from the rounding
  * of any that `resamples`. */
 gboolean spf_foreign_keep_length(GstPad *sink_pad, gboolean *resamples);
+/* Whether any of those is set to drop buffers, as a leaky queue is. */
+gboolean spf_foreign_may_drop(GstPad *sink_pad);
 /* Whether the input cannot be had again: it is live, and no file that is paced by the clock; or it
  * is what a player has played, with its listener's seeks. */
 gboolean spf_foreign_is_capture(GstPad *sink_pad);

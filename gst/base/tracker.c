@@ -209,6 +209,9 @@ static GstFlowReturn take_hole(SpfTracker *self, const GstStructure *fields)
     if (!spf_hole_from_structure(&hole, fields))
         return spf_post_failure(self->element, SPF_ERROR_FORMAT,
                                 "an event " SPF_EVENT_HOLE " lacks a field, or has a wrong one");
+    /* A branch or a client that has joined late does not know where the utterance began. */
+    if (!self->announced && self->opened)
+        hole.offset = spf_format_time(&self->format, self->received);
     /* Behind an element that may move the samples, a hole that is still open is found anew. */
     if (takes_holes(self) && self->current && (hole.filled || !finds_holes(self)))
         spf_mender_add(&self->mender, &hole);
@@ -307,7 +310,8 @@ static GstFlowReturn set_caps(SpfTracker *self, GstEvent *event)
     const GstFlowReturn flow = interrupts ? spf_tracker_close(self) : GST_FLOW_OK;
     self->format = format;
     self->keeps_length = self->pad && spf_foreign_keep_length(self->pad, &self->is_resampled);
-    self->follows_ours = self->keeps_length && !self->is_resampled && has_ours_upstream(self->pad);
+    self->follows_ours = self->keeps_length && !self->is_resampled &&
+                         has_ours_upstream(self->pad) && !spf_foreign_may_drop(self->pad);
     if (self->witness)
         spf_witness_update(self->witness);
     return flow;

@@ -152,6 +152,22 @@ def test_a_resampler_between_two_of_ours_doubles_no_hole(filled):
     assert abs(played.times()[-1] - 3970 * MS) <= 10 * MS
 
 
+def test_what_is_dropped_between_two_of_ours_is_a_hole_too():
+    script = [*steady(0, 8000), "set v drop true", *steady(8000, 16000), "set v drop false"]
+    script += [*steady(16000, 32000), f"gap {2000 * MS} {1000 * MS}", *steady(48000, LENGTH)]
+    played = play("waveform ! valve name=v ! fbank gaps=fill", audio(), script, WRITER)
+    holes = [(8000, 16000), (32000, 48000)]
+    assert listed() == expected_list(holes, True)
+    assert played.data == offline(audio() * heard(holes), "fbank").tobytes()
+
+
+def test_a_branch_that_joins_late_counts_from_its_own_first_row():
+    script = [*steady(0, 16000), "set v drop false", *steady(16000, 32000), *steady(48000, LENGTH)]
+    play("fbank ! valve name=v drop=true", audio(), script, WRITER)
+    # The two frames across the hole come after its event.
+    assert listed() == [(100, 0, 2, 1, False)]
+
+
 @pytest.mark.parametrize("filler", [None, 0, 1])
 @pytest.mark.parametrize(("kind", "factor"), [("tempo", 2), ("tempo", 0.5), ("speed", 1.25)])
 def test_holes_keep_their_place_across_a_change_of_tempo(kind, factor, filler):
