@@ -59,6 +59,7 @@ kernels_dep = declare_dependency(
   dependencies: [cc.find_library('m', required: false), dependency('threads'), dependency('dl')],
   link_with: static_library('kernels',
     'cmvn.c', 'context.c', 'convolve.c', 'crop.c', 'exactsum.c', 'gain.c', 'kernel.c', 'mask.c',
+    'endpoint.c', 'noisefloor.c',
     'mel.c', 'mix.c', 'moments.c', 'pitch.c', 'pitch_features.c', 'resample.c', 'spectral.c',
     'tempo.c', 'voice.c', 'warp.c', 'cpu/cpu.c',
     reference_sources,
