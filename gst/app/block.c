@@ -9,6 +9,7 @@ SpeechfeatBlock *spf_block_wrap(GstBuffer *buffer, const SpfFormat *format, GErr
     g_autofree SpeechfeatBlock *self = g_new(SpeechfeatBlock, 1);
     *self = (SpeechfeatBlock){.buffer = buffer,
                               .dim = spf_format_width(format),
+                              .time = GST_BUFFER_PTS(buffer),
                               .frame_rate = (double)format->rate_n / format->rate_d};
     if (spf_buffer_map(buffer, &self->map, GST_MAP_READ, error))
         return g_steal_pointer(&self);
@@ -55,6 +56,37 @@ const float *speechfeat_block_get_data(const SpeechfeatBlock *self, gint64 *rows
 double speechfeat_block_get_frame_rate(const SpeechfeatBlock *self)
 {
     return self->frame_rate;
+}
+
+double speechfeat_block_get_time(const SpeechfeatBlock *self)
+{
+    return self->time == GST_CLOCK_TIME_NONE ? NAN : (double)self->time / GST_SECOND;
+}
+
+const char *speechfeat_block_get_field_name(const SpeechfeatBlock *self, int index)
+{
+    const GstStructure *fields = spf_buffer_get_fields(self->buffer);
+    if (!fields || index < 0 || index >= gst_structure_n_fields(fields))
+        return NULL;
+    return gst_structure_nth_field_name(fields, index);
+}
+
+const char *speechfeat_block_get_text(const SpeechfeatBlock *self, const char *name)
+{
+    const GValue *value = speechfeat_buffer_get_attribute(self->buffer, name);
+    return value && G_VALUE_HOLDS_STRING(value) ? g_value_get_string(value) : NULL;
+}
+
+double speechfeat_block_get_number(const SpeechfeatBlock *self, const char *name)
+{
+    const GValue *value = speechfeat_buffer_get_attribute(self->buffer, name);
+    if (value && G_VALUE_HOLDS_BOOLEAN(value))
+        return g_value_get_boolean(value);
+    g_auto(GValue) number = G_VALUE_INIT;
+    if (!value || G_VALUE_HOLDS_STRING(value) ||
+        !g_value_transform(value, g_value_init(&number, G_TYPE_DOUBLE)))
+        return NAN;
+    return g_value_get_double(&number);
 }
 
 GstBuffer *speechfeat_block_get_buffer(const SpeechfeatBlock *self)

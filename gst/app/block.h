@@ -9,6 +9,7 @@ struct SpeechfeatBlock {
     GstMapInfo map;
     int dim;
     double frame_rate;
+    GstClockTime time;
     GPtrArray *warnings; /* or NULL */
 };
 

@@ -10,12 +10,14 @@
 #define MAX_QUEUED_BUFFERS 8
 #define MAX_WARNINGS 1000
 /* An element that fails need not send EOS, so the wait for a block looks up now and then. */
-#define ERROR_POLL_NS (50 * GST_MSECOND)
+#define ERROR_POLL_SECONDS 0.05
 
 struct SpeechfeatReader {
     GstElement *pipeline;
     GstAppSink *sink;
     gboolean started, ended;
+    GstSample *sample; /* the next, once it has been waited for */
+    GThread *finisher;
 
     GMutex lock;
     GError *error;
@@ -131,28 +133,16 @@ static SpeechfeatBlock *make_block(SpeechfeatReader *self, GstSample *sample)
     if (!block) {
         spf_error_publish(error);
         fail(self, error);
+        return NULL;
     }
+    const GstSegment *segment = gst_sample_get_segment(sample);
+    if (segment->format == GST_FORMAT_TIME)
+        block->time = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, block->time);
     return block;
 }
 
-/* What was computed before a failure is handed out first. But a live source may run on for ever
- * when another branch has failed. */
-static GstSample *pull_sample(SpeechfeatReader *self)
+static void start(SpeechfeatReader *self)
 {
-    for (;;) {
-        const gboolean failed = has_failed(self, NULL);
-        if (failed && spf_upstream_is_live(GST_BASE_SINK_PAD(self->sink)))
-            return NULL;
-        GstSample *sample = gst_app_sink_try_pull_sample(self->sink, ERROR_POLL_NS);
-        if (sample || failed || gst_app_sink_is_eos(self->sink))
-            return sample;
-    }
-}
-
-SpeechfeatBlock *speechfeat_reader_next(SpeechfeatReader *self, GError **error)
-{
-    if (!check_process(error))
-        return NULL;
     if (!self->started &&
         gst_element_set_state(self->pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE) {
         fail(self, g_error_new(GST_CORE_ERROR, GST_CORE_ERROR_STATE_CHANGE,
@@ -160,13 +150,59 @@ SpeechfeatBlock *speechfeat_reader_next(SpeechfeatReader *self, GError **error)
         self->ended = TRUE;
     }
     self->started = TRUE;
+}
 
-    g_autoptr(GstSample) sample = self->ended ? NULL : pull_sample(self);
+/* What was computed before a failure is handed out first. But a live source may run on for ever
+ * when another branch has failed. */
+static void pull_sample(SpeechfeatReader *self, GstClockTime timeout)
+{
+    const gboolean failed = has_failed(self, NULL);
+    if (!failed || !spf_upstream_is_live(GST_BASE_SINK_PAD(self->sink)))
+        self->sample = gst_app_sink_try_pull_sample(self->sink, timeout);
+    self->ended = !self->sample && (failed || gst_app_sink_is_eos(self->sink));
+}
+
+gboolean speechfeat_reader_wait(SpeechfeatReader *self, double seconds)
+{
+    if (!check_process(NULL))
+        return TRUE;
+    start(self);
+    double left = fmax(seconds, 0);
+    while (!self->sample && !self->ended) {
+        pull_sample(self, (GstClockTime)(fmin(left, ERROR_POLL_SECONDS) * GST_SECOND));
+        left -= ERROR_POLL_SECONDS;
+        if (left <= 0)
+            break;
+    }
+    return self->sample || self->ended;
+}
+
+SpeechfeatBlock *speechfeat_reader_next(SpeechfeatReader *self, GError **error)
+{
+    if (!check_process(error))
+        return NULL;
+    speechfeat_reader_wait(self, INFINITY);
+    g_autoptr(GstSample) sample = g_steal_pointer(&self->sample);
     SpeechfeatBlock *block = sample ? make_block(self, sample) : NULL;
     self->ended = !block;
     if (self->ended)
         has_failed(self, error);
     return block;
+}
+
+static gpointer send_eos(gpointer pipeline)
+{
+    gst_element_send_event(pipeline, gst_event_new_eos());
+    return NULL;
+}
+
+/* A source takes EOS only between two buffers, and may be waiting for room in our sink. */
+void speechfeat_reader_finish(SpeechfeatReader *self)
+{
+    if (self->finisher || !check_process(NULL))
+        return;
+    start(self);
+    self->finisher = g_thread_new("speechfeat-eos", send_eos, self->pipeline);
 }
 
 char *speechfeat_reader_take_warning(SpeechfeatReader *self)
@@ -180,7 +216,12 @@ void speechfeat_reader_close(SpeechfeatReader *self)
     /* A forked child has no threads to stop, and would wait for them for ever. */
     if (!self || !check_process(NULL))
         return;
+    if (self->finisher) {
+        gst_pad_send_event(GST_BASE_SINK_PAD(self->sink), gst_event_new_flush_start());
+        g_thread_join(self->finisher);
+    }
     gst_element_set_state(self->pipeline, GST_STATE_NULL);
+    g_clear_pointer(&self->sample, gst_sample_unref);
     gst_bus_set_sync_handler(GST_ELEMENT_BUS(self->pipeline), NULL, NULL, NULL);
     gst_object_unref(self->sink);
     gst_object_unref(self->pipeline);

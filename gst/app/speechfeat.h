@@ -63,6 +63,15 @@ SPEECHFEAT_API const float *speechfeat_block_get_data(const SpeechfeatBlock *blo
                                                       int *dim);
 /* Rows a second. */
 SPEECHFEAT_API double speechfeat_block_get_frame_rate(const SpeechfeatBlock *block);
+/* Of its first row, in seconds of the stream; NAN if it has none. */
+SPEECHFEAT_API double speechfeat_block_get_time(const SpeechfeatBlock *block);
+/* The names of all that is known of its utterance, from index 0 on, and then NULL. */
+SPEECHFEAT_API const char *speechfeat_block_get_field_name(const SpeechfeatBlock *block, int index);
+/* One of those, such as "key" or "recording"; NULL unless it is text. */
+SPEECHFEAT_API const char *speechfeat_block_get_text(const SpeechfeatBlock *block,
+                                                     const char *name);
+/* One of those, such as "start" or "end"; NAN unless it is a number or a boolean. */
+SPEECHFEAT_API double speechfeat_block_get_number(const SpeechfeatBlock *block, const char *name);
 /* For its times, and for the speechfeat_buffer functions. */
 SPEECHFEAT_API GstBuffer *speechfeat_block_get_buffer(const SpeechfeatBlock *block);
 /* The warnings of the call that made it, from index 0 on, and then NULL. */
@@ -423,6 +432,10 @@ SPEECHFEAT_API GstElement *speechfeat_reader_get_pipeline(SpeechfeatReader *read
 /* Waits for the next block. NULL at the end, or with `error` set after a failure, and the same from
  * then on. Another thread can end the wait by sending the pipeline an EOS event. */
 SPEECHFEAT_API SpeechfeatBlock *speechfeat_reader_next(SpeechfeatReader *reader, GError **error);
+/* Waits at most that long. TRUE if speechfeat_reader_next() would then return at once. */
+SPEECHFEAT_API gboolean speechfeat_reader_wait(SpeechfeatReader *reader, double seconds);
+/* Ends the input, and returns at once. The blocks that are under way still come. */
+SPEECHFEAT_API void speechfeat_reader_finish(SpeechfeatReader *reader);
 /* The oldest warning that has not been taken yet, such as of a skipped utterance, or NULL. Free it
  * with g_free(). The last 1000 are kept. */
 SPEECHFEAT_API char *speechfeat_reader_take_warning(SpeechfeatReader *reader);

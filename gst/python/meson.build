@@ -22,6 +22,7 @@ import('python').find_installation(pure: true).install_sources(
   'speechfeat/_plan.py',
   'speechfeat/_planner.py',
   'speechfeat/_position.py',
+  'speechfeat/_reader.py',
   'speechfeat/_records.py',
   'speechfeat/_setup.py',
   'speechfeat/_streams.py',

@@ -26,7 +26,7 @@ TYPES = {
     "float": [ctypes.c_float],
     "double": [ctypes.c_double],
     "gpointer": [_native.ADDRESS],
-    "char*": [_native.TEXT],
+    "char*": [_native.TEXT, _native.ADDRESS],  # the address of one that must be freed
     "char**": [_native.TEXTS],
     "GError**": [_native.ERROR],
     "int*": [ctypes.POINTER(ctypes.c_int)],

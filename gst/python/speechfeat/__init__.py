@@ -20,6 +20,7 @@ from ._native import VERSION as __version__
 from ._native import DataWarning, Error, UsageWarning
 from ._pipeline import Pipeline, load
 from ._position import LoaderState
+from ._reader import Block, Reader
 from ._streams import Streams
 from ._tables import read_ark
 
@@ -37,6 +38,7 @@ else:
 
 __all__ = [
     "Batch",
+    "Block",
     "Corpus",
     "DataWarning",
     "DeviceArray",
@@ -46,6 +48,7 @@ __all__ = [
     "LoaderState",
     "LoaderStats",
     "Pipeline",
+    "Reader",
     "Streams",
     "UsageWarning",
     "__version__",

@@ -62,6 +62,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "init": (c_int, ERROR),
     "block_get_data": (ADDRESS, ADDRESS, POINTER(c_int64), POINTER(c_int)),
     "block_get_frame_rate": (ctypes.c_double, ADDRESS),
+    "block_get_time": (ctypes.c_double, ADDRESS),
+    "block_get_field_name": (TEXT, ADDRESS, c_int),
+    "block_get_text": (TEXT, ADDRESS, TEXT),
+    "block_get_number": (ctypes.c_double, ADDRESS, TEXT),
     "block_get_warning": (TEXT, ADDRESS, c_int),
     "block_release": (None, ADDRESS),
     "line_new": (ADDRESS, TEXT, TEXTS, ERROR),
@@ -161,6 +165,12 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "archive_next": (TEXT, ADDRESS, ERROR),
     "archive_get_data": (ADDRESS, ADDRESS, POINTER(c_int64), POINTER(c_int)),
     "archive_free": (None, ADDRESS),
+    "reader_open": (ADDRESS, TEXT, ERROR),
+    "reader_wait": (c_int, ADDRESS, ctypes.c_double),
+    "reader_next": (ADDRESS, ADDRESS, ERROR),
+    "reader_finish": (None, ADDRESS),
+    "reader_take_warning": (ADDRESS, ADDRESS),
+    "reader_close": (None, ADDRESS),
 }
 
 

@@ -1,0 +1,111 @@
+"""Features from a running pipeline, such as one that listens to a microphone."""
+
+import ctypes
+import math
+import threading
+import warnings
+from dataclasses import dataclass
+
+from . import _native
+from ._arrays import Floats, take_block
+from ._hosts import stack_level
+from ._native import Handle, api
+
+_WAIT = 0.1  # seconds, after which Python gets to handle its signals
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of one utterance. Behind endpointer, they are all of it."""
+
+    features: Floats
+    """[frames, dim]"""
+    time: float
+    """Of the first row, in seconds of the stream."""
+    frame_rate: float
+    """Rows a second."""
+    key: str | None
+    ends: bool
+    """Whether the rows are known to be the utterance's last."""
+    attributes: dict[str, str | float]
+    """The utterance's other texts and numbers, such as "speaker", "recording", "start", "end"."""
+
+
+def _fields_of(block: int) -> dict[str, str | float]:
+    fields: dict[str, str | float] = {}
+    index = 0
+    while name := api.block_get_field_name(block, index):
+        if (text := api.block_get_text(block, name)) is not None:
+            fields[_native.decode(name)] = _native.decode(text)
+        elif not math.isnan(number := api.block_get_number(block, name)):
+            fields[_native.decode(name)] = number
+        index += 1
+    return fields
+
+
+def _take(block: int) -> Block:
+    fields = _fields_of(block)
+    key, ends = fields.pop("key", None), fields.pop("ends", False)
+    return Block(
+        time=api.block_get_time(block),
+        frame_rate=api.block_get_frame_rate(block),
+        key=None if key is None else str(key),
+        ends=bool(ends),
+        attributes=fields,
+        features=take_block(block)[0],
+    )
+
+
+class Reader:
+    """Runs a launch line that has a source and ends in features, and yields them as they come.
+
+    with speechfeat.Reader("pulsesrc ! endpointer ! fbank preset=whisper") as reader:
+        for block in reader:
+            print(block.key, block.attributes["start"], block.features.shape)
+    """
+
+    def __init__(self, line: str) -> None:
+        self._handle = Handle(api.reader_open(_native.encode(line)), api.reader_close)
+        self._lock = threading.RLock()
+        self._must_finish = self._is_closed = False
+
+    def __enter__(self) -> "Reader":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __iter__(self) -> "Reader":
+        return self
+
+    def __next__(self) -> Block:
+        while not self._is_closed:
+            with self._lock:
+                if self._is_closed:
+                    break
+                if self._must_finish:
+                    api.reader_finish(self._handle)
+                is_ready = api.reader_wait(self._handle, _WAIT)
+                self._tell_warnings()
+                if not is_ready:
+                    continue
+                if block := api.reader_next(self._handle):
+                    return _take(block)
+                break
+        raise StopIteration
+
+    def _tell_warnings(self) -> None:
+        while text := api.reader_take_warning(self._handle):
+            message = _native.decode(ctypes.string_at(text))
+            _native.library().g_free(ctypes.c_void_p(text))
+            warnings.warn(message, _native.DataWarning, stack_level())
+
+    def finish(self) -> None:
+        """Ends the input. What is under way still comes. A signal handler may call it."""
+        self._must_finish = True
+
+    def close(self) -> None:
+        """Stops the pipeline at once."""
+        self._is_closed = True
+        with self._lock:
+            self._handle.close()
