@@ -180,6 +180,11 @@ static gboolean build(SpeechfeatLine *self, const char *const *options, GError *
         gpointer element = description.elements->pdata[i];
         Draft draft = {.operation = spf_filter_get_operation(element),
                        .name = GST_OBJECT_NAME(element)};
+        if (g_str_equal(spf_element_kind(element), "endpointer"))
+            return spf_throw(error, SPF_ERROR_SETTINGS,
+                             "endpointer makes many utterances of one, and this line gives one "
+                             "output for each input; run it with a source, in a reader or in "
+                             "gst-launch-1.0, or write segments first and read those");
         if (!draft.operation) {
             note_foreign(self, element, drafts->len);
             continue;

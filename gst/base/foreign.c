@@ -2,6 +2,7 @@
 
 #include "gst/base/graph.h"
 #include "gst/base/pads.h"
+#include "gst/corpus/folder.h"
 #include "gst/engine/objectrecord.h"
 
 /* Of the low 32 bits of that number, in the first header that flacparse puts into its caps. */
@@ -153,6 +154,18 @@ char *spf_foreign_file(GstElement *element)
     else if (spf_is_tapped(element) && gst_element_query(element, query))
         gst_query_parse_uri(query, &uri);
     return uri ? g_filename_from_uri(uri, NULL, NULL) : NULL;
+}
+
+char *spf_foreign_name(GstPad *sink_pad, const char *key, const SpfUtterance *utterance)
+{
+    g_autoptr(GstQuery) query = gst_query_new_uri();
+    /* A tap tells the track with the data, since a query may find the next one by now. */
+    g_autofree char *uri =
+        key ? NULL : g_strdup(spf_utterance_get_text(utterance, SPF_ATTRIBUTE_URI));
+    if (!key && !spf_is_tapped(GST_PAD_PARENT(sink_pad)) && gst_pad_peer_query(sink_pad, query))
+        gst_query_parse_uri(query, &uri);
+    g_autofree char *path = uri ? g_filename_from_uri(uri, NULL, NULL) : NULL;
+    return path ? spf_key_from_path(path) : g_strdup(key ? key : "stream");
 }
 
 gboolean spf_foreign_is_capture(GstPad *sink_pad)

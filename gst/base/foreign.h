@@ -1,6 +1,7 @@
 /* What can be known of other projects' elements, from their factories and properties. */
 #pragma once
 
+#include "gst/engine/utterance.h"
 #include "gst/store/provenance.h"
 
 #include <gst/gst.h>
@@ -19,3 +20,5 @@ gboolean spf_foreign_is_capture(GstPad *sink_pad);
 GstClockTime spf_foreign_duration(GstPad *sink_pad, gboolean *is_decoded);
 /* The file that a source reads, or that is played to an element of a tap's line; or NULL. */
 char *spf_foreign_file(GstElement *element);
+/* For input without a key: `key` unless that is NULL, else the file's name, else "stream". */
+char *spf_foreign_name(GstPad *sink_pad, const char *key, const SpfUtterance *utterance);

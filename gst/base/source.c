@@ -1,5 +1,6 @@
 #include "gst/base/source.h"
 
+#include "gst/base/graph.h"
 #include "gst/base/messages.h"
 #include "gst/base/protocol.h"
 #include "gst/base/queries.h"
@@ -232,6 +233,14 @@ SpfCorpus *spf_source_ref_corpus(SpfSource *self)
     SpfCorpus *corpus = private_of(self)->corpus ? spf_corpus_ref(private_of(self)->corpus) : NULL;
     GST_OBJECT_UNLOCK(self);
     return corpus;
+}
+
+SpfCorpus *spf_source_ref_upstream_corpus(GstPad *sink_pad)
+{
+    g_autoptr(GPtrArray) before = spf_graph_upstream(sink_pad);
+    if (!before->len || !SPF_IS_SOURCE(before->pdata[0]))
+        return NULL;
+    return spf_source_ref_corpus(before->pdata[0]);
 }
 
 static gboolean answer_query(GstPad *pad, GstObject *parent, GstQuery *query)

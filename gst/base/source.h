@@ -18,5 +18,7 @@ struct _SpfSourceClass {
 
 /* The corpus of a source that is running; else NULL. */
 SpfCorpus *spf_source_ref_corpus(SpfSource *source);
+/* The same for the source that feeds a pad; NULL if that is not one of ours. */
+SpfCorpus *spf_source_ref_upstream_corpus(GstPad *sink_pad);
 
 G_END_DECLS

@@ -9,7 +9,6 @@
 #include "gst/base/writer.h"
 
 #include "gst/base/foreign.h"
-#include "gst/base/graph.h"
 #include "gst/base/launcher.h"
 #include "gst/base/messages.h"
 #include "gst/base/pads.h"
@@ -19,7 +18,6 @@
 #include "gst/base/source.h"
 #include "gst/base/threads.h"
 #include "gst/base/tracker.h"
-#include "gst/corpus/folder.h"
 #include "gst/engine/corpuslists.h"
 #include "gst/engine/storer.h"
 
@@ -75,19 +73,6 @@ static gboolean unlock_stop(GstBaseSink *sink)
     return TRUE;
 }
 
-static char *default_key(SpfWriter *self, const SpfUtterance *utterance)
-{
-    const char *key = private_of(self)->settings->key;
-    g_autoptr(GstQuery) query = gst_query_new_uri();
-    /* A tap tells the track with the data, since a query may find the next one by now. */
-    g_autofree char *uri =
-        key ? NULL : g_strdup(spf_utterance_get_text(utterance, SPF_ATTRIBUTE_URI));
-    if (!key && !spf_is_tapped(self) && gst_pad_peer_query(GST_BASE_SINK_PAD(self), query))
-        gst_query_parse_uri(query, &uri);
-    g_autofree char *path = uri ? g_filename_from_uri(uri, NULL, NULL) : NULL;
-    return path ? spf_key_from_path(path) : g_strdup(key ? key : "stream");
-}
-
 /* The line that leads here, with this element at its end. */
 static SpfProvenance *ask_provenance(SpfWriter *self)
 {
@@ -104,10 +89,7 @@ static void report_skip(gpointer self, SpfUtterance *utterance, GError *fault)
 
 static gboolean read_input_lists(SpfWriter *self, const SpfProvenance *line, GError **error)
 {
-    g_autoptr(GPtrArray) before = spf_graph_upstream(GST_BASE_SINK_PAD(self));
-    g_autoptr(SpfCorpus) corpus = NULL;
-    if (before->len && SPF_IS_SOURCE(before->pdata[0]))
-        corpus = spf_source_ref_corpus(before->pdata[0]);
+    g_autoptr(SpfCorpus) corpus = spf_source_ref_upstream_corpus(GST_BASE_SINK_PAD(self));
     SpfInputLists *lists = spf_corpus_lists(corpus, line, error);
     return lists && spf_ledger_take_lists(private_of(self)->ledger, lists, error);
 }
@@ -145,7 +127,9 @@ static gboolean admit(SpfWriter *self, const SpfUtterance *utterance, GError **e
         if (!begin_run(self, live ? SPF_RUN_LIVE : SPF_RUN_STREAM, 0, error))
             return FALSE;
     }
-    g_autofree char *name = utterance->key ? NULL : default_key(self, utterance);
+    g_autofree char *name =
+        utterance->key ? NULL
+                       : spf_foreign_name(GST_BASE_SINK_PAD(self), priv->settings->key, utterance);
     return spf_storer_admit(priv->storer, utterance, name, error);
 }
 

@@ -7,6 +7,7 @@
 GType spf_ark_reader_get_type(void);
 GType spf_ark_writer_get_type(void);
 GType spf_corpus_src_get_type(void);
+GType spf_endpointer_get_type(void);
 GType spf_feat_scope_get_type(void);
 GType spf_feat_tap_get_type(void);
 GType spf_npy_writer_get_type(void);
@@ -16,9 +17,10 @@ static const struct {
     const char *name;
     GType (*get_type)(void);
 } others[] = {
-    {"arkreader", spf_ark_reader_get_type}, {"arkwriter", spf_ark_writer_get_type},
-    {"corpussrc", spf_corpus_src_get_type}, {"featscope", spf_feat_scope_get_type},
-    {"feattap", spf_feat_tap_get_type},     {"npywriter", spf_npy_writer_get_type},
+    {"arkreader", spf_ark_reader_get_type},  {"arkwriter", spf_ark_writer_get_type},
+    {"corpussrc", spf_corpus_src_get_type},  {"featscope", spf_feat_scope_get_type},
+    {"feattap", spf_feat_tap_get_type},      {"npywriter", spf_npy_writer_get_type},
+    {"endpointer", spf_endpointer_get_type},
 };
 
 /* A class remembers its first factory without a reference, and the registry frees a factory when

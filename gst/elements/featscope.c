@@ -228,9 +228,9 @@ static GstFlowReturn on_open(gpointer element, GstBuffer *first, gboolean whole)
 {
     GstFeatScope *self = element;
     if (self->settings->per_utterance && !whole && spf_upstream_is_live(self->sink_pad))
-        return spf_post_failure(
-            self, SPF_ERROR_SETTINGS,
-            "mode=utterance would wait for the end of a live stream; use mode=scroll");
+        return spf_post_failure(self, SPF_ERROR_SETTINGS,
+                                "mode=utterance would wait for the end of a live stream; use "
+                                "mode=scroll, or put endpointer first");
     if (self->settings->per_utterance || !spf_format_equal(&self->format, &self->tracker.format))
         restart(self);
     return GST_FLOW_OK;

@@ -102,9 +102,10 @@ static SpfKeyed *read_again(const char *path, GError **error)
 {
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return spf_keyed_read(path, error);
-    g_set_error(error, SPF_ERROR, SPF_ERROR_SETTINGS,
-                "data-dir and cuts read '%s' a second time, so it must be a file, not a pipe",
-                path);
+    g_set_error(
+        error, SPF_ERROR, SPF_ERROR_SETTINGS,
+        "data-dir, cuts and endpointer read '%s' a second time, so it must be a file, not a pipe",
+        path);
     return NULL;
 }
 
@@ -166,6 +167,7 @@ static void note_line(SpfInputLists *lists, const SpfProvenance *line)
     for (guint i = 0; i < line->len; i++) {
         const SpfRecordedElement *element = &g_array_index(line, SpfRecordedElement, i);
         const GValue *expand = spf_recorded_value(element, "expand");
+        lists->cuts_up |= g_str_equal(element->element, "endpointer");
         if (expand && G_VALUE_HOLDS_BOOLEAN(expand) && g_value_get_boolean(expand))
             lists->expands = TRUE;
         else if (g_strv_contains(changers, element->element))
@@ -189,4 +191,29 @@ SpfInputLists *spf_corpus_lists(const SpfCorpus *corpus, const SpfProvenance *li
     if (!read_texts(lists, corpus, error) || !read_audio(lists, corpus, location, error))
         return NULL;
     return g_steal_pointer(&lists);
+}
+
+SpfKeyed *spf_corpus_segments(const SpfCorpus *corpus, GError **error)
+{
+    g_autoptr(SpfInputLists) lists = spf_input_lists_new();
+    if (!corpus || !corpus->catalogue->recordings)
+        return spf_keyed_new();
+    const char *location = spf_skip_specifier(corpus->settings->location, NULL);
+    lists->directory = directory_of(location);
+    if (!read_audio(lists, corpus, location, error))
+        return NULL;
+    return lists->segments ? g_steal_pointer(&lists->segments) : spf_keyed_new();
+}
+
+SpfExcerpt *spf_corpus_excerpt(const SpfCorpus *corpus, SpfKeyed *segments, const char *key,
+                               int rate)
+{
+    const char *line = g_hash_table_lookup(segments, key);
+    SpfExcerpt *excerpt = line ? spf_excerpt_parse(key, line) : NULL;
+    const gint64 number = excerpt ? spf_catalogue_find(corpus->catalogue, key) : -1;
+    const SpfSegment *segment =
+        number >= 0 ? spf_catalogue_segment(corpus->catalogue, (guint)number) : NULL;
+    if (segment)
+        excerpt->start = floor(excerpt->start * rate + (segment->truncates ? 0 : 0.5)) / rate;
+    return excerpt;
 }

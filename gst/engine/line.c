@@ -240,7 +240,8 @@ static gboolean prepare_step(const SpfStep *step, const SpfLineInput *input, Spf
         (spf_pass_waits_for_end(prepared->pass) || step->traits.needs_length ||
          step->traits.variants > 1))
         return spf_throw(error, SPF_ERROR_SETTINGS,
-                         "%s needs each utterance whole, so it cannot work on live input",
+                         "%s needs each utterance whole, so it cannot work on live input; in a "
+                         "pipeline, put endpointer first",
                          request.needs_whole ? request.needs_whole : step->operation->options.name);
     return TRUE;
 }

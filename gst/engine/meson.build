@@ -10,6 +10,7 @@ engine_sources = files(
   'corpuslists.c',
   'course.c',
   'coverage.c',
+  'cutter.c',
   'dataformat.c',
   'debug.c',
   'deferred.c',

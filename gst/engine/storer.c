@@ -107,6 +107,7 @@ static gboolean store_entry(SpfStorer *self, Entry *entry, GError **error)
     if (entry->error)
         self->options.report(self->options.owner, utterance, g_steal_pointer(&entry->error));
 
+    g_autoptr(SpfExcerpt) excerpt = spf_utterance_dup_excerpt(utterance);
     SpfRecord record = {.key = utterance->key,
                         .skipped = utterance->skipped,
                         .speaker = spf_utterance_speaker(utterance),
@@ -115,6 +116,7 @@ static gboolean store_entry(SpfStorer *self, Entry *entry, GError **error)
                         .truncated = spf_utterance_get_text(utterance, SPF_ATTRIBUTE_TRUNCATED),
                         .layout = entry->layout,
                         .holes = holes_of(self),
+                        .excerpt = excerpt,
                         .text = spf_utterance_get_text(utterance, "text")};
     if (entry->encoded && !storage->funcs->write_encoded(storage, &record, entry->encoded, error))
         return FALSE;
@@ -186,6 +188,10 @@ gboolean spf_storer_admit(SpfStorer *self, const SpfUtterance *utterance, const 
     if (!spf_check_key(self->key, error) ||
         (utterance->speaker && !spf_check_key(utterance->speaker, error)))
         return FALSE;
+    g_autoptr(SpfExcerpt) excerpt = spf_utterance_dup_excerpt(utterance);
+    if (excerpt &&
+        !(spf_check_key(excerpt->cut_from, error) && spf_check_key(excerpt->recording, error)))
+        return FALSE;
     if (!g_hash_table_add(self->ledger->keys, g_strdup(self->key)))
         return spf_throw(error, SPF_ERROR_FORMAT, "duplicate key %s", self->key);
     self->record = (SpfRecord){.key = self->key};
@@ -206,7 +212,8 @@ gboolean spf_storer_expect_pieces(SpfStorer *self, const SpfFormat *format, GErr
         return TRUE;
     if (live && !storage->can_stream)
         return spf_throw(error, SPF_ERROR_SETTINGS,
-                         "%s needs each utterance whole, so it cannot work on live input",
+                         "%s needs each utterance whole, so it cannot work on live input; put "
+                         "endpointer before the front end",
                          storage->why_no_stream);
     self->streaming = storage->can_stream && (live || storage->can_abort);
     spf_debug(SPF_LOG_STORE, "utterance %s is written %s", self->key,
@@ -239,7 +246,9 @@ static gboolean account(SpfStorer *self, const SpfUtterance *utterance, const Sp
                         GError **error)
 {
     g_autofree char *key = g_steal_pointer(&self->key);
+    g_autoptr(SpfExcerpt) excerpt = spf_utterance_dup_excerpt(utterance);
     SpfRecord *record = &self->record;
+    record->excerpt = excerpt;
     record->speaker = utterance->speaker ? utterance->speaker : key;
     record->truncated = spf_utterance_get_text(utterance, SPF_ATTRIBUTE_TRUNCATED);
     record->layout = layout_of(format);

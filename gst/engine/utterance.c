@@ -145,6 +145,58 @@ double spf_utterance_note_window(SpfUtterance *self, const SpfFormat *format, gi
     return start;
 }
 
+void spf_utterance_rename_attribute(SpfUtterance *self, const char *name, const char *prefix)
+{
+    const GValue *value = self->attributes ? gst_structure_get_value(self->attributes, name) : NULL;
+    if (!value)
+        return;
+    g_autofree char *renamed = g_strconcat(prefix, name, NULL);
+    gst_structure_set_value(self->attributes, renamed, value);
+    gst_structure_remove_field(self->attributes, name);
+}
+
+/* A GstStructure drops a string that is not UTF-8, so such names travel with C escapes. */
+#define ESCAPED_NAMES "recording-escaped"
+
+void spf_utterance_set_excerpt(SpfUtterance *self, const SpfExcerpt *excerpt)
+{
+    static const char *const names[] = {"cut-from", "recording", "start", "end",
+                                        "recording-channel"};
+    g_autoptr(SpfExcerpt) earlier = spf_utterance_dup_excerpt(self);
+    for (guint i = 0; !earlier && i < G_N_ELEMENTS(names); i++)
+        spf_utterance_rename_attribute(self, names[i], "list-");
+
+    const gboolean escapes = !g_utf8_validate(excerpt->cut_from, -1, NULL) ||
+                             !g_utf8_validate(excerpt->recording, -1, NULL);
+    g_autofree char *cut_from = escapes ? g_strescape(excerpt->cut_from, NULL) : NULL;
+    g_autofree char *recording = escapes ? g_strescape(excerpt->recording, NULL) : NULL;
+    GstStructure *attributes = spf_utterance_edit_attributes(self);
+    gst_structure_set(attributes, "cut-from", G_TYPE_STRING, escapes ? cut_from : excerpt->cut_from,
+                      "recording", G_TYPE_STRING, escapes ? recording : excerpt->recording, "start",
+                      G_TYPE_DOUBLE, excerpt->start, "end", G_TYPE_DOUBLE, excerpt->end, NULL);
+    if (escapes)
+        gst_structure_set(attributes, ESCAPED_NAMES, G_TYPE_BOOLEAN, TRUE, NULL);
+    if (excerpt->channel >= 0)
+        gst_structure_set(attributes, "recording-channel", G_TYPE_INT, excerpt->channel, NULL);
+}
+
+SpfExcerpt *spf_utterance_dup_excerpt(const SpfUtterance *self)
+{
+    const char *cut_from = spf_utterance_get_text(self, "cut-from");
+    const char *recording = spf_utterance_get_text(self, "recording");
+    SpfExcerpt excerpt = {.channel = -1};
+    gboolean is_escaped = FALSE;
+    if (!cut_from || !recording ||
+        !gst_structure_get_double(self->attributes, "start", &excerpt.start) ||
+        !gst_structure_get_double(self->attributes, "end", &excerpt.end))
+        return NULL;
+    gst_structure_get_int(self->attributes, "recording-channel", &excerpt.channel);
+    gst_structure_get_boolean(self->attributes, ESCAPED_NAMES, &is_escaped);
+    excerpt.cut_from = is_escaped ? g_strcompress(cut_from) : g_strdup(cut_from);
+    excerpt.recording = is_escaped ? g_strcompress(recording) : g_strdup(recording);
+    return g_memdup2(&excerpt, sizeof(excerpt));
+}
+
 void spf_utterance_blame(const SpfUtterance *self, GError **error)
 {
     if (self->key)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gst/engine/dataformat.h"
+#include "gst/store/excerpt.h"
 
 /* It is counted, and must not change once it is shared. Its strings are its own, and any may be
  * NULL. A new member that is a pointer must also be added to packing.c. */
@@ -56,6 +57,14 @@ void spf_utterance_multiply(SpfUtterance *utterance, const char *name, double fa
 /* Says that it now begins this many units later, in the attribute "crop-start", which it returns.
  */
 double spf_utterance_note_window(SpfUtterance *utterance, const SpfFormat *format, gint64 first);
+
+/* The attributes "cut-from", "recording", "start", "end" and "recording-channel". Text of those
+ * names, which comes from a list, becomes "list-NAME". */
+void spf_utterance_set_excerpt(SpfUtterance *utterance, const SpfExcerpt *excerpt);
+/* NULL if it has none. */
+SpfExcerpt *spf_utterance_dup_excerpt(const SpfUtterance *utterance);
+/* Does nothing if there is no such attribute. */
+void spf_utterance_rename_attribute(SpfUtterance *utterance, const char *name, const char *prefix);
 
 /* Puts "wav.scp:12: utterance a-01: " before the message. */
 void spf_utterance_blame(const SpfUtterance *utterance, GError **error);

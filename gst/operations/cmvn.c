@@ -273,8 +273,9 @@ static gboolean add_measured(SpfRequest *request, GError **error)
     if (request->live && !(alone && utterance->length >= 0))
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "mode=%s would wait for the end of a live stream; use mode=sliding, or "
-                         "give stats to mode=online, global or speaker",
-                         modes.values[settings->mode].value_nick);
+                         "give stats to mode=online, global or speaker%s",
+                         modes.values[settings->mode].value_nick,
+                         alone ? "; or in a pipeline put endpointer first" : "");
     if (settings->mode == SPEAKER)
         check_speaker(request);
     if (!add_statistics(request, error))

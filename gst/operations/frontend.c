@@ -329,7 +329,8 @@ static gboolean check_live(const SpfFrontEndSettings *settings, GError **error)
     if (!settings->post.num_frames && settings->spectral.cut_duration == 0)
         return TRUE;
     return spf_throw(error, SPF_ERROR_SETTINGS,
-                     "%s gives each utterance an end, so it cannot work on live input; set it to 0",
+                     "%s gives each utterance an end, so it cannot work on live input; set it to "
+                     "0, or in a pipeline put endpointer first",
                      settings->post.num_frames ? "num-frames, as in the ast preset,"
                                                : "cut-duration");
 }

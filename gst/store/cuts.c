@@ -67,8 +67,8 @@ static gint64 expected_frames(double seconds, double frame_shift, int rate)
 static void add_supervision(Printer *printer, const SpfRecord *record, double seconds)
 {
     const SpfInputLists *lists = printer->source->lists;
-    const char *text =
-        g_hash_table_lookup(lists->texts, spf_input_lists_original(lists, record->key));
+    const char *original = spf_input_lists_original(lists, record->key);
+    const char *text = record->excerpt ? NULL : g_hash_table_lookup(lists->texts, original);
     SpfJson *json = &printer->json;
     spf_json_open(json, "supervisions", '[');
     spf_json_open(json, NULL, '{');

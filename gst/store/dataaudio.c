@@ -85,7 +85,8 @@ static double find_end(const Maker *maker, const SpfDataRow *row, const char *re
 /* FALSE if the input has no such segment. */
 static gboolean add_segment(Maker *maker, const SpfDataRow *row, Change *change)
 {
-    g_autofree char *line = g_strdup(look_up(maker->lists->segments, row->original));
+    g_autofree char *line =
+        g_strdup(row->segment ? row->segment : look_up(maker->lists->segments, row->original));
     char *rest = line;
     if (!line)
         return FALSE;
@@ -119,7 +120,7 @@ static gboolean add_segment(Maker *maker, const SpfDataRow *row, Change *change)
 static gboolean add_row(Maker *maker, const SpfDataRow *row)
 {
     Change change = change_of(row);
-    const gboolean is_listed = maker->lists->segments
+    const gboolean is_listed = maker->audio->segments
                                    ? add_segment(maker, row, &change)
                                    : add_recording(maker, row->name, row->original, &change);
     g_string_free(change.effects, TRUE);
@@ -136,15 +137,16 @@ gboolean spf_data_audio_make(SpfDataAudio *self, const SpfDataRows *rows,
         !spf_keyed_read_if_there(lists->directory, "reco2file_and_channel", &channels, error))
         return FALSE;
 
+    const gboolean has_segments = lists->segments || lists->cuts_up;
     *self = (SpfDataAudio){.recordings = spf_keyed_new(),
-                           .segments = lists->segments ? spf_keyed_new() : NULL,
+                           .segments = has_segments ? spf_keyed_new() : NULL,
                            .durations = spf_keyed_new(),
                            .channels = spf_keyed_new()};
     Maker maker = {.audio = self, .lists = lists, .durations = durations, .channels = channels};
     FOR_EACH_ROW (row, rows)
         if (!add_row(&maker, row)) {
             spf_data_audio_clear(self);
-            self->unlisted = row->original;
+            self->unlisted = row->listed;
             break;
         }
     return TRUE;

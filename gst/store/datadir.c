@@ -100,6 +100,11 @@ gboolean spf_data_dir_check_input(const SpfDataDir *self, const SpfInputLists *l
 {
     if (!is_input(self, lists))
         return TRUE;
+    if (lists->cuts_up)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "behind endpointer, data-dir=%s would lose the input's own utterances "
+                         "and transcripts; name another directory",
+                         self->folder);
     if (lists->is_part)
         return spf_throw(error, SPF_ERROR_SETTINGS,
                          "with keys or shard, data-dir=%s would lose the other utterances of the "
@@ -199,7 +204,8 @@ static gboolean put_transcripts(Stage *stage, GError **error)
     const char *first_missing = NULL;
     guint missing = 0;
     FOR_EACH_ROW (row, stage->rows) {
-        const char *text = g_hash_table_lookup(stage->lists->texts, row->original);
+        const char *text =
+            row->segment ? NULL : g_hash_table_lookup(stage->lists->texts, row->original);
         if (!text && !missing++)
             first_missing = row->key;
         append_transcript(g_string_append(lines, row->name), text ? text : "");
@@ -225,7 +231,7 @@ static gboolean carry(Stage *stage, const char *name, GError **error)
     if (!old)
         return put(stage, name, NULL, error);
     FOR_EACH_ROW (row, stage->rows) {
-        const char *key = by_speaker ? row->original_speaker : row->original;
+        const char *key = by_speaker ? row->original_speaker : row->listed;
         const char *value = g_hash_table_lookup(old, key);
         if (!value) {
             warn(stage, "'%s/%s' lacks %s, so '%s' gets no %s", stage->lists->directory, name, key,
@@ -260,7 +266,7 @@ static gboolean put_originals(Stage *stage, GError **error)
     if (!old && !stage->rows->has_copies)
         return put(stage, "utt2uniq", NULL, error);
     FOR_EACH_ROW (row, stage->rows) {
-        const char *earlier = old ? g_hash_table_lookup(old, row->original) : NULL;
+        const char *earlier = old ? g_hash_table_lookup(old, row->listed) : NULL;
         g_hash_table_insert(table, g_strdup(row->name),
                             earlier ? g_strdup(earlier)
                                     : spf_data_row_original_name(stage->rows, row));

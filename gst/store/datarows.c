@@ -5,6 +5,17 @@ typedef struct {
     const SpfInputLists *lists;
 } Reader;
 
+static void take_excerpt(SpfDataRows *self, SpfDataRow *row, const SpfExcerpt *excerpt)
+{
+    g_autofree char *segment = spf_excerpt_print(excerpt);
+    g_autofree char *stem = g_strconcat(excerpt->cut_from, "-", NULL);
+    row->listed = g_string_chunk_insert_const(self->strings, excerpt->cut_from);
+    row->segment = g_string_chunk_insert(self->strings, segment);
+    row->original = row->key;
+    while (!g_str_has_prefix(row->original, stem) && spf_skip_copy_prefix(row->original))
+        row->original = spf_skip_copy_prefix(row->original);
+}
+
 static gboolean add_row(const SpfRecord *record, gpointer data, GError **error)
 {
     const Reader *reader = data;
@@ -17,7 +28,9 @@ static gboolean add_row(const SpfRecord *record, gpointer data, GError **error)
                       .frames = record->rows,
                       .duration = record->duration};
     row.name = row.key;
-    row.original = spf_input_lists_original(reader->lists, row.key);
+    row.original = row.listed = spf_input_lists_original(reader->lists, row.key);
+    if (record->excerpt)
+        take_excerpt(self, &row, record->excerpt);
     const gsize prefix = row.original - row.key;
     row.original_speaker = row.speaker + (strncmp(row.speaker, row.key, prefix) == 0 ? prefix : 0);
     g_array_append_val(self->rows, row);

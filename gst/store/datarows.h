@@ -9,6 +9,9 @@ typedef struct {
     const char *key, *speaker;
     /* The ends of those two that the input knows. Only a copy has a prefix before them. */
     const char *original, *original_speaker;
+    /* The input's utterance, which is the original unless that was cut from it. If it was, its
+     * line of segments, without the key; else NULL. */
+    const char *listed, *segment;
     gint64 offset, frames;
     double duration;
 } SpfDataRow;

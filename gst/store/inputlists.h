@@ -28,6 +28,7 @@ typedef struct {
     gboolean has_speakers; /* the run takes them from a list */
     gboolean is_part;      /* the run reads only some of the utterances */
     gboolean expands;      /* the line makes copies, such as sp0.9-KEY */
+    gboolean cuts_up;      /* the line has an endpointer */
     gboolean keeps_time;   /* but for those, a written duration is that of the input's audio */
 } SpfInputLists;
 

@@ -32,6 +32,7 @@ typedef struct {
     SpfLayout layout; /* from a line that goes with all that follow */
     SpfHoles holes;   /* from lines that go with the next record */
     char *holes_key;
+    SpfExcerpt *excerpt; /* from a line that goes with the next record */
 } Cursor;
 
 static void clear_cursor(Cursor *cursor)
@@ -41,6 +42,7 @@ static void clear_cursor(Cursor *cursor)
     g_free(cursor->truncated);
     g_free(cursor->holes_key);
     spf_holes_clear(&cursor->holes);
+    g_clear_pointer(&cursor->excerpt, spf_excerpt_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cursor, clear_cursor)
 
@@ -100,10 +102,12 @@ static void read_holes(Cursor *c)
     }
 }
 
-static gboolean pass_record(Cursor *c, const SpfRecord *record, SpfRecordFunc func, gpointer data,
+static gboolean pass_record(Cursor *c, SpfRecord record, SpfRecordFunc func, gpointer data,
                             GError **error)
 {
-    const gboolean ok = func(record, data, error);
+    g_autoptr(SpfExcerpt) excerpt = g_steal_pointer(&c->excerpt);
+    record.excerpt = excerpt;
+    const gboolean ok = func(&record, data, error);
     spf_holes_clear(&c->holes);
     g_clear_pointer(&c->holes_key, g_free);
     return ok;
@@ -114,6 +118,8 @@ static gboolean visit(Cursor *c, SpfRecordFunc func, gpointer data, GError **err
 {
     g_autofree char *truncated = g_steal_pointer(&c->truncated);
     read_holes(c);
+    if (is(c, "excerpt", 3) && !c->excerpt)
+        c->excerpt = spf_excerpt_parse(c->fields[1], c->fields[2]);
     if (is(c, "truncated", 3))
         c->truncated = g_strcompress(c->fields[2]);
     if (is(c, "layout", 4)) {
@@ -124,7 +130,7 @@ static gboolean visit(Cursor *c, SpfRecordFunc func, gpointer data, GError **err
     }
     if (is(c, "skipped", 3)) {
         g_autofree char *reason = g_strcompress(c->fields[2]);
-        return pass_record(c, &(SpfRecord){c->fields[1], reason}, func, data, error);
+        return pass_record(c, (SpfRecord){c->fields[1], reason}, func, data, error);
     }
     if (!is(c, "written", 7))
         return TRUE;
@@ -137,7 +143,7 @@ static gboolean visit(Cursor *c, SpfRecordFunc func, gpointer data, GError **err
                               .truncated = truncated,
                               .layout = c->layout,
                               .holes = c->holes_key ? &c->holes : NULL};
-    return pass_record(c, &record, func, data, error);
+    return pass_record(c, record, func, data, error);
 }
 
 /* Writes that were never synced survive as long as the kernel that took them runs. */
@@ -369,6 +375,10 @@ gboolean spf_journal_add(SpfJournal *self, const SpfRecord *r, GError **error)
     if (r->holes)
         note_holes(self, r, self->pending);
     self->settled_holes = 0;
+    if (r->excerpt) {
+        g_autofree char *text = spf_excerpt_print(r->excerpt);
+        g_string_append_printf(self->pending, "excerpt\t%s\t%s\n", r->excerpt->cut_from, text);
+    }
     if (!r->skipped)
         note_layout(self, &r->layout);
     if (r->truncated && !r->skipped) {
@@ -386,6 +396,11 @@ gboolean spf_journal_add(SpfJournal *self, const SpfRecord *r, GError **error)
                                g_ascii_dtostr(duration, sizeof(duration), r->duration));
     }
     return (self->pending->len < BLOCK_BYTES && !r->holes) || flush(self, error);
+}
+
+gboolean spf_journal_flush(SpfJournal *self, GError **error)
+{
+    return flush(self, error);
 }
 
 gboolean spf_journal_checkpoint(SpfJournal *self, gint64 position, gboolean synced, GError **error)

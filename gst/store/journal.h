@@ -2,6 +2,7 @@
  * from, so that memory does not grow with them. docs/corpora.md has the format. */
 #pragma once
 
+#include "gst/store/excerpt.h"
 #include "gst/store/holes.h"
 #include "gst/store/provenance.h"
 #include "gst/system/output.h"
@@ -25,6 +26,7 @@ typedef struct {
     SpfLayout layout;
     const char *text;      /* the transcript that came with it, which the journal does not keep */
     const SpfHoles *holes; /* may be NULL */
+    const SpfExcerpt *excerpt; /* may be NULL */
 } SpfRecord;
 
 typedef gboolean (*SpfRecordFunc)(const SpfRecord *record, gpointer data, GError **error);
@@ -57,6 +59,8 @@ gboolean spf_journal_restart(SpfJournal *journal, SpfRunKind kind, const SpfProv
 gboolean spf_journal_rewind(SpfJournal *journal, gint64 checkpoint, GError **error);
 
 gboolean spf_journal_add(SpfJournal *journal, const SpfRecord *record, GError **error);
+/* Hands the records so far to the operating system. */
+gboolean spf_journal_flush(SpfJournal *journal, GError **error);
 /* Notes the holes so far of the record that is added next, in case that is never done. */
 gboolean spf_journal_draft_holes(SpfJournal *journal, const SpfRecord *record, GError **error);
 /* To be called when all the data so far has been written and, if `synced`, has reached the disk. */

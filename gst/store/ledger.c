@@ -9,6 +9,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static gboolean salvage_segment(const SpfRecord *record, gpointer lines, GError **error)
+{
+    g_autofree char *text = record->excerpt ? spf_excerpt_print(record->excerpt) : NULL;
+    if (text && !record->skipped)
+        g_string_append_printf(lines, "%s %s\n", record->key, text);
+    return TRUE;
+}
+
+static gboolean salvage_segments(SpfJournal *journal, const char *capture, GError **error)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    g_autofree char *path = g_strconcat(capture, ".segments", NULL);
+    spf_journal_salvage(journal, salvage_segment, lines, NULL);
+    return !lines->len || g_file_set_contents(path, lines->str, (gssize)lines->len, error);
+}
+
 /* A capture cannot be made again, so one that was killed is never overwritten. */
 static gboolean set_capture_aside(SpfLedger *self, char **warning, GError **error)
 {
@@ -30,7 +46,7 @@ static gboolean set_capture_aside(SpfLedger *self, char **warning, GError **erro
     g_autofree char *holes = g_strconcat(path, ".holes.json", NULL);
     if (!spf_mend_capture(partial, &intact, error) ||
         !spf_manifest_salvage_holes(self->journal, holes, error) ||
-        !spf_rename(partial, path, error))
+        !salvage_segments(self->journal, path, error) || !spf_rename(partial, path, error))
         return FALSE;
     g_free(*warning);
     *warning = g_strdup_printf("an earlier live capture was not finished; it is now '%s'%s", path,
@@ -280,6 +296,11 @@ static void note_text(SpfLedger *self, const SpfRecord *record)
 gboolean spf_ledger_account(SpfLedger *self, const SpfRecord *record, gint64 checkpoint,
                             GError **error)
 {
+    if (self->options->sides[SPF_SIDE_SEGMENTS] && !record->skipped && !record->excerpt)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "segments lists what endpointer has cut, and utterance %s is not that; "
+                         "put endpointer before the front end, or leave out segments",
+                         record->key);
     if (self->lists && record->text)
         note_text(self, record);
     if (record->skipped && !self->first_skipped)
@@ -290,7 +311,8 @@ gboolean spf_ledger_account(SpfLedger *self, const SpfRecord *record, gint64 che
         return FALSE;
     /* A reader at the other end of a pipe should not wait for a buffer to fill. */
     if (!self->storage->stem || self->kind != SPF_RUN_CORPUS)
-        return flush(self, FALSE, error);
+        return flush(self, FALSE, error) &&
+               (self->kind != SPF_RUN_LIVE || spf_journal_flush(self->journal, error));
     if (!checkpoint)
         return TRUE;
 
@@ -335,6 +357,7 @@ static gboolean list_record(const SpfRecord *record, gpointer data, GError **err
         return TRUE;
 
     g_autofree char *address = storage->funcs->address(storage, record, storage->location);
+    g_autofree char *segment = record->excerpt ? spf_excerpt_print(record->excerpt) : NULL;
     char rows[SPF_NUMBER_BYTES], duration[SPF_NUMBER_BYTES];
     g_snprintf(rows, sizeof(rows), "%" G_GINT64_FORMAT, record->rows);
     *spf_format_float(duration, (float)record->duration) = '\0';
@@ -347,6 +370,7 @@ static gboolean list_record(const SpfRecord *record, gpointer data, GError **err
         [SPF_SIDE_UTT2NUM_FRAMES] = {rows, &(gint32){(gint32)record->rows}, sizeof(gint32)},
         [SPF_SIDE_UTT2DUR] = {duration, &(double){(float)record->duration}, sizeof(double)},
         [SPF_SIDE_UTT2SPK] = {record->speaker},
+        [SPF_SIDE_SEGMENTS] = {segment},
     };
     for (guint i = 0; i < G_N_ELEMENTS(values); i++) {
         SpfTable *table = &listing->ledger->sides[i];

@@ -5,6 +5,7 @@ store_sources = files(
   'datadir.c',
   'datarows.c',
   'datastats.c',
+  'excerpt.c',
   'frontend.c',
   'holes.c',
   'inputlists.c',

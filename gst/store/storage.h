@@ -9,6 +9,7 @@ typedef enum {
     SPF_SIDE_UTT2NUM_FRAMES,
     SPF_SIDE_UTT2DUR,
     SPF_SIDE_UTT2SPK,
+    SPF_SIDE_SEGMENTS,
     SPF_SIDE_CUTS,
     SPF_SIDE_JOURNAL,
     SPF_SIDE_MANIFEST, /* renamed last, so that it vouches for the others */

@@ -4,7 +4,7 @@ element_test_common = static_library('common', 'common.c', dependencies: [core_d
 thread_sanitizer = get_option('b_sanitize') == 'thread'
 annotations = thread_sanitizer ? files('annotations.c') : []
 
-foreach name : ['engine', 'filters', 'streams', 'threads']
+foreach name : ['endpointer', 'engine', 'filters', 'streams', 'threads']
   suite = executable('test_' + name, 'test_@0@.c'.format(name), annotations,
     export_dynamic: thread_sanitizer,
     link_with: element_test_common,
@@ -18,7 +18,7 @@ foreach name : ['engine', 'filters', 'streams', 'threads']
   }
   suites = name == 'threads' ? ['elements', 'threaded'] : ['elements']
   test(name, suite, env: env, suite: suites, timeout: 600)
-  if name == 'engine'
+  if name in ['endpointer', 'engine']
     continue
   endif
   test(name + ' on the CUDA stand-in', suite,

@@ -1,9 +1,5 @@
-import subprocess
-import tempfile
-from pathlib import Path
-
 import pytest
-from livesupport import Microphone, Process, wait_until
+from livesupport import Process, running_microphone
 
 
 @pytest.fixture
@@ -22,15 +18,5 @@ def start():
 
 @pytest.fixture(scope="session")
 def microphone():
-    """A private PulseAudio. Its folder is not pytest's, whose path is too long for a socket."""
-    with tempfile.TemporaryDirectory() as folder:
-        microphone = Microphone(Path(folder))
-        server = subprocess.Popen(
-            microphone.server_command, env=microphone.server_env, stderr=subprocess.DEVNULL
-        )
-        try:
-            wait_until(microphone.is_ready, "PulseAudio to start")
-            yield microphone
-        finally:
-            server.kill()
-            server.wait()
+    with running_microphone() as microphone:
+        yield microphone

@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -91,6 +93,9 @@ class Process(subprocess.Popen):
         self.wait()
         self.stdin.close()
 
+    def __exit__(self, *exception):
+        self.dispose()
+
 
 class Microphone:
     """The monitor of a null sink: a real live source, which gives back what is played."""
@@ -122,5 +127,25 @@ class Microphone:
         )
         return b"mic.monitor" in sources.stdout
 
+    def has_listener(self):
+        pactl = ["pactl", "list", "short", "source-outputs"]
+        return bool(subprocess.check_output(pactl, env=self.server_env, timeout=60))
+
     def play(self, path):
         subprocess.run(["paplay", "-d", "mic", path], env=self.server_env, check=True, timeout=60)
+
+
+@contextmanager
+def running_microphone():
+    """A private PulseAudio. Its folder is not pytest's, whose path is too long for a socket."""
+    with tempfile.TemporaryDirectory() as folder:
+        microphone = Microphone(Path(folder))
+        server = subprocess.Popen(
+            microphone.server_command, env=microphone.server_env, stderr=subprocess.DEVNULL
+        )
+        try:
+            wait_until(microphone.is_ready, "PulseAudio to start")
+            yield microphone
+        finally:
+            server.kill()
+            server.wait()

@@ -20,6 +20,7 @@ typedef struct {
     guint shard;
     GArray *records; /* Placed */
     GStringChunk *strings;
+    GPtrArray *excerpts;
 } Collector;
 
 static const char *keep(Collector *collector, const char *text)
@@ -30,7 +31,8 @@ static const char *keep(Collector *collector, const char *text)
 static gboolean collect(const SpfRecord *record, gpointer data, GError **error)
 {
     Collector *collector = data;
-    const gint64 entry = spf_job_find(collector->job, record->key);
+    const gint64 entry =
+        spf_job_find(collector->job, record->excerpt ? record->excerpt->cut_from : record->key);
     /* The manifest of a released shard has replaced the bytes of a key that is not UTF-8. */
     Placed placed = {.record = *record,
                      .shard = collector->shard,
@@ -41,6 +43,10 @@ static gboolean collect(const SpfRecord *record, gpointer data, GError **error)
     placed.record.skipped = keep(collector, record->skipped);
     placed.record.truncated = keep(collector, record->truncated);
     placed.record.holes = NULL; /* a corpus has none */
+    if (record->excerpt) {
+        placed.record.excerpt = spf_excerpt_copy(record->excerpt);
+        g_ptr_array_add(collector->excerpts, (gpointer)placed.record.excerpt);
+    }
     g_array_append_val(collector->records, placed);
     return TRUE;
 }
@@ -92,7 +98,10 @@ static char *account_for_all(const SpfShardedJob *job, const SpfSurvey *survey, 
     g_autofree double *ranks = ranks_of(job, survey);
     g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(Placed));
     g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 16);
-    Collector collector = {.job = job, .ranks = ranks, .records = records, .strings = strings};
+    g_autoptr(GPtrArray) excerpts =
+        g_ptr_array_new_with_free_func((GDestroyNotify)spf_excerpt_free);
+    Collector collector = {
+        .job = job, .ranks = ranks, .records = records, .strings = strings, .excerpts = excerpts};
     for (; collector.shard < job->shards; collector.shard++) {
         const SpfShard *shard = survey->finished->pdata[collector.shard];
         if (shard && !spf_shard_replay(job, shard, index, collect, &collector, error))

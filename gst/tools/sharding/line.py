@@ -6,7 +6,7 @@ from pathlib import Path
 
 SOURCES = ("corpussrc", "arkreader")
 WRITERS = ("arkwriter", "npywriter")
-LISTS = ("scp", "utt2num-frames", "utt2dur", "utt2spk")
+LISTS = ("scp", "utt2num-frames", "utt2dur", "utt2spk", "segments")
 WRITTEN = ("location", "manifest", "cuts", "data-dir", "keep-journal", *LISTS)
 COMPUTING = (
     *("fbank", "mfcc", "cmvn", "deltas", "splice", "waveform"),
@@ -176,7 +176,15 @@ def check(elements: list[Element]) -> None:
         raise Failure("the line must have one source")
     if taken := {"shard", "shard-by", "keys", "write-order"} & set(elements[0].settings):
         raise Failure(f"leave out {min(taken)}: the line is that of a single, whole run")
+    cuts_up = any(element.name == "endpointer" for element in elements)
+    source = Path(elements[0].settings.get("location", ""))
+    own_folder = os.path.realpath(source.parent if source.name == "wav.scp" else source)
     for element in elements:
+        folder = element.settings.get("data-dir")
+        if cuts_up and folder and os.path.realpath(folder) == own_folder:
+            raise Failure(f"behind endpointer, data-dir={folder} must not be the input's directory")
+        if element.name in WRITERS and "segments" in element.settings and not cuts_up:
+            raise Failure("segments lists what endpointer has cut, and the line has none")
         if "write-vad" in element.settings:
             raise Failure(
                 "write-vad cannot be merged from shards; leave it out, and run the stand-in for "
