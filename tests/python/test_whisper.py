@@ -1,12 +1,17 @@
 """Real speech through the elements into openai/whisper-tiny."""
 
 import re
+import signal
+import sys
 
 import numpy as np
 import pytest
 import speechfeat
 from loading import require_models
-from support import SPEECH, SPEECH_DIR, make_data, read_wav
+from support import ROOT, SPEECH, SPEECH_DIR, make_data, read_wav
+
+sys.path.append(str(ROOT / "tests" / "live"))
+from livesupport import Process, needs_pulse, running_microphone, wait_until
 
 require_models()
 
@@ -67,4 +72,28 @@ def test_the_transcript_is_that_of_its_own_extractor(processor, transcribe):
 def test_speech_is_still_understood_at_another_tempo(transcribe, factor):
     rate = word_error_rate(transcribe(ours(f"tempo-augment factor={factor} ! {FRONT_END}")))
     print(f"\nword errors at tempo {factor}: {rate:.1%}")
+    assert rate < 0.25
+
+
+@needs_pulse
+def test_from_a_microphone_to_text(transcribe):
+    def lines():
+        return re.findall(r"^ *([\d.]+) +([\d.]+)  (.*)\n", listener.said(), re.MULTILINE)
+
+    script = [sys.executable, ROOT / "pipelines/mic-to-text.py", "--language=en"]
+    script.append("--source=pulsesrc buffer-time=4000000")
+    with running_microphone() as microphone:
+        # The model is in the cache of this HOME, where the fixture has put it.
+        env = {name: value for name, value in microphone.env.items() if name != "HOME"}
+        with Process(script, "log", env | {"OMP_NUM_THREADS": 1}) as listener:
+            wait_until(microphone.has_listener, "the capture to start")
+            for number, path in enumerate(BOOK, 1):
+                microphone.play(path)
+                listener.until(lambda n=number: len(lines()) == n, "a transcript")
+            listener.finish(signal.SIGINT)
+    print(listener.said())
+    for (start, end, _), path in zip(lines(), BOOK, strict=True):
+        assert float(end) - float(start) == pytest.approx(len(read_wav(path)) / 16000, abs=0.7)
+    rate = word_error_rate([text for _, _, text in lines()])
+    print(f"word errors from the microphone: {rate:.1%}")
     assert rate < 0.25
