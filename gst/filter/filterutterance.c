@@ -177,10 +177,13 @@ static GstFlowReturn end(SpfFilterStream *self)
     }
 
     /* Audio is closed by the next segment. An application that marks utterances may only push the
-     * next one when it has the answer to this one, so then a segment is sent at once. */
+     * next one when it has the answer to this one, so then a segment is sent at once, unless it has
+     * left as one buffer. */
     if (!open->format.dim) {
         const gboolean marked = open->utterance->key && !self->tracker.in_corpus;
-        return marked && !self->whole ? spf_filter_send_closing_segment(self) : GST_FLOW_OK;
+        const gboolean was_cut = open->origin != start && self->line->steps->traits.variants == 1;
+        return marked && (!self->whole || was_cut) ? spf_filter_send_closing_segment(self)
+                                                   : GST_FLOW_OK;
     }
     if (open->first == 0) {
         g_autoptr(SpfUtterance) utterance = spf_utterance_copy(open->utterance);

@@ -329,6 +329,17 @@ def test_an_announced_length_is_not_filled():
     assert "fixed length" in warning and listed() == expected_list()
 
 
+@pytest.mark.parametrize(
+    "before", ["", "volume-augment ! ", "speed-augment factor=1 ! waveform ! "]
+)
+def test_a_whole_utterance_with_a_hole_has_its_times_and_ends_at_once(before):
+    script = [*steady(0, 24000), *steady(25600, LENGTH), f"gap {4000 * MS} {2000 * MS}", "say now"]
+    played = play(f"endpointer ! {before}fbank ! cmvn", audio(), script, WRITER)
+    times, ((row, _, *hole),) = played.times(), listed()
+    assert hole == [1.5, 0.1, False] and played.units_before("now") == len(times)
+    assert times[row - 1] < 1500 * MS and times[row] == times[row - 1] + 110 * MS
+
+
 def test_time_between_utterances_is_no_hole():
     script = [key("a"), *steady(0, 8000), "event speechfeat/utterance-end", f"gap {500 * MS} {MS}"]
     script += [key("b"), *steady(16000, 24000), *steady(32000, 40000), key("c"), data(0, 800, 0)]
