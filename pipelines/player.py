@@ -7,8 +7,8 @@ It needs PyGObject and numpy. AUDIO_SINK and SCOPE_SINK replace the sinks.
 """
 
 import argparse
+import contextlib
 import os
-import signal
 import sys
 from pathlib import Path
 
@@ -75,9 +75,9 @@ def play(player: Gst.Element) -> int:
     bus = player.get_bus()
     bus.add_signal_watch()
     bus.connect("message", on_message)
-    GLib.unix_signal_add(GLib.PRIORITY_DEFAULT, signal.SIGINT, loop.quit)
     player.set_state(Gst.State.PLAYING)
-    loop.run()
+    with contextlib.suppress(KeyboardInterrupt):
+        loop.run()
 
     # A writer that is stopped says so on the way to READY, and NULL would empty the bus.
     player.set_state(Gst.State.READY)

@@ -318,9 +318,12 @@ static gboolean is_of_protocol(GstEvent *event)
     return fields && g_str_has_prefix(gst_structure_get_name(fields), "speechfeat/");
 }
 
-static void follow_event(GstFeatTap *self, Run *run, GstEvent *event)
+static void follow_event(GstFeatTap *self, GstEvent *event)
 {
+    g_autoptr(Run) run = ref_run(self);
     const GstSegment *segment;
+    if (!run)
+        return;
     switch (GST_EVENT_TYPE(event)) {
     case GST_EVENT_FLUSH_START:
         spf_tap_queue_set_flushing(run->queue, TRUE);
@@ -356,19 +359,18 @@ static void follow_event(GstFeatTap *self, Run *run, GstEvent *event)
 
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
 {
-    g_autoptr(Run) run = ref_run(SPF_FEAT_TAP(parent));
-    if (run)
-        follow_event(SPF_FEAT_TAP(parent), run, event);
+    follow_event(SPF_FEAT_TAP(parent), event);
     return gst_pad_event_default(pad, parent, event);
 }
 
 static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event)
 {
-    g_autoptr(Run) run = ref_run(SPF_FEAT_TAP(parent));
-    if (run && GST_EVENT_TYPE(event) == GST_EVENT_LATENCY) {
+    if (GST_EVENT_TYPE(event) == GST_EVENT_LATENCY) {
+        g_autoptr(Run) run = ref_run(SPF_FEAT_TAP(parent));
         GstClockTime latency;
         gst_event_parse_latency(event, &latency);
-        spf_tap_line_set_latency(run->line, latency);
+        if (run)
+            spf_tap_line_set_latency(run->line, latency);
     }
     return gst_pad_event_default(pad, parent, event);
 }

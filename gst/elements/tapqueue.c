@@ -226,7 +226,7 @@ SpfTapEnding spf_tap_queue_close(SpfTapQueue *self)
     g_mutex_lock(&self->lock);
     self->closed = TRUE;
     release(self);
-    while (self->threads && wait_until(self, deadline))
+    while (self->threads && g_cond_wait_until(&self->changed, &self->lock, deadline))
         continue;
 
     const gboolean is_cut_off = self->threads > 0;

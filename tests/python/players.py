@@ -15,7 +15,7 @@ def _load():
     except ImportError as error:
         return None, str(error)
     built_for = subprocess.check_output(["gst-launch-1.0", "--version"], text=True).split()[2]
-    if tuple(map(int, built_for.split(".")[:2])) != tuple(Gst.version())[:2]:
+    if tuple(map(int, built_for.split(".")[:2])) != (Gst.VERSION_MAJOR, Gst.VERSION_MINOR):
         return None, f"PyGObject does not have GStreamer {built_for}"
     Gst.init([])
     return Gst, ""

@@ -1,6 +1,7 @@
 """speechfeat.gst, and the package beside an installed plugin in one process."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -188,6 +189,12 @@ try:
 except ImportError as error:
     print(error)"""
     assert "python3-gi" in python(code)
+
+
+def test_the_example_of_the_manual():
+    (code,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    shutil.copy(SPEECH[0], "speech.wav")
+    assert python(code, GST_PLUGIN_PATH="", GST_REGISTRY="registry.bin").startswith("u1 hello ")
 
 
 MEET = """

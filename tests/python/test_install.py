@@ -7,8 +7,9 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 from loading import require_models
-from support import ROOT, needs
+from support import BUILD, ROOT, needs
 
 require_models()
 
@@ -63,6 +64,19 @@ def test_from_a_git_url(data):
     run("git", "add", ".", cwd=source)
     run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "Test", cwd=source)
     assert install_and_use(WITHOUT_CUDA, f"git+{source.as_uri()}") == LIBRARIES
+
+
+def test_beside_an_installed_plugin():
+    """test_gst.py has the test, and this gives it a package that pip has built."""
+    system = "/usr/bin/python3"
+    if not Path(system).exists() or subprocess.call([system, "-c", "import gi, numpy, pytest"]):
+        pytest.skip("the system's Python has no PyGObject")
+    site = Path("site").resolve()
+    install = ["install", "--no-deps", "--target", site, WITHOUT_CUDA, copy_checkout()]
+    run(sys.executable, "-m", "pip", *install)
+    tests = [system, "-m", "pytest", ROOT / "tests/python/test_gst.py", "-k", "wheel"]
+    settings = [f"SPEECHFEAT_TEST_SITE={site}", f"SPEECHFEAT_BUILD={BUILD}"]
+    assert "2 passed" in run("env", *settings, *tests)
 
 
 def test_from_a_wheel(data):
