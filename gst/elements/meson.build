@@ -16,4 +16,5 @@ elements_sources = files(
   'tapcontext.c',
   'tapline.c',
   'tapqueue.c',
+  'tapsinks.c',
 )

@@ -9,11 +9,11 @@
  * that is done by a flush, because after a new start a writer would replace what it has stored. */
 #include "gst/elements/tapline.h"
 
-#include "gst/base/graph.h"
 #include "gst/base/messages.h"
 #include "gst/base/pads.h"
 #include "gst/base/protocol.h"
 #include "gst/base/run.h"
+#include "gst/elements/tapsinks.h"
 
 #include <gst/app/gstappsink.h>
 
@@ -219,57 +219,15 @@ void spf_tap_line_free(SpfTapLine *self)
     g_free(self);
 }
 
-static void collect(const GValue *element, gpointer elements)
-{
-    g_ptr_array_add(elements, g_value_dup_object(element));
-}
-
-/* Takes the iterator. */
-static GPtrArray *elements_of(GstIterator *iterator)
-{
-    GPtrArray *elements = g_ptr_array_new_with_free_func(gst_object_unref);
-    while (gst_iterator_foreach(iterator, collect, elements) == GST_ITERATOR_RESYNC) {
-        g_ptr_array_set_size(elements, 0);
-        gst_iterator_resync(iterator);
-    }
-    gst_iterator_free(iterator);
-    return elements;
-}
-
-static gboolean shows_pictures(GstElement *sink)
-{
-    g_autoptr(GstPad) pad = gst_element_get_static_pad(sink, "sink");
-    g_autoptr(GstCaps) caps = pad ? gst_pad_get_current_caps(pad) : NULL;
-    g_autoptr(GstClock) clock = gst_element_get_clock(sink);
-    return caps && gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw") &&
-           clock && spf_graph_is_clocked_sink(sink);
-}
-
-static GPtrArray *awaited_sinks(SpfTapLine *self)
-{
-    GPtrArray *sinks = elements_of(gst_bin_iterate_sinks(GST_BIN(self->pipeline)));
-    for (guint i = sinks->len; i-- > 0;)
-        if (shows_pictures(sinks->pdata[i]))
-            g_ptr_array_remove_index(sinks, i);
-    return sinks;
-}
-
 gboolean spf_tap_line_only_shows(SpfTapLine *self)
 {
-    g_autoptr(GPtrArray) sinks = awaited_sinks(self);
+    g_autoptr(GPtrArray) sinks = spf_tap_sinks_awaited(self->pipeline);
     return !sinks->len;
 }
 
 void spf_tap_line_expect_stop(SpfTapLine *self)
 {
-    g_autoptr(GPtrArray) elements = elements_of(gst_bin_iterate_recurse(GST_BIN(self->pipeline)));
-    for (guint i = 0; i < elements->len; i++) {
-        gpointer element = elements->pdata[i];
-        if (GST_IS_APP_SINK(element) && gst_app_sink_get_wait_on_eos(element)) {
-            gst_app_sink_set_wait_on_eos(element, FALSE);
-            g_ptr_array_add(self->impatient, gst_object_ref(element));
-        }
-    }
+    spf_tap_sinks_give_up_waiting(self->pipeline, self->impatient);
 }
 
 void spf_tap_line_set_latency(SpfTapLine *self, GstClockTime latency)
@@ -296,15 +254,6 @@ static void update_latency(SpfTapLine *self)
     gst_element_send_event(self->pipeline, gst_event_new_latency(MAX(own, of_player)));
 }
 
-/* No sink waits for another to preroll, since that one's branch may gather, or fail. */
-static void disable_preroll(SpfTapLine *self)
-{
-    g_autoptr(GPtrArray) elements = elements_of(gst_bin_iterate_recurse(GST_BIN(self->pipeline)));
-    for (guint i = 0; i < elements->len; i++)
-        if (GST_IS_BASE_SINK(elements->pdata[i]))
-            gst_base_sink_set_async_enabled(elements->pdata[i], FALSE);
-}
-
 static void start(SpfTapLine *self)
 {
     /* Where the player keeps to no clock, neither does the line. */
@@ -312,7 +261,7 @@ static void start(SpfTapLine *self)
                            self->context->is_real_time ? self->clock : NULL);
     gst_pad_set_active(self->pad, TRUE);
     if (gst_element_set_state(self->pipeline, GST_STATE_READY) != GST_STATE_CHANGE_FAILURE) {
-        disable_preroll(self);
+        spf_tap_sinks_disable_preroll(self->pipeline);
         self->started =
             gst_element_set_state(self->pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
     }
@@ -329,11 +278,9 @@ static void clear_failure(SpfTapLine *self)
     self->failed = FALSE;
 }
 
-/* What is still on its way to a sink gets there first. */
 static void flush(SpfTapLine *self)
 {
-    g_autoptr(GstQuery) drain = gst_query_new_drain();
-    gst_pad_peer_query(self->pad, drain);
+    spf_tap_sinks_drain(self->pipeline, self->pad);
     gst_pad_push_event(self->pad, gst_event_new_flush_start());
     clear_failure(self);
     gst_pad_push_event(self->pad, gst_event_new_flush_stop(FALSE));
@@ -426,7 +373,7 @@ static void feed_eos(SpfTapLine *self, GstEvent *event)
 {
     if (has_failed(self))
         flush(self);
-    g_autoptr(GPtrArray) sinks = awaited_sinks(self);
+    g_autoptr(GPtrArray) sinks = spf_tap_sinks_awaited(self->pipeline);
     g_mutex_lock(&self->lock);
     g_ptr_array_extend(self->unfinished, sinks, NULL, NULL);
     self->is_ending = TRUE;

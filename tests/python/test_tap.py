@@ -186,6 +186,13 @@ def test_a_track_that_the_line_refuses_costs_only_itself(player, kind, line):
     assert "8000" in tapped.warnings[0] and "incomplete" in tapped.warnings[-1]
 
 
+def test_recovery_waits_for_every_branch_but_not_for_an_appsink_to_be_emptied(player):
+    slow = "queue ! identity sleep-time=2000 ! arkwriter location=a.ark"
+    line = f"{FBANK} ! tee name=t ! queue ! appsink wait-on-eos=false t. ! {slow}"
+    player([LONG, telephone(), SECOND], line).to_end()
+    assert_matrices(stored(), [fbank(read_wav(LONG)), fbank(read_wav(SECOND))])
+
+
 def test_the_writer_keeps_what_came_before_a_last_track_that_fails(player):
     player([LONG, telephone()], STORE).to_end()
     assert_matrices(stored(), [fbank(read_wav(LONG))])
