@@ -16,5 +16,6 @@ elements_sources = files(
   'tapcontext.c',
   'tapline.c',
   'tapqueue.c',
+  'taprun.c',
   'tapsinks.c',
 )
