@@ -35,6 +35,14 @@ void spf_noise_floor_init(SpfNoiseFloor *self, SpfPcm pcm, int rate)
     }
 }
 
+SPF_INLINE double filter(SpfBandFilters *f, int section, int band, double x)
+{
+    const double scaled = f->b0[band] * x, y = scaled + f->z1[section][band];
+    f->z1[section][band] = f->z2[section][band] - f->a1[band] * y;
+    f->z2[section][band] = -scaled - f->a2[band] * y;
+    return y;
+}
+
 void spf_noise_floor_add(SpfNoiseFloor *self, const uint8_t *samples, int64_t count)
 {
     const size_t size = spf_pcm_frame_size(self->pcm);
@@ -56,14 +64,10 @@ void spf_noise_floor_add(SpfNoiseFloor *self, const uint8_t *samples, int64_t co
         x = self->leak * x + (input - before);
         varies |= input != before;
         before = input;
+        /* Left as a loop, it is vectorised. */
+#pragma GCC unroll 1
         FOR_EACH_BAND (b) {
-            double y = x;
-            for (int s = 0; s < SPF_FLOOR_SECTIONS; s++) {
-                const double scaled = f.b0[b] * y;
-                y = scaled + f.z1[s][b];
-                f.z1[s][b] = f.z2[s][b] - f.a1[b] * y;
-                f.z2[s][b] = -scaled - f.a2[b] * y;
-            }
+            const double y = filter(&f, 1, b, filter(&f, 0, b, x));
             sums[b] += y * y;
         }
     }

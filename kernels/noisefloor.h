@@ -6,8 +6,6 @@
 #include <stdbool.h>
 
 #define SPF_FLOOR_BANDS 4
-/* Each band has the same filter of second order so many times in a row. */
-#define SPF_FLOOR_SECTIONS 2
 #define SPF_FLOOR_FRAME_RATE 100
 /* A level is the mean of so many frames. */
 #define SPF_FLOOR_SMOOTHING 5
@@ -19,9 +17,10 @@ typedef struct {
     float band[SPF_FLOOR_BANDS];
 } SpfLevel;
 
+/* Each band has the same band-pass filter of second order twice in a row. */
 typedef struct {
     double b0[SPF_FLOOR_BANDS], a1[SPF_FLOOR_BANDS], a2[SPF_FLOOR_BANDS];
-    double z1[SPF_FLOOR_SECTIONS][SPF_FLOOR_BANDS], z2[SPF_FLOOR_SECTIONS][SPF_FLOOR_BANDS];
+    double z1[2][SPF_FLOOR_BANDS], z2[2][SPF_FLOOR_BANDS];
 } SpfBandFilters;
 
 typedef struct {

@@ -37,7 +37,7 @@ def arrange(draw, clips, count):
         parts += [pause, speech]
         length += len(pause) + len(speech)
         times.append(((length - len(speech)) / RATE, length / RATE))
-    return np.concatenate([*parts, np.zeros(2 * RATE)]), np.array(times)
+    return np.concatenate([*parts, np.zeros(2 * RATE)], dtype=np.float32), np.array(times)
 
 
 def coloured(draw, length, slope):
@@ -45,12 +45,12 @@ def coloured(draw, length, slope):
     size = 1 << 21
     frequencies = np.maximum(np.fft.rfftfreq(size, 1 / RATE), 20)
     spectrum = np.fft.rfft(draw.standard_normal(size)) * frequencies ** (-slope / 2)
-    return np.resize(np.fft.irfft(spectrum), length)
+    return np.resize(np.fft.irfft(spectrum).astype(np.float32), length)
 
 
 def babble(draw, length, clips, voices=8):
     def voice():
-        talk = np.concatenate([clips[i] for i in draw.permutation(len(clips))])
+        talk = np.concatenate([clips[i] for i in draw.permutation(len(clips))], dtype=np.float32)
         return np.resize(np.roll(talk, draw.integers(len(talk))), length)
 
     return sum(voice() for _ in range(voices))
@@ -58,8 +58,9 @@ def babble(draw, length, clips, voices=8):
 
 def mix(speech, noise, ratio):
     """With the noise `ratio` dB below the level of the speech, which leaves out its pauses."""
-    mixed = speech + noise / noise.std() * SPEECH_LEVEL * 10 ** (-ratio / 20)
-    return np.clip(np.round(mixed), -32768, 32767).astype("<i2")
+    mixed = noise * float(SPEECH_LEVEL * 10 ** (-ratio / 20) / noise.std())
+    mixed += speech
+    return mixed.round(out=mixed).clip(-32768, 32767, out=mixed).astype("<i2")
 
 
 @dataclass

@@ -204,7 +204,7 @@ def test_nan_counts_as_zero():
     assert_found(times(), truth)
 
 
-@pytest.mark.parametrize("wave", ["silence", "white-noise", "ticks sine-periods-per-tick=400"])
+@pytest.mark.parametrize("wave", ["silence", "white-noise", "ticks sine-periods-per-tick=300"])
 def test_endless_input_takes_no_more_memory(wave):
     def peak(seconds):
         caps = (
