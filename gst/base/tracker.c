@@ -2,6 +2,7 @@
 
 #include "gst/base/foreign.h"
 #include "gst/base/graph.h"
+#include "gst/base/launcher.h"
 #include "gst/base/messages.h"
 #include "gst/base/properties.h"
 
@@ -71,6 +72,17 @@ void spf_tracker_judge(SpfTracker *self)
     gboolean is_decoded;
     const GstClockTime duration = spf_foreign_duration(self->pad, &is_decoded);
     note_lack(self, spf_coverage_check(&self->coverage, &self->format, duration, is_decoded));
+}
+
+gboolean spf_tracker_pass_eos(const SpfTracker *self, GstPad *source_pad, GstEvent *eos,
+                              GstFlowReturn flow)
+{
+    const gboolean failed = flow < GST_FLOW_EOS || self->upstream_failed;
+    if (failed || self->lack || flow != GST_FLOW_OK)
+        gst_pad_push_event(source_pad, spf_incomplete_event_new(
+                                           self->lack ? self->lack : SPF_INTERRUPTED, failed));
+    spf_launcher_confirm_playing(self->element);
+    return gst_pad_push_event(source_pad, eos) || flow == GST_FLOW_OK;
 }
 
 static GstFlowReturn pass_on(SpfTracker *self, GstBuffer *buffer, gboolean ends)

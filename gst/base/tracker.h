@@ -67,6 +67,10 @@ void spf_tracker_watch(SpfTracker *tracker);
 /* At EOS: brings `lack` and `upstream_failed` up to date, if it has been watching. */
 void spf_tracker_judge(SpfTracker *tracker);
 
+/* Takes EOS and pushes it, after saying if it is not the true end. `flow` is the owner's. */
+gboolean spf_tracker_pass_eos(const SpfTracker *tracker, GstPad *source_pad, GstEvent *eos,
+                              GstFlowReturn flow);
+
 /* After a flush: forgets the open utterance and what was lacking, without any call. */
 void spf_tracker_flush(SpfTracker *tracker);
 /* Forgets the format and the corpus too. */

@@ -5,7 +5,6 @@
 
 #include "gst/base/foreign.h"
 #include "gst/base/graph.h"
-#include "gst/base/launcher.h"
 #include "gst/base/messages.h"
 #include "gst/base/negotiation.h"
 #include "gst/base/pads.h"
@@ -430,20 +429,13 @@ static GstFlowReturn handle_event(SpfCutStream *self, GstEvent *event)
 
 static gboolean push_eos(SpfCutStream *self, GstEvent *event)
 {
-    const SpfTracker *tracker = &self->tracker;
     /* No buffer follows that could carry these results upstream. */
     if (self->flow == GST_FLOW_NOT_NEGOTIATED ||
         (self->pushed == GST_FLOW_NOT_LINKED && !spf_graph_is_branch(self->sink_pad)))
         GST_ELEMENT_FLOW_ERROR(self->element,
                                self->flow != GST_FLOW_OK ? self->flow : self->pushed);
 
-    const gboolean failed = self->flow < GST_FLOW_EOS || tracker->upstream_failed;
-    if (failed || tracker->lack || self->flow != GST_FLOW_OK)
-        gst_pad_push_event(
-            self->source_pad,
-            spf_incomplete_event_new(tracker->lack ? tracker->lack : SPF_INTERRUPTED, failed));
-    spf_launcher_confirm_playing(self->element);
-    return gst_pad_push_event(self->source_pad, event) || self->flow == GST_FLOW_OK;
+    return spf_tracker_pass_eos(&self->tracker, self->source_pad, event, self->flow);
 }
 
 static void reset(SpfCutStream *self)

@@ -3,7 +3,6 @@
 
 #include "gst/base/eventpacking.h"
 #include "gst/base/graph.h"
-#include "gst/base/launcher.h"
 #include "gst/base/negotiation.h"
 #include "gst/base/properties.h"
 #include "gst/base/queries.h"
@@ -240,7 +239,6 @@ static GstFlowReturn handle_event(SpfFilterStream *self, GstEvent *event)
 
 static gboolean push_eos(SpfFilterStream *self, GstEvent *event)
 {
-    const SpfTracker *tracker = &self->tracker;
     /* No buffer follows that could carry these results upstream. */
     if (self->flow == GST_FLOW_NOT_NEGOTIATED)
         GST_ELEMENT_FLOW_ERROR(self->element, self->flow);
@@ -248,13 +246,7 @@ static gboolean push_eos(SpfFilterStream *self, GstEvent *event)
              !spf_graph_is_branch(self->sink_pad))
         GST_ELEMENT_FLOW_ERROR(self->element, self->pushed);
 
-    const gboolean failed = self->flow < GST_FLOW_EOS || tracker->upstream_failed;
-    if (failed || tracker->lack || self->flow != GST_FLOW_OK)
-        gst_pad_push_event(
-            self->source_pad,
-            spf_incomplete_event_new(tracker->lack ? tracker->lack : SPF_INTERRUPTED, failed));
-    spf_launcher_confirm_playing(self->element);
-    return gst_pad_push_event(self->source_pad, event) || self->flow == GST_FLOW_OK;
+    return spf_tracker_pass_eos(&self->tracker, self->source_pad, event, self->flow);
 }
 
 gboolean spf_filter_stream_event(SpfFilterStream *self, GstEvent *event)

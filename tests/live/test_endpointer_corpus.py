@@ -135,7 +135,8 @@ def test_a_recording_that_is_withdrawn_leaves_nothing(truths):
     Path("long.flac").write_bytes(data)
     Path("wav.scp").write_text("a ann-a.wav\nlong long.flac\nmissing no.wav\nz bob-a.wav\n")
     line = "corpussrc location=wav.scp on-error=skip ! endpointer ! fbank ! cmvn"
-    launch(f"{line} ! arkwriter location=out/a.ark {SIDES}")
+    log = {"GST_DEBUG": "spf-endpointer:5"}
+    assert "long-0000003 lasts" in launch(f"{line} ! arkwriter location=out/a.ark {SIDES}", log)
     assert list(skipped()) == ["long", "missing"]
     assert [place[0] for place in segments("out/segments").values()] == list("aaazzz")
 
