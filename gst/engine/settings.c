@@ -241,7 +241,9 @@ SpfRecordedElement *spf_settings_record(gconstpointer settings, SpfProvenance *p
             continue;
         SpfRecordedSetting setting = {.name = option->name, .incidental = option->incidental};
         spf_settings_get_value(self, option, &setting.value);
-        if (option->unrecorded_default && is_default(option, &setting.value))
+        const gboolean is_unset =
+            option->type == G_TYPE_STRING && !g_value_get_string(&setting.value);
+        if (option->unrecorded_default && (is_unset || is_default(option, &setting.value)))
             continue;
         setting.implied = option->added_later && is_default(option, &setting.value);
         append_setting(record, setting, option->free_on_resume);
