@@ -189,6 +189,11 @@ gboolean spf_storer_admit(SpfStorer *self, const SpfUtterance *utterance, const 
         (utterance->speaker && !spf_check_key(utterance->speaker, error)))
         return FALSE;
     g_autoptr(SpfExcerpt) excerpt = spf_utterance_dup_excerpt(utterance);
+    if (self->ledger->options->sides[SPF_SIDE_SEGMENTS] && !utterance->skipped && !excerpt)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "segments lists what endpointer has cut, and utterance %s is not that; "
+                         "put endpointer before the front end, or leave out segments",
+                         self->key);
     if (excerpt &&
         !(spf_check_key(excerpt->cut_from, error) && spf_check_key(excerpt->recording, error)))
         return FALSE;

@@ -296,11 +296,6 @@ static void note_text(SpfLedger *self, const SpfRecord *record)
 gboolean spf_ledger_account(SpfLedger *self, const SpfRecord *record, gint64 checkpoint,
                             GError **error)
 {
-    if (self->options->sides[SPF_SIDE_SEGMENTS] && !record->skipped && !record->excerpt)
-        return spf_throw(error, SPF_ERROR_SETTINGS,
-                         "segments lists what endpointer has cut, and utterance %s is not that; "
-                         "put endpointer before the front end, or leave out segments",
-                         record->key);
     if (self->lists && record->text)
         note_text(self, record);
     if (record->skipped && !self->first_skipped)

@@ -364,5 +364,14 @@ def test_a_microphone_with_a_sink_on_the_clock(start, microphone):
     ],
 )
 def test_what_is_refused(chain, cause):
-    refuse(f"audiotestsrc num-buffers=5 ! {chain} ! {STORE}", cause)
-    assert not Path("a.ark").exists()
+    """At once, since this input has no end."""
+    refuse(f"audiotestsrc is-live=true ! {chain} ! {STORE}", cause)
+    assert not list(Path().glob("a.ark*"))
+
+
+def test_a_manifest_names_segments_only_if_they_are_written():
+    for option, expected in [("", {}), ("segments=s", {"segments": "s"})]:
+        writer = f"arkwriter location=a.ark manifest=m.json {option}"
+        launch(f"{source(talk(1)[0])} ! endpointer ! fbank ! {writer}")
+        settings = json.loads(Path("m.json").read_text())["elements"][-1]["settings"]
+        assert {name: settings[name] for name in settings.keys() & {"segments"}} == expected
