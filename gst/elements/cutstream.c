@@ -127,6 +127,8 @@ static void on_cut(gpointer stream, SpfCut cut)
     for (guint i = 0; i < holes->len; i++)
         gst_pad_push_event(self->source_pad, spf_hole_to_event(&g_array_index(holes, SpfHole, i)));
     send_audio(self, utterance, g_steal_pointer(&buffer), cut.start);
+    if (self->flow == GST_FLOW_OK)
+        self->unsent_from = seconds_in_recording(self, cut.end);
     /* Elements such as audioresample let go of their tails at a segment. */
     send_segment(self, cut.end);
 }
@@ -135,6 +137,8 @@ static void on_speech(gpointer stream, gboolean begins, GstClockTime time)
 {
     SpfCutStream *self = stream;
     self->is_speaking = begins;
+    if (begins && self->flow == GST_FLOW_OK)
+        self->unsent_from = seconds_in_recording(self, time);
     if (!self->settings->post_messages || self->flow != GST_FLOW_OK)
         return;
     g_autofree char *recording = g_utf8_make_valid(self->whole->recording, -1);
@@ -235,6 +239,7 @@ static GstFlowReturn on_open(gpointer stream, GstBuffer *first, gboolean whole)
     spf_timeline_begin_output(&self->timeline, 1);
     self->origin = self->timeline.output.position;
     self->is_live = !tracker->in_corpus && spf_upstream_is_live(self->sink_pad);
+    self->is_capture = !tracker->in_corpus && spf_foreign_is_capture(self->sink_pad);
     self->name = tracker->current->key
                      ? g_strdup(tracker->current->key)
                      : spf_foreign_name(self->sink_pad, settings->key, tracker->current);
@@ -438,6 +443,13 @@ static gboolean push_eos(SpfCutStream *self, GstEvent *event)
     return spf_tracker_pass_eos(&self->tracker, self->source_pad, event, self->flow);
 }
 
+/* It cannot be sent at a flush or a stop, because the sinks have paused or stopped by then. */
+static gboolean loses_speech(const SpfCutStream *self)
+{
+    return self->cutter &&
+           (self->flow == GST_FLOW_OK ? self->is_speaking : self->flow == GST_FLOW_FLUSHING);
+}
+
 static void reset(SpfCutStream *self)
 {
     forget_input(self);
@@ -451,7 +463,10 @@ static void reset(SpfCutStream *self)
 gboolean spf_cut_stream_event(SpfCutStream *self, GstEvent *event)
 {
     if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
-        /* The open utterance is dropped, but an application hears that its speech has ended. */
+        if (loses_speech(self) && (self->is_capture || spf_run_feeds_writer(self->element)))
+            spf_post_warning(self->element, "a flush has discarded the speech in %s from %.2f s on",
+                             self->name, self->unsent_from);
+        /* An application hears that the speech has ended. */
         self->flow = GST_FLOW_OK;
         if (self->cutter && self->is_speaking)
             on_speech(self, FALSE, spf_cutter_time(self->cutter));
@@ -489,6 +504,11 @@ void spf_cut_stream_start(SpfCutStream *self, SpfEndpointerSettings *settings)
 
 void spf_cut_stream_stop(SpfCutStream *self)
 {
+    if (loses_speech(self) && self->is_capture)
+        spf_post_discarded(self->element,
+                           "the capture was stopped within an utterance, so the speech in %s from "
+                           "%.2f s on is lost; end it with EOS, as gst-launch-1.0 -e does",
+                           self->name, self->unsent_from);
     reset(self);
     spf_tracker_reset(&self->tracker);
     g_clear_pointer(&self->segments, g_hash_table_unref);

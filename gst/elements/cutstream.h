@@ -39,7 +39,8 @@ typedef struct {
     SpfExcerpt *whole;   /* where it begins in its recording */
     char *name;          /* that its utterances' keys begin with */
     GstClockTime origin; /* the time of its first sample */
-    gboolean is_live, is_speaking, has_speech;
+    double unsent_from;  /* the seconds at which the speech that is still held begins */
+    gboolean is_live, is_capture, is_speaking, has_speech;
     /* In a corpus, its utterances wait until it is known to be whole. */
     GQueue waiting;
     SpfBacklog *backlog; /* their samples */

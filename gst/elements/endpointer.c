@@ -8,6 +8,7 @@
  * fields "recording", "time" (double, seconds in that) and "running-time".
  *
  * cutstream.c has what flows through it, and kernels/endpoint.c the decisions. */
+#include "gst/base/launcher.h"
 #include "gst/base/messages.h"
 #include "gst/base/negotiation.h"
 #include "gst/base/pads.h"
@@ -158,6 +159,8 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
         spf_cut_stream_stop(stream);
         spf_properties_forget(element);
     }
+    if (transition == GST_STATE_CHANGE_READY_TO_NULL)
+        spf_launcher_conclude();
     return result;
 }
 

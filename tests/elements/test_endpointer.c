@@ -234,6 +234,7 @@ GST_END_TEST;
 GST_START_TEST(a_seek_drops_the_open_utterance_and_places_follow_it)
 {
     Feed feed = open_feed("endpointer key=a");
+    gst_harness_set_live(feed.harness, TRUE);
     quiet(&feed, 1000);
     loud(&feed, 500);
     quiet(&feed, 700);
@@ -246,8 +247,15 @@ GST_START_TEST(a_seek_drops_the_open_utterance_and_places_follow_it)
     segment.time = 60 * GST_SECOND;
     fail_unless(gst_harness_push_event(feed.harness, gst_event_new_flush_start()));
     fail_unless(gst_harness_push_event(feed.harness, gst_event_new_flush_stop(TRUE)));
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 3; i++)
         expect_message(&feed, i % 2 ? "speechfeat/speech-end" : "speechfeat/speech-start");
+    g_autoptr(GstMessage) warning =
+        gst_bus_pop_filtered(GST_ELEMENT_BUS(feed.harness->element), GST_MESSAGE_WARNING);
+    g_autoptr(GError) loss = NULL;
+    fail_unless(warning != NULL);
+    gst_message_parse_warning(warning, &loss, NULL);
+    fail_unless(strstr(loss->message, "the speech in a from 2.1"), "%s", loss->message);
+    expect_message(&feed, "speechfeat/speech-end");
     fail_unless(gst_harness_push_event(feed.harness, gst_event_new_segment(&segment)));
     feed.now = 100000;
     quiet(&feed, 1000);

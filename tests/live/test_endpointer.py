@@ -309,6 +309,21 @@ def test_what_has_ended_survives_a_kill(start, writer):
         assert Path("out.recovered").read_bytes() == archive[: archive.index(b"stream-0000003")]
 
 
+@pytest.mark.parametrize("speaks", [True, False])
+def test_a_stop_without_eos_tells_what_is_lost(start, speaks):
+    samples, truth = talk(2)
+    capture = start(f"-m {LIVE_STDIN} ! endpointer ! {STORE}")
+    capture.feed(part(samples, 0, truth[1, 0] + (0.5 if speaks else -0.05)))
+    capture.until(lambda: size_of("a.ark.partial"), "the first utterance")
+    capture.until(lambda: capture.said().count("speech-start") == 1 + speaks, "the speech")
+    capture.until(lambda: "\nwritten" in Path("a.ark.journal").read_text(), "its record")
+    capture.send_signal(signal.SIGINT)
+    assert bool(capture.wait(60)) == speaks, capture.said()
+    lost = re.findall(r"^ERROR.* in stream from ([\d.]+) s on is lost", capture.said(), re.M)
+    assert [float(time) for time in lost] == pytest.approx([truth[1, 0]] * speaks, abs=0.15)
+    assert list(read_ark("a.ark")) == list(segments()) == ["stream-0000001"]
+
+
 def test_a_sibling_behind_a_tee_does_not_wait_for_speech():
     samples, truth = talk(1)
     samples = np.concatenate([noise(30, 47).astype("<i2"), samples])
