@@ -5,6 +5,7 @@ It prints each window's start, end, shape and mean, until Ctrl-C. Call your mode
 """
 
 import argparse
+import itertools
 import signal
 import sys
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 def windows(
     blocks: Iterable[speechfeat.Block], seconds: float, step: float
 ) -> Iterator[tuple[float, float, NDArray[np.float32]]]:
-    """Each window's start and end in the stream, and its [frames, dim]."""
+    """Of one utterance: each window's start and end in the stream, and its [frames, dim]."""
     rows: NDArray[np.float32] | None = None
     times = np.empty(0)
     first = 0  # the row at which the next window begins
@@ -48,9 +49,10 @@ def main() -> None:
     queue = "queue max-size-time=60000000000 max-size-buffers=0"
     with speechfeat.Reader(f"{arguments.source} ! {arguments.features} ! {queue}") as reader:
         signal.signal(signal.SIGINT, lambda *_: reader.finish())
-        for start, end, window in windows(reader, arguments.seconds, arguments.step):
-            shape = "x".join(map(str, window.shape))
-            print(f"{start:.2f} {end:.2f} {shape} {window.mean():.4f}", flush=True)
+        for _, blocks in itertools.groupby(reader, lambda block: block.key):
+            for start, end, window in windows(blocks, arguments.seconds, arguments.step):
+                shape = "x".join(map(str, window.shape))
+                print(f"{start:.2f} {end:.2f} {shape} {window.mean():.4f}", flush=True)
 
 
 if __name__ == "__main__":

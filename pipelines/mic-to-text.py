@@ -19,7 +19,11 @@ QUEUE = "queue max-size-buffers=100 max-size-bytes=0 max-size-time=0"
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--source", default="pulsesrc", help="elements that give the audio")
-    parser.add_argument("--endpointer", default="", help="its properties, as 'min-silence=1'")
+    parser.add_argument(
+        "--endpointer",
+        default="",
+        help="its properties, as 'min-silence=1'; Whisper takes no max-duration above 30",
+    )
     parser.add_argument("--model", default="openai/whisper-tiny", help="a name or a folder")
     parser.add_argument("--language", help="such as en; by default the model guesses")
     arguments = parser.parse_args()

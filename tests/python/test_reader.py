@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,6 +45,28 @@ def test_a_transcript_stays_with_its_recording():
         (block,) = speechfeat.Reader("corpussrc location=data on-error=skip ! endpointer ! fbank")
     assert "text" not in block.attributes and block.attributes["recording-text"] == "ten of clubs"
     assert (block.key, block.attributes["speaker"]) == ("a-0000001", "s")
+
+
+def test_names_that_are_not_utf8_are_the_lists():
+    Path("wav.scp").write_bytes(b"caf\xe9\\n " + bytes(SHORT) + b"\n")
+    (block,) = speechfeat.Reader("corpussrc location=wav.scp ! endpointer ! fbank")
+    name = "caf\udce9\\n"
+    assert block.key == f"{name}-0000001"
+    assert [block.attributes.pop(field) for field in ("speaker", "recording", "cut-from")] == [
+        name
+    ] * 3
+    assert set(block.attributes) == {"origin", "duration", "start", "end"}
+
+
+def test_a_signal_handler_closes_a_reader_that_waits():
+    script = """
+import signal, speechfeat
+reader = speechfeat.Reader("audiotestsrc is-live=true wave=silence ! endpointer ! fbank")
+signal.signal(signal.SIGALRM, lambda *_: reader.close())
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+assert list(reader) == []
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
 
 
 def test_errors_name_their_cause():
@@ -101,6 +124,18 @@ def test_keyword_windows(seconds, step):
     assert printed.splitlines() == [
         f"{i / 100:.2f} {(i + size) / 100:.2f} {size}x40 {rows[i : i + size].mean():.4f}"
         for i in range(0, len(rows) - size + 1, hop)
+    ]
+
+
+def test_no_keyword_window_joins_two_utterances():
+    line = source(talk(3)[0])
+    options = [f"--source={line}", "--features=endpointer ! fbank"]
+    printed = subprocess.check_output([*WINDOWS, *options], text=True, timeout=120)
+    assert printed.splitlines() == [
+        f"{block.time + i / 100:.2f} {block.time + i / 100 + 1:.2f} 100x23 "
+        f"{block.features[i : i + 100].mean():.4f}"
+        for block in speechfeat.Reader(f"{line} ! endpointer ! fbank")
+        for i in range(0, len(block.features) - 99, 25)
     ]
 
 

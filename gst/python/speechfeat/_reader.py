@@ -13,8 +13,13 @@ from ._native import Handle, api
 
 _WAIT = 0.1  # seconds, after which Python gets to handle its signals
 
+# In the order of their bits in the field "escaped".
+_ESCAPABLE = ("key", "speaker", "prefix", "origin", "skipped")
+# Fields by which the elements agree among themselves.
+_PRIVATE = ("length", "rate-numerator", "rate-denominator", "last-of-speaker", "checkpoint")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Block:
     """Some rows of one utterance. Behind endpointer, they are all of it."""
 
@@ -40,7 +45,15 @@ def _fields_of(block: int) -> dict[str, str | float]:
         elif not math.isnan(number := api.block_get_number(block, name)):
             fields[_native.decode(name)] = number
         index += 1
-    return fields
+
+    bits = int(fields.pop("escaped", 0))
+    escaped = [field for bit, field in enumerate(_ESCAPABLE) if bits >> bit & 1]
+    if fields.pop("recording-escaped", False):
+        escaped += ["recording", "cut-from"]
+    for field in fields.keys() & escaped:
+        original = str(fields[field]).encode().decode("unicode_escape").encode("latin-1")
+        fields[field] = _native.decode(original)
+    return {field: value for field, value in fields.items() if field not in _PRIVATE}
 
 
 def _take(block: int) -> Block:
@@ -67,7 +80,7 @@ class Reader:
     def __init__(self, line: str) -> None:
         self._handle = Handle(api.reader_open(_native.encode(line)), api.reader_close)
         self._lock = threading.RLock()
-        self._must_finish = self._is_closed = False
+        self._must_finish = self._is_closed = self._is_reading = False
 
     def __enter__(self) -> "Reader":
         return self
@@ -79,20 +92,28 @@ class Reader:
         return self
 
     def __next__(self) -> Block:
-        while not self._is_closed:
-            with self._lock:
+        with self._lock:
+            self._is_reading = True
+            try:
+                block = self._read()
+            finally:
+                self._is_reading = False
                 if self._is_closed:
-                    break
-                if self._must_finish:
-                    api.reader_finish(self._handle)
-                is_ready = api.reader_wait(self._handle, _WAIT)
-                self._tell_warnings()
-                if not is_ready:
-                    continue
-                if block := api.reader_next(self._handle):
-                    return _take(block)
-                break
-        raise StopIteration
+                    self._handle.close()
+        if block is None:
+            raise StopIteration
+        return block
+
+    def _read(self) -> Block | None:
+        while not self._is_closed:
+            if self._must_finish:
+                api.reader_finish(self._handle)
+            is_ready = api.reader_wait(self._handle, _WAIT)
+            self._tell_warnings()
+            if is_ready:
+                block = api.reader_next(self._handle)
+                return _take(block) if block else None
+        return None
 
     def _tell_warnings(self) -> None:
         while text := api.reader_take_warning(self._handle):
@@ -105,7 +126,9 @@ class Reader:
         self._must_finish = True
 
     def close(self) -> None:
-        """Stops the pipeline at once."""
+        """Stops the pipeline at once, and drops what is under way."""
         self._is_closed = True
         with self._lock:
-            self._handle.close()
+            # A signal handler gets the lock of the call that it interrupts, which closes later.
+            if not self._is_reading:
+                self._handle.close()
