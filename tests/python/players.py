@@ -1,6 +1,7 @@
 """GStreamer in the test's own process, through PyGObject, and a player to put a tap into."""
 
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -51,7 +52,6 @@ class Player:
 
     def __init__(self, tracks, line=None, kind="playbin", sync=False, caps=None, **properties):
         self.uris = [uri_of(track) for track in tracks]
-        self.kind, self.first_uri = kind, self.uris[0]
         self.heard, self.warnings, self.drops = [], [], []
         self.sink = Gst.ElementFactory.make("appsink")
         self.sink.set_property("sync", sync)
@@ -108,21 +108,22 @@ class Player:
         sink.connect("new-sample", take)
         return samples
 
-    def _get_playbin3_going(self):
-        """That of GStreamer 1.22 now and then hangs before its first buffer, with no tap too."""
-        uris = [self.first_uri, *self.uris]
-        for _ in range(30):
-            self.bin.set_state(Gst.State.PAUSED)
-            if self.bin.get_state(2 * Gst.SECOND)[0] != Gst.StateChangeReturn.ASYNC:
-                return
-            self.bin.set_state(Gst.State.NULL)
-            self.uris = uris.copy()
-            self._queue_next(self.bin)
-
     def _enter(self, state):
-        if self.kind == "playbin3" and self.bin.get_state(0)[1] == Gst.State.NULL:
-            self._get_playbin3_going()
+        """GStreamer 1.22's playbin3 starts its source before its decoder, and hangs if a buffer
+        comes in between, with no tap too. So the source is held until the decoder has started."""
+        probes, caller = [], threading.current_thread()
+
+        def hold(player, source):
+            if threading.current_thread() is caller:
+                pad = source.get_static_pad("src")
+                kind = Gst.PadProbeType.BLOCK | Gst.PadProbeType.BUFFER
+                probes.append((pad, pad.add_probe(kind, lambda *_: Gst.PadProbeReturn.OK)))
+
+        handler = self.bin.connect("source-setup", hold)
         self.bin.set_state(state)
+        self.bin.disconnect(handler)
+        for pad, probe in probes:
+            pad.remove_probe(probe)
 
     def preroll(self):
         self._enter(Gst.State.PAUSED)

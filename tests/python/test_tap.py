@@ -83,6 +83,11 @@ def assert_matrices(got, expected):
     assert_same(dict(enumerate(got)), dict(enumerate(expected)))
 
 
+def endless():
+    """A track that no test outlasts, however slow the machine."""
+    return write_wav("long.wav", np.tile(read_wav(LONG), 40))
+
+
 def telephone(name="phone.wav"):
     return write_wav(name, read_wav(LONG)[:48000:2], 8000)
 
@@ -121,7 +126,7 @@ def test_planar_audio():
     write_wav("a.wav", np.stack([read_wav(FIRST), read_wav(FIRST) // 2], axis=1))
     source = "filesrc location=a.wav ! wavparse ! audioconvert"
     planar = "audio/x-raw,layout=non-interleaved"
-    tap = f'feattap line="{planar} ! {FBANK} channel=1 ! arkwriter location=a.ark"'
+    tap = f'feattap timeout=60 line="{planar} ! {FBANK} channel=1 ! arkwriter location=a.ark"'
     launch(f"{source} ! {tap} ! {planar} ! filesink location=tapped")
     launch(f"{source} ! {planar} ! filesink location=plain")
     assert_matrices(stored(), [fbank(read_wav(FIRST) // 2)])
@@ -142,7 +147,7 @@ def test_compressed_audio_passes(player):
 
 
 def test_a_line_may_decode():
-    line = f'feattap line="wavparse ! {STORE}" ! filesink location=b.wav'
+    line = f'feattap timeout=60 line="wavparse ! {STORE}" ! filesink location=b.wav'
     launch(f"filesrc location={FIRST} ! {line}")
     assert_matrices(stored(), [fbank(read_wav(FIRST))])
     assert Path("b.wav").read_bytes() == FIRST.read_bytes()
@@ -151,7 +156,7 @@ def test_a_line_may_decode():
 def test_a_source_that_could_give_the_rate_of_the_line_keeps_its_own():
     source = "audiotestsrc num-buffers=20"
     launch(f"{source} ! wavenc ! filesink location=plain.wav")
-    launch(f'{source} ! feattap line="{STORE}" ! wavenc ! filesink location=tapped.wav')
+    launch(f'{source} ! feattap timeout=60 line="{STORE}" ! wavenc ! filesink location=tapped.wav')
     assert Path("tapped.wav").read_bytes() == Path("plain.wav").read_bytes()
     assert_matrices(stored(), [fbank(read_wav("plain.wav"), 44100)])
 
@@ -268,14 +273,14 @@ def test_a_loop_of_segments_gives_an_utterance_for_each(player):
 
 def test_a_seek_while_playing_keeps_what_a_gathering_line_holds(player):
     line = f"{FBANK} ! cmvn mode=utterance ! arkwriter location=a.ark"
-    tapped = player([LONG], line, sync=True).start()
+    tapped = player([endless()], line, sync=True).start()
     wait_until(lambda: len(tapped.heard) > 3)
-    tapped.seek(6.8).to_end()
+    tapped.seek(6.5, 6.8).to_end()
     before, after = stored()
     front = speechfeat.Pipeline(f"{FBANK} ! cmvn mode=utterance")
-    np.testing.assert_array_equal(after, front(part(6.8), sample_rate=16000))
+    np.testing.assert_array_equal(after, front(part(6.5, 6.8), sample_rate=16000))
     np.testing.assert_array_equal(
-        before, front(read_wav(LONG)[: len(before) * 160 + 240], sample_rate=16000)
+        before, front(read_wav("long.wav")[: len(before) * 160 + 240], sample_rate=16000)
     )
 
 
@@ -304,12 +309,13 @@ def test_a_seek_after_the_end_does_not_replace_the_archive(player):
 
 
 def test_a_stopped_player_leaves_what_was_played(player):
-    tapped = player([LONG], STORE, sync=True).start()
+    tapped = player([endless()], STORE, sync=True).start()
     wait_until(lambda: len(tapped.heard) > 3)
     tapped.stop()
     (matrix,) = stored()
-    assert len(fbank(tapped.samples())) <= len(matrix) < len(fbank(read_wav(LONG)))
-    np.testing.assert_array_equal(matrix, fbank(read_wav(LONG))[: len(matrix)])
+    queued = read_wav("long.wav")[: len(tapped.samples()) + 2 * 16000]
+    assert len(fbank(tapped.samples())) <= len(matrix) < len(fbank(queued))
+    np.testing.assert_array_equal(matrix, fbank(queued)[: len(matrix)])
     assert "stopped before the end" in tapped.warnings[0]
 
 
@@ -382,14 +388,17 @@ def test_a_line_that_blocks_for_ever_is_left_behind(player, gate, overflow):
 
 def test_a_line_that_blocks_as_it_starts(player):
     os.mkfifo("pipe")
-    tapped = player([FIRST], "fbank ! filesink location=pipe", timeout=0.1).to_end().stop()
+    tapped = player([FIRST], "fbank ! filesink name=out location=pipe", timeout=0.1).to_end()
+    sink = tapped.tap.emit("get-by-name", "out")
+    wait_until(lambda: sink.get_state(0).pending == Gst.State.READY)
+    tapped.stop()
     os.close(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK))
     np.testing.assert_array_equal(tapped.samples(), read_wav(FIRST))
     assert "has not finished" in tapped.warnings[0] and "left behind" in tapped.warnings[-1]
 
 
 def test_an_appsink_that_nobody_empties_does_not_hold_up_a_stop(player):
-    tapped = player([LONG], "fbank ! appsink", sync=True).start()
+    tapped = player([endless()], "fbank ! appsink", sync=True).start()
     wait_until(lambda: len(tapped.heard) > 3)
     assert not tapped.stop().warnings
 
@@ -461,42 +470,60 @@ def test_live_input_is_stored_and_shown():
     source = "audiotestsrc is-live=true num-buffers=10 ! audio/x-raw,rate=16000"
     scope = "featscope ! video/x-raw,width=8,height=8 ! filesink location=video sync=true"
     line = f"{FBANK} ! tee name=t ! queue ! {scope} t. ! arkwriter location=a.ark"
-    launch(f'{source} ! feattap line="{line}" ! wavenc ! filesink location=a.wav')
+    launch(f'{source} ! feattap timeout=60 line="{line}" ! wavenc ! filesink location=a.wav')
     assert_matrices(stored(), [fbank(read_wav("a.wav"))])
     assert Path("video").stat().st_size == 16 * 8 * 8 * 4
 
 
 def test_a_corpus_keeps_its_keys(data):
-    launch(f'corpussrc location=data ! feattap line="{STORE}" ! fakesink')
+    launch(f'corpussrc location=data ! feattap timeout=60 line="{STORE}" ! fakesink')
     assert_same(read_ark("a.ark"), features(f"corpussrc location=data ! {FBANK}"))
 
 
-def launcher(track, line, sink="filesink location=heard", kind="playbin"):
-    return (
-        f"""{kind} uri={uri_of(track)} audio-sink='{sink}' audio-filter="feattap line='{line}'" """
-    )
+def launcher(uri, line, sink="filesink location=heard", kind="playbin"):
+    tap = f"feattap timeout=60 line='{line}'"
+    return f"""{kind} uri={uri} audio-sink='{sink}' audio-filter="{tap}" """
+
+
+def play_in_launcher(track, line, kind):
+    """Returns the status and what was said. The track comes once the player has started, for the
+    reason that Player._enter gives."""
+    arguments = command(launcher("fd://0", line, kind=kind))
+    with (
+        Path("said").open("w") as said,
+        subprocess.Popen(
+            arguments, env=environment(), stdin=subprocess.PIPE, stdout=said, stderr=said
+        ) as process,
+    ):
+        try:
+            wait_until(lambda: "PREROLLING" in Path("said").read_text())
+            process.communicate(Path(track).read_bytes(), timeout=120)
+        finally:
+            process.kill()
+    assert Path("heard").read_bytes() == read_wav(track).tobytes()
+    return process.returncode, Path("said").read_text()
 
 
 @both_players
 def test_the_launcher_succeeds_only_with_a_complete_output(kind):
-    assert "wrote 1 utterance" in launch(launcher(FIRST, STORE, kind=kind))
+    status, said = play_in_launcher(FIRST, STORE, kind)
+    assert status == 0 and "wrote 1 utterance" in said
     assert_matrices(stored(), [fbank(read_wav(FIRST))])
     for track, line, cause in [
         (telephone(), STORE, "8000"),
         (FIRST, "fbnak ! fakesink", "fbnak"),
         (FIRST, f"{STORE} finish=signal", "finish was not emitted"),
     ]:
-        said = refuse(launcher(track, line, kind=kind), f"(?s)Got EOS.*is incomplete.*{cause}")
-        assert said.count("ERROR") == 1
-        assert Path("heard").read_bytes() == read_wav(track).tobytes()
+        status, said = play_in_launcher(track, line, kind)
+        assert status == 1 and said.count("ERROR") == 1
+        assert re.search(f"(?s)Got EOS.*is incomplete.*{cause}", said)
 
 
 @pytest.mark.parametrize("flags", ["", "-e"])
 @pytest.mark.parametrize(("line", "status"), [(STORE, 1), ("fbank ! fakesink", 0)])
 def test_ctrl_c_in_the_launcher(flags, line, status):
-    write_wav("long.wav", np.tile(read_wav(LONG), 20))
     sink = "filesink location=heard sync=true buffer-mode=unbuffered"
-    arguments = command(f"{flags} {launcher('long.wav', line, sink)}")
+    arguments = command(f"{flags} {launcher(uri_of(endless()), line, sink)}")
     with subprocess.Popen(arguments, env=environment(), stdout=subprocess.DEVNULL) as process:
         try:
             wait_until(lambda: Path("heard").exists() and Path("heard").stat().st_size > 8000)
