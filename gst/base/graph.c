@@ -24,7 +24,7 @@ static GstElement *element_beyond(GstPad *pad)
 }
 
 typedef struct {
-    gboolean both_ways, only_foreign;
+    gboolean both_ways, downstream, only_foreign;
     GPtrArray *entered, *found;
 } Walk;
 
@@ -41,7 +41,8 @@ static void visit(Walk *walk, GstElement *element)
         (walk->only_foreign && !is_foreign(element)))
         return;
     g_ptr_array_add(walk->entered, element);
-    g_autoptr(GPtrArray) pads = spf_graph_pads(element, GST_PAD_SINK);
+    g_autoptr(GPtrArray) pads =
+        spf_graph_pads(element, walk->downstream ? GST_PAD_SRC : GST_PAD_SINK);
     if (walk->both_ways)
         g_ptr_array_extend_and_steal(pads, spf_graph_pads(element, GST_PAD_SRC));
     for (guint i = 0; i < pads->len; i++) {
@@ -88,21 +89,22 @@ gboolean spf_graph_is_branch(GstPad *sink_pad)
     return FALSE;
 }
 
-gboolean spf_graph_is_clocked_sink(GstElement *element)
+gboolean spf_graph_is_merged(GstElement *element)
+{
+    g_autoptr(GPtrArray) elements = walk_from(element, (Walk){.downstream = TRUE});
+    for (guint i = 0; i < elements->len; i++) {
+        g_autoptr(GPtrArray) inputs = spf_graph_pads(elements->pdata[i], GST_PAD_SINK);
+        if (inputs->len > 1)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean spf_graph_waits_for_clock(GstElement *element)
 {
     const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), "sync");
     gboolean sync = FALSE;
-    if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK) && spec &&
-        spec->value_type == G_TYPE_BOOLEAN)
+    if (spec && spec->value_type == G_TYPE_BOOLEAN)
         g_object_get(element, "sync", &sync, NULL);
     return sync;
-}
-
-gboolean spf_graph_follows_clock(GstElement *element)
-{
-    g_autoptr(GPtrArray) elements = spf_graph_connected(element);
-    for (guint i = 0; i < elements->len; i++)
-        if (spf_graph_is_clocked_sink(elements->pdata[i]))
-            return TRUE;
-    return FALSE;
 }

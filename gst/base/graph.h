@@ -15,7 +15,8 @@ GPtrArray *spf_graph_connected(GstElement *element);
 GPtrArray *spf_graph_pads(GstElement *element, GstPadDirection direction);
 /* Whether the data that reaches a pad also goes elsewhere, as behind a tee. */
 gboolean spf_graph_is_branch(GstPad *sink_pad);
+/* Whether an element's output meets another stream further on, as in a mixer or a muxer. */
+gboolean spf_graph_is_merged(GstElement *element);
 
-/* Whether an element is a sink that waits for the clock; and whether it is linked with one. */
-gboolean spf_graph_is_clocked_sink(GstElement *element);
-gboolean spf_graph_follows_clock(GstElement *element);
+/* Whether an element has sync=true, as a sink or clocksync may. */
+gboolean spf_graph_waits_for_clock(GstElement *element);

@@ -31,7 +31,8 @@ G_DEFINE_FINAL_TYPE(GstFeatTap, spf_feat_tap, GST_TYPE_ELEMENT)
 
 static const SpfChoices overflows = SPF_CHOICES(
     "SpfTapOverflow",
-    {SPF_TAP_AUTO, "Drop if the player is live or follows the clock; else wait", "auto"},
+    {SPF_TAP_AUTO, "Wait if the player only fills files or a fakesink, without a clock; else drop",
+     "auto"},
     {SPF_TAP_DROP, "Drop audio for the line, with a warning", "drop"},
     {SPF_TAP_WAIT, "Slow the player down to the line's pace", "wait"});
 

@@ -1,6 +1,7 @@
 #include "gst/elements/tapcontext.h"
 
 #include "gst/base/graph.h"
+#include "gst/base/properties.h"
 #include "gst/base/protocol.h"
 
 #define GUESSED_BYTES_A_SECOND 32000
@@ -30,6 +31,35 @@ static void read_format(SpfTapContext *self)
         gst_audio_info_init(&self->info);
 }
 
+/* Without the clock, a sound card, a pipe or an application may still take audio as it is heard.
+ * So only what is known to store or discard it counts. */
+static gboolean has_no_listener(GstElement *sink)
+{
+    GstElementFactory *factory = gst_element_get_factory(sink);
+    const char *kind = factory ? GST_OBJECT_NAME(factory) : "";
+    if (!g_str_equal(kind, "filesink"))
+        return g_str_equal(kind, "fakesink") || spf_element_is_ours(sink);
+    g_autofree char *location = NULL;
+    g_object_get(sink, "location", &location, NULL);
+    return location && g_file_test(location, G_FILE_TEST_IS_REGULAR);
+}
+
+static void read_pace(SpfTapContext *self, GstElement *tap)
+{
+    g_autoptr(GPtrArray) elements = spf_graph_connected(tap);
+    gboolean has_sink = FALSE, may_be_heard = FALSE;
+    self->is_real_time = self->live;
+    for (guint i = 0; i < elements->len; i++) {
+        GstElement *element = elements->pdata[i];
+        self->is_real_time |= spf_graph_waits_for_clock(element);
+        if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK)) {
+            has_sink = TRUE;
+            may_be_heard |= !has_no_listener(element);
+        }
+    }
+    self->is_offline = has_sink && !may_be_heard && !self->is_real_time;
+}
+
 SpfTapContext *spf_tap_context_new(GstPad *sink_pad, GstClockTime origin)
 {
     SpfTapContext *self = g_atomic_rc_box_new0(SpfTapContext);
@@ -47,7 +77,8 @@ SpfTapContext *spf_tap_context_new(GstPad *sink_pad, GstClockTime origin)
     g_autoptr(GstQuery) latency = gst_query_new_latency();
     if (gst_pad_peer_query(sink_pad, latency))
         gst_query_parse_latency(latency, &self->live, &self->latency, NULL);
-    self->is_real_time = self->live || spf_graph_follows_clock(GST_PAD_PARENT(sink_pad));
+    read_pace(self, GST_PAD_PARENT(sink_pad));
+    self->is_merged = spf_graph_is_merged(GST_PAD_PARENT(sink_pad));
     return self;
 }
 

@@ -14,7 +14,9 @@ typedef struct {
 
     gboolean live;
     GstClockTime latency;  /* upstream */
-    gboolean is_real_time; /* the player is live, or a sink of it follows the clock */
+    gboolean is_real_time; /* the player is live, or an element of it follows the clock */
+    gboolean is_offline;   /* it is not, and none of its sinks can have a listener */
+    gboolean is_merged;    /* the audio meets another stream behind the tap */
 } SpfTapContext;
 
 /* From the sticky events of a tap's sink pad, and from the elements around it. */

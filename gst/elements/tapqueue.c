@@ -148,6 +148,12 @@ void spf_tap_queue_hold(SpfTapQueue *self)
     self->holding = TRUE;
 }
 
+gboolean spf_tap_queue_is_holding(SpfTapQueue *self)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    return self->holding;
+}
+
 gboolean spf_tap_queue_release(SpfTapQueue *self)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);

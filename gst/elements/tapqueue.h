@@ -14,6 +14,7 @@ void spf_tap_queue_unref(SpfTapQueue *queue);
 /* What a paused player prerolls may never be heard. So what is added from now on is held back,
  * until it is released, or the queue is full or waited for. What is held already is discarded. */
 void spf_tap_queue_hold(SpfTapQueue *queue);
+gboolean spf_tap_queue_is_holding(SpfTapQueue *queue);
 /* Returns whether the line has been given anything so far. */
 gboolean spf_tap_queue_release(SpfTapQueue *queue);
 /* While it is set, nothing waits. */

@@ -20,6 +20,13 @@ typedef struct {
     GstClockTime timestamp, stream_time, duration;
 } Hole;
 
+/* How the player's EOS waits for the line. */
+typedef enum {
+    NO_WAIT,
+    TIMED_WAIT,   /* for the timeout */
+    PATIENT_WAIT, /* for as long as the line moves */
+} EndWait;
+
 struct SpfTapRun {
     GstElement *tap;
     GstPad *sink_pad;
@@ -30,6 +37,8 @@ struct SpfTapRun {
 
     GMutex lock;
     gboolean playing;
+    gboolean holds_end; /* the line's EOS is among what the queue holds back */
+    EndWait end_wait;   /* for that */
 
     /* For the streaming thread. */
     SpfTapContext *context;
@@ -81,7 +90,7 @@ void spf_tap_run_unref(SpfTapRun *self)
 static gboolean waits_for_line(const SpfTapRun *self)
 {
     const SpfTapOverflow overflow = self->settings->overflow;
-    return overflow == SPF_TAP_WAIT || (overflow == SPF_TAP_AUTO && !self->context->is_real_time);
+    return overflow == SPF_TAP_WAIT || (overflow == SPF_TAP_AUTO && self->context->is_offline);
 }
 
 static void send_event(SpfTapRun *self, GstEvent *event)
@@ -118,8 +127,11 @@ static void widen_hole(SpfTapRun *self, GstClockTime timestamp, GstClockTime dur
         spf_tap_line_note_loss(self->line, "audio was dropped, because the line fell behind");
         spf_post_warning(self->tap,
                          "the line is max-backlog=%g s behind the player, and gets no audio until "
-                         "it catches up",
-                         self->settings->max_backlog);
+                         "it catches up%s",
+                         self->settings->max_backlog,
+                         self->context->is_real_time || waits_for_line(self)
+                             ? ""
+                             : "; with overflow=wait the player would wait for it");
     }
     self->hole.duration += MAX(duration, 1);
 }
@@ -136,7 +148,7 @@ static void update_context(SpfTapRun *self)
                      self->context->is_real_time ? "in real time" : "without a clock");
 }
 
-/* Backwards, audio comes in pieces that each self forwards, which gives no true features. */
+/* Backwards, audio comes in pieces that each run forwards, which gives no true features. */
 static gboolean plays_forwards(SpfTapRun *self)
 {
     const gboolean is_reverse = self->context->segment.rate < 0;
@@ -229,23 +241,49 @@ static gboolean wait_for_tail(SpfTapRun *self)
     return TRUE;
 }
 
-/* The player's EOS waits for the line's, so that an application finds its files finished. */
-static void tap_eos(SpfTapRun *self)
+/* The player's EOS waits for the line's, so that an application finds its files finished. But a
+ * mixer or a concat would hold up its other streams meanwhile. */
+static EndWait choose_end_wait(const SpfTapRun *self)
 {
-    update_context(self);
-    const gboolean only_shows = spf_tap_line_only_shows(self->line);
-    if (self->ended || (self->context->is_real_time && !only_shows && !wait_for_tail(self)))
-        return;
-    g_autofree char *lack = find_lack(self);
-    end_line(self, lack);
-    spf_tap_queue_release(self->queue);
-    if (only_shows || spf_tap_queue_drain(self->queue, TAIL / 2, FALSE))
+    if (spf_tap_line_only_shows(self->line))
+        return NO_WAIT;
+    if (waits_for_line(self))
+        return PATIENT_WAIT;
+    return self->context->is_merged ? NO_WAIT : TIMED_WAIT;
+}
+
+static void wait_for_end(SpfTapRun *self, EndWait wait)
+{
+    if (wait == NO_WAIT || spf_tap_queue_drain(self->queue, TAIL / 2, FALSE))
         return;
     spf_tap_clock_hurry(self->clock);
     if (!spf_tap_queue_drain(self->queue, nanoseconds(self->settings->timeout),
-                             waits_for_line(self)))
+                             wait == PATIENT_WAIT))
         spf_post_warning(self->tap, "the line has not finished within timeout=%g s of the end",
                          self->settings->timeout);
+}
+
+/* An EOS that is only prerolled, as when the slider of a paused player touches the end, is held
+ * back with its audio. If the player goes on, the wait comes then: a pipeline posts no EOS before
+ * all its elements play. */
+static gboolean postpone_end(SpfTapRun *self, EndWait wait)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    self->holds_end = spf_tap_queue_is_holding(self->queue);
+    self->end_wait = wait;
+    return self->holds_end;
+}
+
+static void tap_eos(SpfTapRun *self)
+{
+    update_context(self);
+    const EndWait wait = choose_end_wait(self);
+    if (self->ended || (self->context->is_real_time && wait != NO_WAIT && !wait_for_tail(self)))
+        return;
+    g_autofree char *lack = find_lack(self);
+    end_line(self, lack);
+    if (!postpone_end(self, wait))
+        wait_for_end(self, wait);
 }
 
 static void tap_flush(SpfTapRun *self)
@@ -254,6 +292,8 @@ static void tap_flush(SpfTapRun *self)
     self->has_new_context = TRUE;
     spf_tap_queue_set_flushing(self->queue, FALSE);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    if (self->holds_end)
+        self->ended = self->holds_end = FALSE;
     if (!self->playing)
         spf_tap_queue_hold(self->queue);
 }
@@ -306,11 +346,17 @@ void spf_tap_run_event(SpfTapRun *self, GstEvent *event)
 
 void spf_tap_run_set_state(SpfTapRun *self, GstState state)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    EndWait wait = NO_WAIT;
+    g_mutex_lock(&self->lock);
     self->playing = state == GST_STATE_PLAYING;
     spf_tap_clock_set_playing(self->clock, self->playing);
-    if (self->playing)
+    if (self->playing) {
         spf_tap_queue_release(self->queue);
+        wait = self->holds_end ? self->end_wait : NO_WAIT;
+        self->holds_end = FALSE;
+    }
+    g_mutex_unlock(&self->lock);
+    wait_for_end(self, wait);
     if (state == GST_STATE_READY)
         spf_tap_queue_set_flushing(self->queue, TRUE);
 }
@@ -318,7 +364,7 @@ void spf_tap_run_set_state(SpfTapRun *self, GstState state)
 gboolean spf_tap_run_stop(SpfTapRun *self)
 {
     spf_tap_queue_hold(self->queue);
-    if (spf_tap_queue_release(self->queue) && !self->ended)
+    if (spf_tap_queue_release(self->queue) && (!self->ended || self->holds_end))
         end_line(self, self->context->live ? NULL : "the player was stopped before the end");
     spf_tap_clock_hurry(self->clock);
     spf_tap_line_expect_stop(self->line);

@@ -37,7 +37,7 @@ static gboolean shows_pictures(GstElement *sink)
     g_autoptr(GstCaps) caps = pad ? gst_pad_get_current_caps(pad) : NULL;
     g_autoptr(GstClock) clock = gst_element_get_clock(sink);
     return caps && gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw") &&
-           clock && spf_graph_is_clocked_sink(sink);
+           clock && spf_graph_waits_for_clock(sink);
 }
 
 GPtrArray *spf_tap_sinks_awaited(GstElement *pipeline)

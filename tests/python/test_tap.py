@@ -336,10 +336,69 @@ def test_one_tap_serves_one_run_after_another(player):
     assert_matrices(stored(), expected[1:])
 
 
-def test_a_player_without_a_clock_waits_for_a_slow_line(player):
-    line = f"identity sleep-time=1000 ! {STORE}"
-    assert not player([LONG], line, max_backlog=0.1).to_end().warnings
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "! fakesink",
+        "! wavenc ! filesink location=b.wav",
+        "! fbank ! arkwriter location=b.ark",
+        "overflow=wait ! appsink sync=false wait-on-eos=false",
+    ],
+)
+def test_a_player_that_nobody_hears_waits_for_a_slow_line(rest):
+    tap = f'feattap timeout=60 max-backlog=0.1 line="identity sleep-time=1000 ! {STORE}"'
+    assert "WARNING" not in launch(f"filesrc location={LONG} ! wavparse ! {tap} {rest}")
     assert_matrices(stored(), [fbank(read_wav(LONG))])
+
+
+@pytest.fixture
+def blocked(gate):
+    """Starts a pipeline whose TAP has a line that blocks, and would be waited for all day."""
+    made = []
+
+    def blocked(description):
+        tap = 'feattap name=tap timeout=86400 max-backlog=0.1 line="appsink name=out sync=false"'
+        made.append(Gst.parse_launch(description.replace("TAP", tap)))
+        pad = made[0].get_by_name("tap").emit("get-by-name", "out").get_static_pad("sink")
+        pad.add_probe(Gst.PadProbeType.BUFFER, lambda *_: gate.wait() and Gst.PadProbeReturn.OK)
+        return made[0]
+
+    yield blocked
+    gate.set()
+    made[0].set_state(Gst.State.NULL)
+
+
+@pytest.mark.parametrize(
+    "sink",
+    [
+        "appsink sync=false",
+        "clocksync ! fakesink",
+        "filesink location=pipe",
+        "tee name=t ! queue ! fakesink t. ! queue ! appsink sync=false",
+    ],
+)
+def test_a_player_that_may_be_heard_does_not_wait(blocked, sink):
+    """None of these sinks has sync=true, and yet each can set the pace of a listener."""
+    os.mkfifo("pipe")
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)):
+        player = blocked(f"audiotestsrc num-buffers=12 ! TAP ! {sink}")
+        passed = count_buffers(player.get_by_name("tap").get_static_pad("src"))
+        player.set_state(Gst.State.PLAYING)
+        wait_until(lambda: len(passed) == 12)
+
+
+def count_buffers(pad):
+    passed = []
+    pad.add_probe(Gst.PadProbeType.BUFFER, lambda *_: passed.append(1) or Gst.PadProbeReturn.OK)
+    return passed
+
+
+@pytest.mark.parametrize("merger", ["audiomixer", "concat"])
+def test_the_end_of_a_tapped_stream_does_not_hold_up_others(blocked, merger):
+    sources = "audiotestsrc num-buffers=3 ! TAP ! m. audiotestsrc num-buffers=10 ! m."
+    player = blocked(f"{merger} name=m ! fakesink sync=true {sources}")
+    player.set_state(Gst.State.PLAYING)
+    assert player.get_bus().timed_pop_filtered(60 * Gst.SECOND, Gst.MessageType.EOS)
 
 
 @pytest.mark.parametrize("options", [{"sync": True}, {"overflow": "drop"}])
@@ -438,8 +497,7 @@ def test_pictures_come_when_their_sound_does(player, beside):
     expect(0.55, 6)
 
 
-def test_a_seek_back_from_just_before_the_end_finds_the_line_open(player):
-    tapped = player([LONG], STORE, sync=True).preroll()
+def preroll_the_end(tapped, start):
     has_eos = threading.Event()
 
     def note_eos(pad, info):
@@ -448,10 +506,34 @@ def test_a_seek_back_from_just_before_the_end_finds_the_line_open(player):
         return Gst.PadProbeReturn.OK
 
     tapped.tap.get_static_pad("sink").add_probe(Gst.PadProbeType.EVENT_DOWNSTREAM, note_eos)
-    tapped.seek(6.5)
+    tapped.preroll().seek(start)
     assert has_eos.wait(60)
+    return tapped
+
+
+@pytest.mark.parametrize("sync", [True, False])
+@pytest.mark.parametrize("start", [6.5, 7.05, 7.1])
+def test_a_paused_player_that_touches_the_end_finds_the_line_open(player, sync, start):
+    tapped = preroll_the_end(player([LONG], STORE, sync=sync), start)
     assert not tapped.seek(2, 2.3).to_end().stop().warnings
     assert_matrices(stored(), [fbank(part(2, 2.3))])
+
+
+def test_an_end_that_was_prerolled_is_finished_at_eos_if_it_is_played(player):
+    line = f"identity sleep-time=100000 ! {STORE}"
+    preroll_the_end(player([LONG], line, sync=True), 7).to_end()
+    assert_matrices(stored(), [fbank(part(7))])
+
+
+def test_an_end_that_was_only_prerolled_is_not_stored(player):
+    Path("a.ark").write_text("old")
+    assert not preroll_the_end(player([LONG], STORE), 7).stop().warnings
+    assert Path("a.ark").read_text() == "old"
+
+    tapped = player([endless()], STORE, sync=True).start()
+    wait_until(lambda: len(tapped.heard) > 3)
+    preroll_the_end(tapped, 283.9).stop()
+    assert len(stored()) == 1 and "stopped before the end" in tapped.warnings[0]
 
 
 class SteppedClock:
