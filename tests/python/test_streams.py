@@ -214,6 +214,8 @@ def test_what_cannot_stream_is_refused_at_once(line, message):
     [
         ({"chunks": VOICE[:160]}, ValueError, r"\[streams, samples\]"),
         ({"chunks": list(VOICE[:2])}, TypeError, "each chunk must be an array"),
+        ({"chunks": [bytes(320), bytes(320)]}, TypeError, "np.frombuffer"),
+        ({"chunks": [bytes(320), bytes(640)]}, TypeError, "np.frombuffer"),
         ({"chunks": "abc"}, TypeError, "an array or a list"),
         ({"chunks": np.zeros((3, 160), np.int16)}, Error, "stream 2 has not joined"),
         ({"chunks": np.zeros((2, 160, 2), np.int16)}, ValueError, "channels=1"),

@@ -83,8 +83,11 @@ def _pack_list(chunks: Sequence[Any]) -> _Packed:
     except TypeError:
         raise TypeError("each chunk must be an array of samples, or None") from None
     given = [np.asarray(chunks[index]) for index in lengths.nonzero()[0].tolist()]
+    types = {chunk.dtype for chunk in given}
+    if any(dtype.kind == "S" for dtype in types):
+        raise TypeError("bytes do not say their type of sample; use np.frombuffer(data, np.int16)")
     # Joining integers with floats would bring both to one type, but not to one scale.
-    if len(types := {chunk.dtype for chunk in given}) > 1:
+    if len(types) > 1:
         raise TypeError(f"the chunks must be of one type, not {', '.join(sorted(map(str, types)))}")
     samples = np.concatenate(given) if given else np.empty(0, np.int16)
     return _Packed(samples, lengths.cumsum() - lengths, lengths)
