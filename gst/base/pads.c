@@ -27,6 +27,13 @@ gboolean spf_upstream_is_live(GstPad *sink_pad)
     return live;
 }
 
+gboolean spf_upstream_is_recording(GstPad *sink_pad)
+{
+    gint64 duration = -1;
+    return gst_pad_peer_query_duration(sink_pad, GST_FORMAT_TIME, &duration) && duration > 0 &&
+           !spf_upstream_is_live(sink_pad);
+}
+
 gboolean spf_answer_latency(GstPad *sink_pad, GstQuery *query, GstClockTime own)
 {
     GstClockTime least, most;

@@ -9,6 +9,8 @@ GstPad *spf_add_pad(GstElement *element, const char *name, GstPadEventFunction e
                     GstPadQueryFunction query);
 
 gboolean spf_upstream_is_live(GstPad *sink_pad);
+/* Whether the input has a duration and is not live, as with a file. */
+gboolean spf_upstream_is_recording(GstPad *sink_pad);
 /* Answers a latency query with that of upstream, and the element's own. */
 gboolean spf_answer_latency(GstPad *sink_pad, GstQuery *query, GstClockTime own);
 

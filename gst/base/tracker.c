@@ -4,6 +4,7 @@
 #include "gst/base/graph.h"
 #include "gst/base/launcher.h"
 #include "gst/base/messages.h"
+#include "gst/base/pads.h"
 #include "gst/base/properties.h"
 
 static void forget_holes(SpfTracker *self)
@@ -203,6 +204,9 @@ static GstFlowReturn take_gap(SpfTracker *self, GstEvent *event)
     GstClockTime time, duration;
     gst_event_parse_gap(event, &time, &duration);
     if (!finds_holes(self) || (!self->current && self->has_keys))
+        return GST_FLOW_OK;
+    /* A demuxer sends these while other tracks run ahead. The timestamps tell what is missing. */
+    if (self->pad && spf_upstream_is_recording(self->pad))
         return GST_FLOW_OK;
     /* What lies before the segment was never to be heard. */
     const GstClockTime start = MAX(time, spf_coverage_start(&self->coverage));

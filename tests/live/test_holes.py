@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from livesupport import RAW, RECIPE, offline, speech
 from scripts import MS, OUT, SAMPLE, WRITER, data, holes_in, key, listed, perform, play, steady
-from support import launch, read_ark
+from support import launch, needs, read_ark, shell, write_wav
 
 LENGTH = 64000
 # In samples. They begin and end within frames, and two lie within the look-ahead of deltas.
@@ -384,6 +384,32 @@ def test_files_without_holes_do_not_mention_them():
         assert word not in Path("out.json").read_text() + Path("j").read_text()
     launch(line.format("gaps=fill"))
     assert '"gaps" : "fill"' in Path("out.json").read_text()
+
+
+def film(name, options, gaps):
+    """The matrices of a film of ten seconds with the audio as its sound."""
+    write_wav("sound.wav", audio())
+    shell(f"ffmpeg -v error -y -f lavfi -i color=s=16x16:r=10:d=10 {options} -c:v mjpeg {name}")
+    launch(f"filesrc location={name} ! decodebin ! audio/x-raw ! fbank gaps={gaps} ! {WRITER}")
+    return read_ark("out.ark")
+
+
+@needs("ffmpeg")
+@pytest.mark.parametrize("gaps", ["close", "fill"])
+@pytest.mark.parametrize(("name", "delay"), [("film.mkv", 0), ("film.mov", 3)])
+def test_a_film_has_no_holes_before_and_after_its_sound(name, delay, gaps):
+    matrices = film(name, f"-itsoffset {delay} -i sound.wav -c:a pcm_s16le", gaps)
+    assert list(matrices) == ["film"] and "holes" not in json.loads(Path("out.json").read_text())
+    assert matrices["film"].tobytes() == offline(audio(), "fbank").tobytes()
+
+
+@needs("ffmpeg")
+def test_a_hole_within_the_sound_of_a_film_is_filled():
+    pause = "-af \"asetnsamples=1600,asetpts='PTS+gte(T,2)*5/TB'\""
+    matrices = film("film.mkv", f"-i sound.wav {pause} -c:a pcm_s16le", "fill")
+    assert listed() == [(200, 500, 2, 5, True)]
+    expected = offline(np.insert(audio(), [32000] * 80000, 0), "fbank")
+    assert matrices["film"].tobytes() == expected.tobytes()
 
 
 def test_a_malformed_event_is_an_error():
