@@ -57,20 +57,10 @@ struct SpfEndpoint {
     Frame frames[]; /* a ring */
 };
 
-static int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 SpfEndpoint *spf_endpoint_new(const SpfEndpointOptions *options, SpfPcm pcm, int rate,
                               SpfEndpointFunc func, void *owner)
 {
-    const int64_t frame_size = larger(rate / SPF_FLOOR_FRAME_RATE, 1);
+    const int64_t frame_size = spf_max(rate / SPF_FLOOR_FRAME_RATE, 1);
     const double frame_rate = (double)rate / (double)frame_size;
     const int64_t capacity =
         llround((options->max_duration + options->min_silence) * frame_rate) + SETTLING_FRAMES;
@@ -81,10 +71,10 @@ SpfEndpoint *spf_endpoint_new(const SpfEndpointOptions *options, SpfPcm pcm, int
                           .owner = owner,
                           .loud = (float)pow(10, options->threshold / 10),
                           .audible = (float)pow(10, AUDIBLE_SHARE * options->threshold / 10),
-                          .min_silence = larger(llround(options->min_silence * frame_rate), 1),
-                          .min_speech = larger(llround(options->min_speech * frame_rate), 1),
+                          .min_silence = spf_max(llround(options->min_silence * frame_rate), 1),
+                          .min_speech = spf_max(llround(options->min_speech * frame_rate), 1),
                           .frame_size = frame_size,
-                          .max_length = larger((int64_t)(options->max_duration * rate), 1),
+                          .max_length = spf_max((int64_t)(options->max_duration * rate), 1),
                           .padding = llround(options->padding * rate),
                           .is_settling = true,
                           .capacity = capacity};
@@ -110,19 +100,19 @@ static float ratio_at(SpfEndpoint *self, int64_t index)
 
 static int64_t position_of(const SpfEndpoint *self, int64_t frame)
 {
-    return larger((frame - LAG_FRAMES) * self->frame_size, self->earliest);
+    return spf_max((frame - LAG_FRAMES) * self->frame_size, self->earliest);
 }
 
 static int64_t padded_start(const SpfEndpoint *self, int64_t frame)
 {
-    return larger(position_of(self, frame) - self->padding, self->earliest);
+    return spf_max(position_of(self, frame) - self->padding, self->earliest);
 }
 
 /* The padding is no longer than the pause that is waited for. */
 static int64_t padded_end(const SpfEndpoint *self)
 {
-    const int64_t padding = smaller(self->padding, self->min_silence * self->frame_size);
-    return smaller(self->sound_end * self->frame_size + padding, self->position);
+    const int64_t padding = spf_min(self->padding, self->min_silence * self->frame_size);
+    return spf_min(self->sound_end * self->frame_size + padding, self->position);
 }
 
 static void give_utterance(SpfEndpoint *self, int64_t end)
@@ -137,7 +127,7 @@ static void give_utterance(SpfEndpoint *self, int64_t end)
 static int64_t find_quietest(SpfEndpoint *self)
 {
     const int64_t limit = self->start + self->max_length;
-    const int64_t last = smaller(limit / self->frame_size, self->measured);
+    const int64_t last = spf_min(limit / self->frame_size, self->measured);
     int64_t best = limit;
     float least = INFINITY;
     for (int64_t first = (limit - self->max_length / 2) / self->frame_size;
@@ -170,7 +160,7 @@ static void cut_if_too_long(SpfEndpoint *self)
 static bool was_only_noise(SpfEndpoint *self)
 {
     int64_t above = 0, below = 0;
-    const int64_t end = smaller(self->sound_end, self->measured);
+    const int64_t end = spf_min(self->sound_end, self->measured);
     for (int64_t i = self->start / self->frame_size; i < end; i++) {
         const float ratio = ratio_at(self, i);
         above += ratio >= self->loud;
@@ -207,7 +197,7 @@ static void note_sound(SpfEndpoint *self, int64_t index)
         return;
 
     /* Faint sounds may go on for ever. */
-    self->onset = larger(self->onset, index - self->max_length / self->frame_size / 2);
+    self->onset = spf_max(self->onset, index - self->max_length / self->frame_size / 2);
     self->start = padded_start(self, self->onset);
     if (self->loud_frames >= self->min_speech) {
         self->state = SPEAKING;
@@ -277,7 +267,7 @@ static void end_frame(SpfEndpoint *self)
 /* Goes on by `count`, or to the end of the frame. Returns how far. `samples` may be NULL. */
 static int64_t advance(SpfEndpoint *self, const uint8_t *samples, int64_t count)
 {
-    const int64_t step = smaller(count, self->frame_size - self->position % self->frame_size);
+    const int64_t step = spf_min(count, self->frame_size - self->position % self->frame_size);
     if (samples)
         spf_noise_floor_add(&self->noise, samples, step);
     self->position += step;
@@ -296,7 +286,7 @@ void spf_endpoint_add(SpfEndpoint *self, const uint8_t *samples, int64_t count)
 void spf_endpoint_skip(SpfEndpoint *self, int64_t count)
 {
     /* After a whole ring of empty frames, more of them change nothing. */
-    const int64_t idle = larger(count / self->frame_size - self->capacity - 1, 0);
+    const int64_t idle = spf_max(count / self->frame_size - self->capacity - 1, 0);
     for (int64_t left = count - idle * self->frame_size; left > 0;)
         left -= advance(self, NULL, left);
     self->position += idle * self->frame_size;

@@ -45,16 +45,11 @@ static gboolean feed_into(SpfPass *pass, const SpfFeed *input, SpfBytes *output,
     SpfFeed feed = {.pass = pass,
                     .buffer = input->buffer ? gst_buffer_ref(input->buffer) : NULL,
                     .ends = input->ends};
-    gboolean ok = spf_pass_feed(&(SpfFeed *){&feed}, 1, 0, error);
+    const gboolean ok = spf_pass_feed(&(SpfFeed *){&feed}, 1, 0, error);
     g_autoptr(GstBuffer) buffer = feed.buffer;
-    GstMapInfo map;
     if (!ok || !buffer)
         return ok;
-    if (!spf_buffer_map(buffer, &map, GST_MAP_READ, error))
-        return FALSE;
-    ok = spf_bytes_append(output, map.data, map.size, "a change of settings", error);
-    gst_buffer_unmap(buffer, &map);
-    return ok;
+    return spf_buffer_append_to(buffer, output, "a change of settings", error);
 }
 
 static void fade_in(SpfHandover *self, gsize size)
