@@ -9,6 +9,7 @@ import('python').find_installation(pure: true).install_sources(
   'speechfeat/_cursor.py',
   'speechfeat/_extract.py',
   'speechfeat/_fetching.py',
+  'speechfeat/_fields.py',
   'speechfeat/_hosts.py',
   'speechfeat/_inputs.py',
   'speechfeat/_line.py',

@@ -8,15 +8,11 @@ from dataclasses import dataclass
 
 from . import _native
 from ._arrays import Floats, take_block
+from ._fields import PRIVATE, unescape
 from ._hosts import stack_level
 from ._native import Handle, api
 
 _WAIT = 0.1  # seconds, after which Python gets to handle its signals
-
-# In the order of their bits in the field "escaped".
-_ESCAPABLE = ("key", "speaker", "prefix", "origin", "skipped")
-# Fields by which the elements agree among themselves.
-_PRIVATE = ("length", "rate-numerator", "rate-denominator", "last-of-speaker", "checkpoint")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +42,8 @@ def _fields_of(block: int) -> dict[str, str | float]:
             fields[_native.decode(name)] = number
         index += 1
 
-    bits = int(fields.pop("escaped", 0))
-    escaped = [field for bit, field in enumerate(_ESCAPABLE) if bits >> bit & 1]
-    if fields.pop("recording-escaped", False):
-        escaped += ["recording", "cut-from"]
-    for field in fields.keys() & escaped:
-        original = str(fields[field]).encode().decode("unicode_escape").encode("latin-1")
-        fields[field] = _native.decode(original)
-    return {field: value for field, value in fields.items() if field not in _PRIVATE}
+    unescape(fields)
+    return {field: value for field, value in fields.items() if field not in PRIVATE}
 
 
 def _take(block: int) -> Block:

@@ -20,7 +20,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import Error, api, decode, encode
+from ._fields import PRIVATE, unescape
+from ._native import Error, api, encode
 
 try:
     import gi
@@ -44,8 +45,8 @@ _NAMES = ("key", "speaker")
 # The fields of docs/protocol.md that are no attributes.
 _RESERVED = {
     *_NAMES,
-    *("epoch", "ends", "escaped", "prefix", "origin", "skipped", "length", "duration"),
-    *("rate-numerator", "rate-denominator", "last-of-speaker", "checkpoint", "voice-marks"),
+    *("epoch", "ends", "escaped", "prefix", "origin", "skipped", "duration", "voice-marks"),
+    *PRIVATE,
 }
 
 
@@ -93,9 +94,7 @@ def get_utterance(source: "Gst.Buffer | Gst.Sample") -> Utterance:
     structure = meta.get_structure()
     names = [structure.nth_field_name(index) for index in range(structure.n_fields())]
     values = {name: structure.get_value(name) for name in names if name != "voice-marks"}
-    for bit, name in enumerate(_NAMES):
-        if values.get("escaped", 0) >> bit & 1:
-            values[name] = decode(values[name].encode().decode("unicode_escape").encode("latin-1"))
+    unescape(values)
     return Utterance(
         key=values.get("key"),
         speaker=values.get("speaker", values.get("key")),
