@@ -78,26 +78,26 @@ GPtrArray *spf_graph_connected(GstElement *element)
     return walk_from(element, (Walk){.both_ways = TRUE});
 }
 
-gboolean spf_graph_is_branch(GstPad *sink_pad)
+static gboolean any_has_several_pads(const GPtrArray *elements, GstPadDirection direction)
 {
-    g_autoptr(GPtrArray) elements = spf_graph_upstream(sink_pad);
     for (guint i = 0; i < elements->len; i++) {
-        g_autoptr(GPtrArray) outputs = spf_graph_pads(elements->pdata[i], GST_PAD_SRC);
-        if (outputs->len > 1)
+        g_autoptr(GPtrArray) pads = spf_graph_pads(elements->pdata[i], direction);
+        if (pads->len > 1)
             return TRUE;
     }
     return FALSE;
 }
 
+gboolean spf_graph_is_branch(GstPad *sink_pad)
+{
+    g_autoptr(GPtrArray) elements = spf_graph_upstream(sink_pad);
+    return any_has_several_pads(elements, GST_PAD_SRC);
+}
+
 gboolean spf_graph_is_merged(GstElement *element)
 {
     g_autoptr(GPtrArray) elements = walk_from(element, (Walk){.downstream = TRUE});
-    for (guint i = 0; i < elements->len; i++) {
-        g_autoptr(GPtrArray) inputs = spf_graph_pads(elements->pdata[i], GST_PAD_SINK);
-        if (inputs->len > 1)
-            return TRUE;
-    }
-    return FALSE;
+    return any_has_several_pads(elements, GST_PAD_SINK);
 }
 
 gboolean spf_graph_waits_for_clock(GstElement *element)
