@@ -99,6 +99,15 @@ def test_what_is_set_reads_back_and_the_original_stays(key):
     assert again == speechfeat.gst.Utterance("other", "other")
 
 
+def test_a_factor_counts_as_an_integer_too():
+    attributes = {"tempo": 2}
+    buffer = speechfeat.gst.with_utterance(wrapped(read_wav(SPEECH[0])), "a", attributes=attributes)
+    line = f"{APPSRC} ! tempo-augment ! appsink name=out sync=false"
+    plain = speechfeat.gst.with_utterance(buffer, "a")
+    tempos = [speechfeat.gst.get_utterance(run(line, [b])[0]).attributes for b in (buffer, plain)]
+    assert tempos[0]["tempo"] == 2 * tempos[1]["tempo"]
+
+
 def test_a_key_of_any_bytes_reaches_the_archive():
     buffer = speechfeat.gst.with_utterance(wrapped(read_wav(SPEECH[0])), os.fsdecode(b"caf\xe9"))
     run(f"{APPSRC} ! fbank ! arkwriter location=a.ark", [buffer])
@@ -115,6 +124,7 @@ def test_a_key_of_any_bytes_reaches_the_archive():
         ({"attributes": {"length": 3}}, ValueError),
         ({"attributes": {"a b": 3}}, ValueError),
         ({"attributes": {"a": [3]}}, TypeError),
+        ({"attributes": {"vtln-warp": "0.9"}}, TypeError),
         ({"attributes": {"a": "\udce9"}}, ValueError),
     ],
 )

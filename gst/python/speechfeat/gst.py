@@ -48,6 +48,8 @@ _RESERVED = {
     *("epoch", "ends", "escaped", "prefix", "origin", "skipped", "duration", "voice-marks"),
     *PRIVATE,
 }
+# The attributes that elements compute with. They pass over one that is not a double.
+_FACTORS = {"vtln-warp", "tempo", "speed", "gain"}
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,10 @@ def get_utterance(source: "Gst.Buffer | Gst.Sample") -> Utterance:
 
 
 def _typed(name: str, value: object) -> Any:
+    if name in _FACTORS:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise TypeError(f"attribute {name!r} must be a number, not {value!r}")
+        value = float(value)
     if isinstance(value, bool | np.bool_):
         return GObject.Value(GObject.TYPE_BOOLEAN, bool(value))
     if isinstance(value, numbers.Integral):
