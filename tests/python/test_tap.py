@@ -492,9 +492,16 @@ def test_pictures_come_when_their_sound_does(player, beside):
     expect(5, 4)
     tapped.start().settle()
     expect(0.2, 6)
+
+    # The pictures keep their beat across a seek, so how many are due at once depends on how
+    # far the tap had got. featscope starts a new beat only after a jump of two pictures.
     tapped.seek(3)
-    expect(0, 1)
-    expect(0.55, 6)
+    now = pad.get_parent_element().get_clock().get_time()
+    wait_until(lambda: any(p.get_buffer().pts > now - Gst.SECOND // 10 for p in pictures))
+    first = len(pictures)
+    assert first <= 3 and pictures[-1].get_buffer().pts <= now
+    expect(0, first)
+    expect(0.5, first + 5)
 
 
 def preroll_the_end(tapped, start):
