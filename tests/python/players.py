@@ -19,6 +19,9 @@ def _load():
     if tuple(map(int, built_for.split(".")[:2])) != (Gst.VERSION_MAJOR, Gst.VERSION_MINOR):
         return None, f"PyGObject does not have GStreamer {built_for}"
     Gst.init([])
+    # What the probes use besides, for the reason that speechfeat.gst gives.
+    for name in ["Event", "EventType", "FlowReturn", "Pad", "PadProbeInfo", "PadProbeReturn"]:
+        getattr(Gst, name)
     return Gst, ""
 
 

@@ -34,6 +34,11 @@ except (ImportError, ValueError) as error:
         "those are python3-gi and gir1.2-gstreamer-1.0"
     ) from error
 
+# PyGObject makes a class at its first use. Two streaming threads that do so at once get one each,
+# and the objects of the one that loses are refused from then on.
+for _name in ("Buffer", "Caps", "CustomMeta", "Sample", "Segment", "Structure"):
+    getattr(Gst, _name)
+
 __all__ = ["Attribute", "Utterance", "get_utterance", "init", "to_array", "with_utterance"]
 
 Attribute = str | int | float | bool
