@@ -1,8 +1,10 @@
 #include "gst/elements/tapcontext.h"
 
 #include "gst/base/graph.h"
+#include "gst/base/pads.h"
 #include "gst/base/properties.h"
 #include "gst/base/protocol.h"
+#include "gst/elements/tapsinks.h"
 
 #define GUESSED_BYTES_A_SECOND 32000
 
@@ -44,9 +46,22 @@ static gboolean has_no_listener(GstElement *sink)
     return location && g_file_test(location, G_FILE_TEST_IS_REGULAR);
 }
 
+/* While playbin starts, the links from a tap may not reach a sink yet. Then all sinks count. */
+static GPtrArray *find_player(GstElement *tap)
+{
+    GPtrArray *elements = spf_graph_connected(tap);
+    for (guint i = 0; i < elements->len; i++)
+        if (GST_OBJECT_FLAG_IS_SET(elements->pdata[i], GST_ELEMENT_FLAG_SINK))
+            return elements;
+    g_autoptr(GstElement) top = spf_top_of(tap);
+    if (GST_IS_BIN(top))
+        g_ptr_array_extend_and_steal(elements, spf_tap_sinks_all(top));
+    return elements;
+}
+
 static void read_pace(SpfTapContext *self, GstElement *tap)
 {
-    g_autoptr(GPtrArray) elements = spf_graph_connected(tap);
+    g_autoptr(GPtrArray) elements = find_player(tap);
     gboolean has_sink = FALSE, may_be_heard = FALSE;
     self->is_real_time = self->live;
     for (guint i = 0; i < elements->len; i++) {

@@ -21,8 +21,7 @@ static GPtrArray *elements_of(GstIterator *iterator)
     return elements;
 }
 
-/* At any depth. */
-static GPtrArray *base_sinks(GstElement *pipeline)
+GPtrArray *spf_tap_sinks_all(GstElement *pipeline)
 {
     GPtrArray *elements = elements_of(gst_bin_iterate_recurse(GST_BIN(pipeline)));
     for (guint i = elements->len; i-- > 0;)
@@ -51,14 +50,14 @@ GPtrArray *spf_tap_sinks_awaited(GstElement *pipeline)
 
 void spf_tap_sinks_disable_preroll(GstElement *pipeline)
 {
-    g_autoptr(GPtrArray) sinks = base_sinks(pipeline);
+    g_autoptr(GPtrArray) sinks = spf_tap_sinks_all(pipeline);
     for (guint i = 0; i < sinks->len; i++)
         gst_base_sink_set_async_enabled(sinks->pdata[i], FALSE);
 }
 
 void spf_tap_sinks_give_up_waiting(GstElement *pipeline, GPtrArray *changed)
 {
-    g_autoptr(GPtrArray) sinks = base_sinks(pipeline);
+    g_autoptr(GPtrArray) sinks = spf_tap_sinks_all(pipeline);
     for (guint i = 0; i < sinks->len; i++) {
         gpointer sink = sinks->pdata[i];
         if (GST_IS_APP_SINK(sink) && gst_app_sink_get_wait_on_eos(sink)) {
@@ -78,7 +77,7 @@ static GstPadProbeReturn drop_drain(GstPad *pad, GstPadProbeInfo *info, gpointer
 
 void spf_tap_sinks_drain(GstElement *pipeline, GstPad *pad)
 {
-    g_autoptr(GPtrArray) sinks = base_sinks(pipeline);
+    g_autoptr(GPtrArray) sinks = spf_tap_sinks_all(pipeline);
     g_autoptr(GstQuery) query = gst_query_new_drain();
     g_autofree gulong *probes = g_new(gulong, sinks->len);
     for (guint i = 0; i < sinks->len; i++)

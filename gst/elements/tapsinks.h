@@ -3,6 +3,8 @@
 
 #include <gst/gst.h>
 
+/* References to the GstBaseSinks of a bin, at any depth. */
+GPtrArray *spf_tap_sinks_all(GstElement *pipeline);
 /* References to those that EOS waits for: all but those that show pictures by the clock. */
 GPtrArray *spf_tap_sinks_awaited(GstElement *pipeline);
 /* Then no sink waits for another, whose branch may gather, or fail. */

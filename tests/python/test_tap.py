@@ -504,6 +504,20 @@ def test_pictures_come_when_their_sound_does(player, beside):
     expect(0.5, first + 5)
 
 
+def test_a_sink_that_is_not_linked_yet_gives_the_line_its_clock():
+    """So it is in a few of a thousand starts of playbin."""
+    source = 'audiotestsrc ! feattap name=tap line="fakesink name=out" ! tee allow-not-linked=true'
+    player = Gst.parse_launch(f"{source} fakesink sync=true async=false")
+    out = player.get_by_name("tap").emit("get-by-name", "out")
+    passed = count_buffers(out.get_static_pad("sink"))
+    player.set_state(Gst.State.PLAYING)
+    try:
+        wait_until(lambda: passed)
+        assert out.get_clock()
+    finally:
+        player.set_state(Gst.State.NULL)
+
+
 def preroll_the_end(tapped, start):
     has_eos = threading.Event()
 
