@@ -1,7 +1,7 @@
 /* Hands a batch to another library, as a DLPack tensor. The batch is complete before
- * anyone sees it, so the consumer's stream matters only when the memory comes back. */
+ * anyone sees it, and the back end waits for all streams before it uses the memory again, so the
+ * consumer's stream does not matter. */
 #include "gst/app/batch.h"
-#include "gst/app/fence.h"
 #include "gst/system/fork.h"
 
 #include <dlfcn.h>
@@ -25,17 +25,13 @@ struct Tensor {
     void (*deleter)(Tensor *self);
 
     GstBuffer *buffer;
-    gpointer stream;
     gint64 sizes[3], steps[3];
 };
 
 static void delete_tensor(Tensor *self)
 {
     g_auto(SpfForkGuard) guard = spf_fork_guard();
-    if (self->device_type == DEVICE_CUDA && spf_cuda_check_process(NULL))
-        spf_fence_release(self->buffer, self->device, self->stream);
-    else
-        gst_buffer_unref(self->buffer);
+    gst_buffer_unref(self->buffer);
     g_free(self);
 }
 
@@ -58,7 +54,6 @@ gpointer speechfeat_batch_to_dlpack(const SpeechfeatBatch *batch, gintptr stream
         .manager = self,
         .deleter = delete_tensor,
         .buffer = gst_buffer_ref(batch->buffer),
-        .stream = (gpointer)stream,
         .sizes = {shape[0], shape[1], shape[2]},
         .steps = {shape[1] * shape[2], shape[2], 1},
     };

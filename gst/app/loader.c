@@ -4,7 +4,6 @@
 #include "gst/app/call.h"
 #include "gst/app/catalogue.h"
 #include "gst/app/epoch.h"
-#include "gst/app/fence.h"
 #include "gst/engine/memory.h"
 #include "kernels/cuda/cuda.h"
 
@@ -61,6 +60,8 @@ struct SpeechfeatLoader {
     GPtrArray *warnings; /* for the next batch */
     GError *error;
     gboolean ended, stopped;
+    gboolean card_full; /* the thread waits until the consumer asks for a batch */
+    gboolean starved;   /* when it last did, there was none for it */
 };
 
 /* Waits until at most `most` batches with data are ready. FALSE if the loader is stopped. */
@@ -87,27 +88,46 @@ static gboolean allocate_on_host(SpeechfeatLoader *self, SpeechfeatBatch *batch,
     return batch->buffer != NULL;
 }
 
+/* Only the consumer's thread can recall the batches that it has let go of. FALSE if the loader is
+ * stopped. */
+static gboolean wait_for_recall(SpeechfeatLoader *self, gboolean *starved)
+{
+    spf_info(SPF_LOG_APP, "the card is full; waiting until the next batch is asked for");
+    spf_fork_allow();
+    g_mutex_lock(&self->lock);
+    self->card_full = TRUE;
+    g_cond_broadcast(&self->changed);
+    while (self->card_full && !self->stopped)
+        g_cond_wait(&self->changed, &self->lock);
+    const gboolean stopped = self->stopped;
+    *starved = self->starved;
+    g_mutex_unlock(&self->lock);
+    spf_fork_forbid();
+    return !stopped;
+}
+
+/* It fails only if the consumer waits for this very batch, and so holds all the others. */
 static gboolean allocate_on_device(SpeechfeatLoader *self, SpeechfeatBatch *batch, GError **error)
 {
     const gsize size = spf_batch_size(batch);
+    SpfKernelError cause;
+    gboolean starved = FALSE;
+    for (;;) {
+        if (!spf_cuda_lend(self->device, size, &batch->data, &cause))
+            return spf_throw_kernel(error, SPF_ERROR_FAILED, &cause);
+        if (batch->data)
+            break;
+        if (starved)
+            return spf_throw(error, SPF_ERROR_FAILED,
+                             "%s has no room for a batch of %" G_GSIZE_FORMAT " bytes; let go of "
+                             "earlier batches, raise max_device_memory or lower max_frames",
+                             self->device->name, size);
+        if (!wait_for_recall(self, &starved))
+            return FALSE;
+    }
     batch->device = self->settings->device;
-    spf_fences_collect(FALSE);
-    batch->buffer = spf_device_buffer_new(self->device, size, &batch->data);
-    if (batch->buffer)
-        return TRUE;
-
-    spf_info(SPF_LOG_APP,
-             "the card is full; waiting for the batches that are queued or being read");
-    if (!wait_for_room(self, 0))
-        return FALSE;
-    spf_fences_collect(TRUE);
-    batch->buffer = spf_device_buffer_new(self->device, size, &batch->data);
-    if (batch->buffer)
-        return TRUE;
-    return spf_throw(error, SPF_ERROR_FAILED,
-                     "%s has no room for a batch of %" G_GSIZE_FORMAT " bytes; let go of earlier "
-                     "batches, raise max_device_memory or lower max_frames",
-                     self->device->name, size);
+    batch->buffer = spf_device_buffer_wrap(self->device, size, batch->data);
+    return TRUE;
 }
 
 static void take_warning(gpointer loader, const char *warning)
@@ -292,6 +312,7 @@ static gboolean open_device(SpeechfeatLoader *self, GError **error)
     if (!spf_backends_open_cuda(&backends, number, self->settings->max_device_memory, error))
         return spf_rethrow(error, "backend=cuda: ");
     self->device = backends.all[0];
+    spf_cuda_expect_batches(self->device, 1);
     return TRUE;
 }
 
@@ -389,6 +410,38 @@ SpeechfeatLoader *speechfeat_loader_new_numbered(SpeechfeatLine *line,
     return g_steal_pointer(&self);
 }
 
+/* On the consumer's thread, which is not capturing a CUDA graph while it asks for a batch. */
+static gboolean recall_batches(SpeechfeatLoader *self, GError **error)
+{
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    g_mutex_lock(&self->lock);
+    const gboolean needed = self->card_full;
+    g_mutex_unlock(&self->lock);
+    SpfKernelError cause;
+    if (!spf_cuda_recall(self->device, needed, &cause))
+        return spf_throw_kernel(error, SPF_ERROR_FAILED, &cause);
+    if (needed) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+        self->card_full = FALSE;
+        self->starved = !self->ready.length;
+        g_cond_broadcast(&self->changed);
+    }
+    return TRUE;
+}
+
+/* Waits for a batch, the end or the deadline. FALSE if the card is found full before that. */
+static gboolean wait_for_batch(SpeechfeatLoader *self, gint64 deadline)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    while (!self->ready.length && !self->ended) {
+        if (self->card_full)
+            return FALSE;
+        if (!g_cond_wait_until(&self->changed, &self->lock, deadline))
+            break;
+    }
+    return TRUE;
+}
+
 SpeechfeatBatch *speechfeat_loader_next(SpeechfeatLoader *self, gint64 timeout, GError **error)
 {
     if (self->generation != spf_fork_generation())
@@ -398,11 +451,11 @@ SpeechfeatBatch *speechfeat_loader_next(SpeechfeatLoader *self, gint64 timeout, 
                                             "forked this one; make a new loader"));
     const gint64 now = g_get_monotonic_time();
     const gint64 deadline = timeout < 0 || timeout > G_MAXINT64 - now ? G_MAXINT64 : now + timeout;
-    g_mutex_lock(&self->lock);
-    while (!self->ready.length && !self->ended)
-        if (!g_cond_wait_until(&self->changed, &self->lock, deadline))
-            break;
-    g_mutex_unlock(&self->lock);
+    do {
+        GError *cause = NULL;
+        if (self->device && !recall_batches(self, &cause))
+            return spf_return_error(error, cause);
+    } while (!wait_for_batch(self, deadline));
 
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
@@ -429,6 +482,8 @@ void speechfeat_loader_free(SpeechfeatLoader *self)
     g_queue_clear_full(&self->ready, (GDestroyNotify)speechfeat_batch_free);
     speechfeat_batch_free(self->filling);
     spf_buffers_reserve(-self->reserved);
+    if (self->device)
+        spf_cuda_expect_batches(self->device, -1);
     g_clear_pointer(&self->warnings, g_ptr_array_unref);
     g_clear_error(&self->error);
     g_clear_error(&self->failure);

@@ -9,7 +9,7 @@ app_sources = files(
   'description.c',
   'dlpack.c',
   'epoch.c',
-  'fence.c',
+ 
   'input.c',
   'library.c',
   'line.c',

@@ -329,7 +329,8 @@ SPEECHFEAT_API const char *speechfeat_batch_get_warning(const SpeechfeatBatch *b
 SPEECHFEAT_API gboolean speechfeat_batch_copy_to_host(const SpeechfeatBatch *batch, float *values,
                                                       GError **error);
 /* A DLManagedTensor that shares the values until its deleter is called; NULL if there are none. On
- * a card, the memory is then held until the work that `stream` has been given is done. */
+ * a card, the memory then rests until every stream has done its work so far, so `stream` is
+ * ignored. */
 SPEECHFEAT_API gpointer speechfeat_batch_to_dlpack(const SpeechfeatBatch *batch, gintptr stream);
 /* For a binding to Python: the destructor of a PyCapsule called "dltensor" with such a tensor. A
  * capsule may be destroyed while an exception is pending, when no Python code may run. */
@@ -396,7 +397,8 @@ speechfeat_loader_new_numbered(SpeechfeatLine *line, SpeechfeatCatalogue *catalo
                                gint64 count, float pad_value, const char *const *options,
                                GError **error);
 /* Waits for the next batch, for at most `timeout` microseconds unless that is -1. NULL when the
- * time is up, after `count` batches, or with `error` set. */
+ * time is up, after `count` batches, or with `error` set. For batches on a card, do not call it
+ * while a CUDA graph is being captured there. */
 SPEECHFEAT_API SpeechfeatBatch *speechfeat_loader_next(SpeechfeatLoader *loader, gint64 timeout,
                                                        GError **error);
 /* Stops its threads, wherever they are. */

@@ -90,8 +90,32 @@ gboolean spf_backends_check(const SpfComputeSettings *settings, GError **error)
     return TRUE;
 }
 
+static const char *describe_cufft(const SpfBackends *backends)
+{
+    int version;
+    SpfKernelError unused;
+    spf_cuda_cufft(&version, &unused);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%d on %s", version, spf_cuda_model(backends->all[0]));
+    for (int i = 1; i < backends->count; i++)
+        if (!g_str_equal(spf_cuda_model(backends->all[i]), spf_cuda_model(backends->all[i - 1])))
+            g_string_append_printf(text, ", %s", spf_cuda_model(backends->all[i]));
+    return g_intern_string(text->str);
+}
+
+static gboolean prepare_cards(SpfBackends *backends, const SpfPlan *plan, GError **error)
+{
+    SpfKernelError cause;
+    for (int i = 0; i < backends->count; i++)
+        if (!spf_cuda_prepare(backends->all[i], plan, &cause))
+            return spf_throw_kernel(error, SPF_ERROR_SETTINGS, &cause);
+    if (spf_cuda_needs_cufft(plan))
+        backends->cufft = describe_cufft(backends);
+    return TRUE;
+}
+
 static gboolean open_cards(SpfBackends *backends, const SpfComputeSettings *settings,
-                           SpfPlacement *placement, GError **error)
+                           const SpfPlan *plan, SpfPlacement *placement, GError **error)
 {
     const char *device = settings->device;
     gint64 memory = settings->max_device_memory;
@@ -99,7 +123,8 @@ static gboolean open_cards(SpfBackends *backends, const SpfComputeSettings *sett
         device = placement->device;
     if (placement->max_device_memory && !spf_settings_given(settings, "max-device-memory"))
         memory = MIN(memory, placement->max_device_memory);
-    if (!spf_backends_open_cuda(backends, device, memory, error))
+    if (!spf_backends_open_cuda(backends, device, memory, error) ||
+        (plan && !prepare_cards(backends, plan, error)))
         return FALSE;
 
     placement->device = g_intern_string(device);
@@ -118,12 +143,13 @@ static gboolean wants_card(const SpfComputeSettings *settings, const SpfPlacemen
 }
 
 gboolean spf_backends_choose(SpfBackends *backends, const SpfComputeSettings *settings,
-                             SpfPlacement *placement, char **notice, GError **error)
+                             const SpfPlan *plan, SpfPlacement *placement, char **notice,
+                             GError **error)
 {
     const gboolean automatic = settings->backend == SPF_BACKEND_AUTO;
     g_autoptr(GError) no_card = NULL;
-    const gboolean on_gpu =
-        wants_card(settings, placement) && open_cards(backends, settings, placement, &no_card);
+    const gboolean on_gpu = wants_card(settings, placement) &&
+                            open_cards(backends, settings, plan, placement, &no_card);
     if (no_card && !automatic)
         return spf_throw(error, SPF_ERROR_SETTINGS, "backend=cuda: %s", no_card->message);
     if (!on_gpu && !spf_backends_open_cpu(backends, error))

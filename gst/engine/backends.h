@@ -32,7 +32,8 @@ typedef struct {
     int count;
     SpfBackend *cpu; /* for what a card declines */
     gboolean on_gpu;
-    const char *name; /* interned */
+    const char *name;  /* interned */
+    const char *cufft; /* if that is used, its version and the models of the cards; interned */
 } SpfBackends;
 
 /* What the operations so far have chosen, which backend=auto and device=auto follow. It begins as
@@ -50,9 +51,11 @@ typedef struct {
 gboolean spf_backends_check(const SpfComputeSettings *settings, GError **error);
 
 /* Chooses, and brings `placement` up to date. `notice`, which may be NULL, is set to a sentence for
- * the user if the choice differs from the last. */
+ * the user if the choice differs from the last. A card must be ready for `plan`, if there is one.
+ */
 gboolean spf_backends_choose(SpfBackends *backends, const SpfComputeSettings *settings,
-                             SpfPlacement *placement, char **notice, GError **error);
+                             const SpfPlan *plan, SpfPlacement *placement, char **notice,
+                             GError **error);
 gboolean spf_backends_open_cpu(SpfBackends *backends, GError **error);
 gboolean spf_backends_open_cuda(SpfBackends *backends, const char *device, gint64 memory,
                                 GError **error);

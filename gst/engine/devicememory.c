@@ -88,20 +88,24 @@ static gpointer make_allocator(gpointer unused)
     return gst_object_ref_sink(g_object_new(spf_device_allocator_get_type(), NULL));
 }
 
-GstBuffer *spf_device_buffer_new(SpfBackend *backend, gsize size, gpointer *address)
+GstBuffer *spf_device_buffer_wrap(SpfBackend *backend, gsize size, gpointer address)
 {
     static GOnce once = G_ONCE_INIT;
-    if (!backend->allocate || !(*address = backend->allocate(backend, size)))
-        return NULL;
-
     DeviceMemory *self = g_new0(DeviceMemory, 1);
     gst_memory_init(&self->memory, 0, g_once(&once, make_allocator, NULL), NULL, size, 0, 0, size);
     self->backend = backend;
-    self->address = *address;
+    self->address = address;
     g_mutex_init(&self->lock);
     GstBuffer *buffer = gst_buffer_new();
     gst_buffer_append_memory(buffer, &self->memory);
     return buffer;
+}
+
+GstBuffer *spf_device_buffer_new(SpfBackend *backend, gsize size, gpointer *address)
+{
+    if (!backend->allocate || !(*address = backend->allocate(backend, size)))
+        return NULL;
+    return spf_device_buffer_wrap(backend, size, *address);
 }
 
 SpfBackend *spf_buffer_device(GstBuffer *buffer, gpointer *address)

@@ -107,6 +107,16 @@ static gboolean is_full(const SpfDispatcher *self, const Job *job)
            job->pieces->len >= MAX_JOB_PIECES;
 }
 
+/* A card's jobs are large, so the queue must count a line's output where that is the larger. */
+static gsize weight_of(const SpfDispatcher *self, const SpfPiece *piece)
+{
+    const gsize input = piece->feed.buffer ? gst_buffer_get_size(piece->feed.buffer) : 0;
+    if (!self->backends->on_gpu || !piece->feed.pass)
+        return input;
+    const gint64 length = MAX(spf_pass_length(piece->feed.pass), 0);
+    return MAX(input, length * spf_format_unit_size(&piece->format));
+}
+
 gboolean spf_dispatcher_add(SpfDispatcher *self, SpfPiece *piece, GError **error)
 {
     if (!piece->feed.pass && !self->open && spf_queue_is_empty(self->queue)) {
@@ -125,8 +135,7 @@ gboolean spf_dispatcher_add(SpfDispatcher *self, SpfPiece *piece, GError **error
         job->job.run = run_job;
         self->turn++;
     }
-    if (piece->feed.buffer)
-        job->job.bytes += gst_buffer_get_size(piece->feed.buffer);
+    job->job.bytes += weight_of(self, piece);
     g_array_append_vals(job->pieces, piece, 1);
     *piece = (SpfPiece){0};
     return is_full(self, job) ? advance(self, FALSE, error) : TRUE;

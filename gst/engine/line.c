@@ -73,6 +73,7 @@ static void record_step(const SpfStep *step, SpfProvenance *provenance)
     SpfRecordedElement *record = spf_settings_record(step->settings, provenance);
     record->backend = step->backends.name;
     record->on_gpu = step->backends.on_gpu;
+    record->cufft = step->backends.cufft;
     const SpfOperation *operation = step->operation;
     record->shapes_features =
         operation->output == SPF_FEATURES && !operation->augments && !operation->observes;
@@ -84,7 +85,8 @@ gboolean spf_line_place(SpfLine *self, SpfPlacement *placement, SpfProvenance *u
 {
     for (guint i = 0; i < self->count; i++) {
         SpfStep *step = &self->steps[i];
-        if (!spf_backends_choose(&step->backends, step->settings, placement, notice, error))
+        if (!spf_backends_choose(&step->backends, step->settings, step->traits.spectral, placement,
+                                 notice, error))
             return FALSE;
         step->ordinal = spf_provenance_count(upstream, step->operation->options.name);
         g_autofree char *front_end = spf_front_end_describe(upstream);

@@ -29,5 +29,7 @@ void spf_buffers_reserve(gssize bytes);
 
 /* NULL if the device has no room. Mapping the buffer downloads it. */
 GstBuffer *spf_device_buffer_new(SpfBackend *backend, gsize size, gpointer *address);
+/* Takes memory that the back end's release() will take back. */
+GstBuffer *spf_device_buffer_wrap(SpfBackend *backend, gsize size, gpointer address);
 /* The back end whose device holds the buffer, or NULL. `address` may be NULL. */
 SpfBackend *spf_buffer_device(GstBuffer *buffer, gpointer *address);

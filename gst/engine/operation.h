@@ -67,6 +67,7 @@ typedef struct {
      * steps have run before it is prepared, unless the utterance comes in pieces. */
     gboolean needs_results;
     double silence; /* the value that pads its output best; NAN, the default, keeps its input's */
+    const SpfPlan *spectral; /* for a front end: a plan with its FFT size */
 
     /* If its output depends on other utterances: the setting that causes it, and what to do. */
     const char *dependence, *remedy;

@@ -480,7 +480,7 @@ static gboolean run_together(SpfFeed *const *feeds, guint count, const SpfFeed *
 
     SpfKernelError cause;
     if (ok && span_count && !backend->run(backend, spans, span_count, &cause))
-        ok = spf_throw(error, SPF_ERROR_FAILED, "%s: %s", backend->name, cause.message);
+        ok = spf_throw_kernel(error, SPF_ERROR_FAILED, &cause);
 
     for (guint i = 0; i < member_count; i++) {
         SpfFeed *feed = members[i].feed;

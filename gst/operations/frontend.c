@@ -147,6 +147,7 @@ void spf_front_end_get_traits(gconstpointer data, SpfTraits *traits)
                           post->pad_with == SPF_PAD_ZEROS;
     const gboolean waits = post->dynamic_range > 0 || post->cmvn.norm_means;
     traits->needs_length = post->num_frames > 0 || (pads && waits);
+    traits->spectral = spf_plan_of(settings->plan);
 }
 
 int spf_front_end_rate(gconstpointer data)

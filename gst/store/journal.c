@@ -226,6 +226,13 @@ static gboolean differ_in(const char *before, const char *after, const char *set
     return strstr(before, setting) && strstr(after, setting) && !g_str_equal(before, after);
 }
 
+/* Earlier releases did not record it. */
+static gboolean names_cufft(const char *line)
+{
+    const char *setting = strchr(line, '.');
+    return setting && g_str_has_prefix(setting, "." SPF_CUFFT_SETTING "=");
+}
+
 gboolean spf_journal_matches(SpfJournal *self, const SpfProvenance *provenance, GError **error)
 {
     g_auto(Cursor) c = {self};
@@ -236,6 +243,8 @@ gboolean spf_journal_matches(SpfJournal *self, const SpfProvenance *provenance, 
     /* A journal that ends within its settings has nothing to resume, or to contradict. */
     for (char **line = now; next_line(&c); line++) {
         const char *before = is(&c, "set", 2) ? c.fields[1] : "";
+        if (*line && names_cufft(*line) && !names_cufft(before))
+            line++;
         const char *after = *line ? *line : "";
         if (differ_in(before, after, "." SPF_LIST_DIGEST "="))
             return spf_throw(error, SPF_ERROR_SETTINGS, "the list has changed");

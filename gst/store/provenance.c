@@ -71,10 +71,14 @@ char *spf_provenance_to_lines(const SpfProvenance *self, gboolean with_foreign)
                 g_string_append_printf(lines, "%s.%s=%s\n", record->element, setting->name,
                                        setting->text);
         }
-        /* Any card gives the same bytes, and a cluster may hand a rerun another. */
+        /* A cluster may hand a rerun another card. Any gives the same bytes, except through cuFFT.
+         */
         if (record->backend)
             g_string_append_printf(lines, "%s.backend=%s\n", record->element,
                                    record->on_gpu ? "cuda" : record->backend);
+        if (record->cufft)
+            g_string_append_printf(lines, "%s." SPF_CUFFT_SETTING "=%s\n", record->element,
+                                   record->cufft);
     }
     return g_string_free(lines, FALSE);
 }

@@ -7,6 +7,7 @@
 /* The setting of a source that changes with its list. */
 #define SPF_LIST_DIGEST "list-digest"
 #define SPF_BANK_DIGEST "bank-digest"
+#define SPF_CUFFT_SETTING "cufft"
 
 typedef struct {
     const char *name;    /* static */
@@ -18,7 +19,8 @@ typedef struct {
 
 typedef struct {
     const char *element; /* the factory's name */
-    const char *backend; /* NULL if it computes nothing; both strings last for ever */
+    const char *backend; /* NULL if it computes nothing; the strings last for ever */
+    const char *cufft;   /* its version and the model of card, if it is used */
     gboolean on_gpu;
     gboolean is_front_end, shapes_features; /* it makes features; it changes what they mean */
     gboolean is_foreign;                    /* another project's, and it may change the data */

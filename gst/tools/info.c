@@ -2,6 +2,7 @@
  * with 0 if GStreamer finds the plugin. */
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/cuda.h"
+#include "kernels/spectral.h"
 
 #include <gst/gst.h>
 
@@ -14,20 +15,46 @@ static void print_cpu(void)
     g_print("CPU:     %s\n", backend ? backend->name : error.message);
 }
 
+/* Also through cuFFT, where there is one. */
+static gboolean check_card(int index, SpfKernelError *error)
+{
+    g_autofree char *number = g_strdup_printf("%d", index);
+    SpfBackend *backend;
+    int version;
+    if (!spf_cuda_open(number, SELF_CHECK_MEMORY, &backend, 1, error))
+        return FALSE;
+    if (!spf_cuda_cufft(&version, error))
+        return TRUE;
+    SpfSpectralOptions options = spf_spectral_defaults();
+    options.sample_frequency = 8000;
+    SpfPlan *plan = spf_spectral_plan(&options, error);
+    const gboolean passed = plan && spf_cuda_prepare(backend, plan, error);
+    free(plan);
+    return passed;
+}
+
 static void print_card(int index)
 {
     SpfCudaCard card;
-    SpfBackend *backend;
     SpfKernelError error;
     if (!spf_cuda_card(index, &card, &error)) {
         g_print("GPU %d:   not usable: %s\n", index, error.message);
         return;
     }
-    g_autofree char *number = g_strdup_printf("%d", index);
-    const gboolean passed = spf_cuda_open(number, SELF_CHECK_MEMORY, &backend, 1, &error) > 0;
+    const gboolean passed = check_card(index, &error);
     g_print("GPU %d:   %s, sm_%d%d, %zu of %zu MiB free, self-check %s%s\n", index, card.name,
             card.major, card.minor, card.free_memory >> 20, card.total_memory >> 20,
             passed ? "passed" : "failed: ", passed ? "" : error.message);
+}
+
+static void print_cufft(void)
+{
+    int version;
+    SpfKernelError error;
+    if (spf_cuda_cufft(&version, &error))
+        g_print("cuFFT:   version %d\n", version);
+    else
+        g_print("cuFFT:   %s\n", error.message);
 }
 
 static void print_cuda(void)
@@ -45,10 +72,7 @@ static void print_cuda(void)
                 info.driver_version % 1000 / 10);
     else
         g_print("Driver:  not found\n");
-    if (info.cufft_version)
-        g_print("cuFFT:   version %d\n", info.cufft_version);
-    else
-        g_print("cuFFT:   %s\n", *info.cufft_problem ? info.cufft_problem : "not found");
+    print_cufft();
     if (*info.problem)
         g_print("GPU:     none usable: %s\n", info.problem);
     for (int i = 0; i < info.card_count; i++)

@@ -1,5 +1,7 @@
 /* The back end of one card, and what the module exports. */
+#include "kernels/cuda/batches.h"
 #include "kernels/cuda/module.h"
+#include "kernels/cuda/nvml.h"
 #include "kernels/cuda/pieces.h"
 #include "kernels/cuda/pinned.h"
 #include "kernels/cuda/run.h"
@@ -15,14 +17,17 @@ namespace
 constexpr size_t LARGEST_BATCH = 8 << 20;
 
 struct Backend : SpfBackend {
-    explicit Backend(size_t memory_cap) : SpfBackend(), memory(context, memory_cap)
+    explicit Backend(size_t memory_cap)
+        : SpfBackend(), memory(context, memory_cap), batches(context, memory, slots)
     {
     }
 
     char label[sizeof(SpfCudaCard::name) + 32] = "";
+    SpfCudaCard card = {};
     Context context;
     Memory memory;
     Slots slots;
+    Batches batches;
 };
 
 Backend &self(SpfBackend *backend)
@@ -39,7 +44,7 @@ bool name_card(const Backend &backend, SpfKernelError *error)
 /* A kernel that touches another card's memory would ruin the context for the whole process. */
 bool check_own(Backend &backend, const void *memory, size_t bytes, SpfKernelError *error)
 {
-    return !bytes || backend.memory.holds(memory, bytes) ||
+    return !bytes || backend.memory.holds(memory, bytes) || backend.batches.holds(memory, bytes) ||
            spf_fail(error, "was given device memory that is not its own");
 }
 
@@ -73,10 +78,10 @@ void *allocate(SpfBackend *backend, size_t bytes)
 
 void release(SpfBackend *backend, void *memory)
 {
-    self(backend).memory.release(memory);
+    if (!self(backend).batches.take_back(memory))
+        self(backend).memory.release(memory);
 }
 
-/* On the calling thread's own stream, so that it waits for no other work. */
 bool copy(Backend &backend, void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
           SpfKernelError *error)
 {
@@ -84,8 +89,7 @@ bool copy(Backend &backend, void *to, const void *from, size_t bytes, cudaMemcpy
         return true;
     const Context::Use use(backend.context);
     return (check_own(backend, kind == cudaMemcpyHostToDevice ? to : from, bytes, error) &&
-            check(cudaMemcpyAsync(to, from, bytes, kind, cudaStreamPerThread), "copy", error) &&
-            check(cudaStreamSynchronize(cudaStreamPerThread), "copy", error)) ||
+            run_copy(backend.slots, backend.memory, to, from, bytes, kind, error)) ||
            name_card(backend, error);
 }
 
@@ -101,12 +105,6 @@ bool upload(SpfBackend *backend, void *memory, const void *host, size_t bytes,
     return copy(self(backend), memory, host, bytes, cudaMemcpyHostToDevice, error);
 }
 
-void describe_system(SpfCudaInfo *info)
-{
-    open_driver(info);
-    open_cufft(info);
-}
-
 bool describe_card(int index, SpfCudaCard *card, SpfKernelError *error)
 {
     return Context().open(index, card, error);
@@ -115,12 +113,11 @@ bool describe_card(int index, SpfCudaCard *card, SpfKernelError *error)
 SpfBackend *open_backend(int index, size_t memory_cap, SpfKernelError *error)
 {
     auto *backend = new Backend(memory_cap);
-    SpfCudaCard card;
-    if (!backend->context.open(index, &card, error)) {
+    if (!backend->context.open(index, &backend->card, error)) {
         delete backend;
         return nullptr;
     }
-    snprintf(backend->label, sizeof(backend->label), "cuda (%d: %s)", index, card.name);
+    snprintf(backend->label, sizeof(backend->label), "cuda (%d: %s)", index, backend->card.name);
     backend->name = backend->label;
     backend->batch_bytes = std::min(memory_cap / 32, LARGEST_BATCH);
     backend->run = run;
@@ -138,8 +135,14 @@ void close_backend(SpfBackend *base)
     {
         const Context::Use use(backend->context);
         backend->slots.take_alone(backend->memory);
+        backend->slots.transforms.clear();
     }
     delete backend;
+}
+
+const char *model(SpfBackend *backend)
+{
+    return self(backend).card.name;
 }
 
 void raise_cap(SpfBackend *backend, size_t memory_cap)
@@ -159,11 +162,53 @@ void free_pinned(SpfBackend *backend, void *host)
     pinned_free(host);
 }
 
+bool make_transform(SpfBackend *base, int fft_size, SpfKernelError *error)
+{
+    Backend &backend = self(base);
+    const Context::Use use(backend.context);
+    return backend.slots.transforms.get(fft_size, error) || name_card(backend, error);
+}
+
+void expect_batches(SpfBackend *backend, int change)
+{
+    self(backend).memory.expect_batches(change);
+}
+
+bool lend(SpfBackend *backend, size_t bytes, void **memory, SpfKernelError *error)
+{
+    return self(backend).batches.lend(bytes, memory, error) || name_card(self(backend), error);
+}
+
+bool recall(SpfBackend *backend, bool needed, SpfKernelError *error)
+{
+    return self(backend).batches.recall(needed, error) || name_card(self(backend), error);
+}
+
+SpfCudaModule list_exports()
+{
+    SpfCudaModule module = {};
+    module.version = SPF_CUDA_VERSION;
+    module.info = open_driver;
+    module.cufft = open_cufft;
+    module.cufft_size = cufft_size;
+    module.card = describe_card;
+    module.free_memory = free_memory_of;
+    module.open = open_backend;
+    module.close = close_backend;
+    module.model = model;
+    module.raise_cap = raise_cap;
+    module.make_transform = make_transform;
+    module.upload = upload;
+    module.pinned_allocate = allocate_pinned;
+    module.pinned_free = free_pinned;
+    module.expect_batches = expect_batches;
+    module.lend = lend;
+    module.recall = recall;
+    return module;
+}
+
 } // namespace
 } // namespace spf
 
-extern "C" __attribute__((visibility("default"))) const SpfCudaModule spf_cuda_exports = {
-    SPF_CUDA_VERSION,  spf::describe_system, spf::describe_card,
-    spf::open_backend, spf::close_backend,   spf::raise_cap,
-    spf::upload,       spf::allocate_pinned, spf::free_pinned,
-};
+extern "C" __attribute__((visibility("default"))) const SpfCudaModule spf_cuda_exports =
+    spf::list_exports();

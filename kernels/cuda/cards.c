@@ -9,6 +9,8 @@
 typedef struct {
     SpfBackend *backend;
     SpfKernelError refusal; /* a card that has computed wrongly gets no second chance */
+    bool cufft_agrees;
+    SpfKernelError cufft_refusal;
 } Card;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -75,9 +77,7 @@ static int none_usable(int count, SpfKernelError *error)
     return 0;
 }
 
-/* Another process may take an exclusive card between the query of its free memory and the opening,
- * so the cards are tried in turn. The query makes a context, which is slow, so it is skipped where
- * there is only one card. */
+/* A card may refuse a context or fail its self-check, so they are tried in turn. */
 static int open_best(int count, size_t memory_cap, SpfBackend **backend, SpfKernelError *error)
 {
     if (automatic >= 0 || count == 1) {
@@ -85,11 +85,10 @@ static int open_best(int count, size_t memory_cap, SpfBackend **backend, SpfKern
         return *backend != NULL;
     }
 
+    /* A card that has been tried gets -1, and equals are taken in their order. */
     int64_t room[SPF_CUDA_MAX_CARDS] = {0};
-    for (int i = 0; i < count; i++) {
-        SpfCudaCard card;
-        room[i] = spf_cuda_card(i, &card, error) ? (int64_t)card.free_memory : -1;
-    }
+    for (int i = 0; i < count; i++)
+        room[i] = spf_max(spf_cuda_module()->free_memory(i), 0);
     for (;;) {
         int best = 0;
         for (int i = 1; i < count; i++)
@@ -133,11 +132,6 @@ int spf_cuda_open(const char *device, size_t memory_cap, SpfBackend **backends, 
     const int count = count_cards(error);
     if (!count)
         return 0;
-    /* Only some frame sizes need cuFFT, but a run must not find that out half-way. */
-    SpfCudaInfo info;
-    spf_cuda_info(&info);
-    if (*info.cufft_problem)
-        return spf_fail(error, "%s", info.cufft_problem);
 
     const long index = strtol(device, NULL, 10);
     int opened = 0;
@@ -152,4 +146,38 @@ int spf_cuda_open(const char *device, size_t memory_cap, SpfBackend **backends, 
     }
     pthread_mutex_unlock(&lock);
     return opened;
+}
+
+static bool check_cufft(Card *card, SpfKernelError *error)
+{
+    if (*card->cufft_refusal.message) {
+        *error = card->cufft_refusal;
+        return false;
+    }
+    if (card->cufft_agrees)
+        return true;
+    const SpfVerdict verdict = spf_self_check_cufft(card->backend, error);
+    if (verdict == SPF_DISAGREES)
+        card->cufft_refusal = *error;
+    card->cufft_agrees = verdict == SPF_AGREES;
+    return card->cufft_agrees;
+}
+
+bool spf_cuda_prepare(SpfBackend *backend, const SpfPlan *plan, SpfKernelError *error)
+{
+    const SpfCudaModule *module = spf_cuda_module();
+    const int size = module->cufft_size(plan);
+    int version;
+    if (!size)
+        return true;
+    if (!module->cufft(&version, error))
+        return false;
+
+    bool ok = true;
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i < SPF_CUDA_MAX_CARDS; i++)
+        if (cards[i].backend == backend)
+            ok = check_cufft(&cards[i], error);
+    pthread_mutex_unlock(&lock);
+    return ok && module->make_transform(backend, size, error);
 }

@@ -14,9 +14,9 @@ SPF_BEGIN_DECLS
 typedef struct {
     bool built;
     /* As CUDA counts them (13000 is 13.0), and 0 if absent. */
-    int driver_version, runtime_version, cufft_version;
+    int driver_version, runtime_version;
     int card_count;
-    char problem[512], cufft_problem[512]; /* each with its remedy; empty if there is none */
+    char problem[512]; /* with its remedy; empty if there is none */
 } SpfCudaInfo;
 
 typedef struct {
@@ -27,12 +27,17 @@ typedef struct {
 
 void spf_cuda_info(SpfCudaInfo *info);
 
+/* Opens cuFFT, which is large, and gives its version. */
+bool spf_cuda_cufft(int *version, SpfKernelError *error);
+
 /* Fails if the card cannot be used, but then still fills in what is known of it. Leaves no context
  * behind. Cards are numbered as CUDA_VISIBLE_DEVICES lists them. */
 bool spf_cuda_card(int index, SpfCudaCard *card, SpfKernelError *error);
 
 /* `device` is a number, "all" for every usable card, or "auto" for the usable one with most free
- * memory, which is then the same on every call. Fills `backends` and returns how many, or 0.
+ * memory, which is then the same on every call. No other card gets a context for that choice, and
+ * where NVML does not tell the free memory, it is the first usable card. Fills `backends` and
+ * returns how many, or 0.
  *
  * A card has one back end, which lives as long as the process and is checked against the CPU when
  * it is first opened. `memory_cap` bounds its working memory and allocate() together, in bytes, and
@@ -43,6 +48,16 @@ int spf_cuda_open(const char *device, size_t memory_cap, SpfBackend **backends, 
 
 /* The rest takes a back end from spf_cuda_open(). */
 
+/* As in SpfCudaCard. */
+const char *spf_cuda_model(SpfBackend *backend);
+
+/* Whether a plan goes through cuFFT, whose values may differ between versions and models of card.
+ */
+bool spf_cuda_needs_cufft(const SpfPlan *plan);
+/* Opens cuFFT if the plan needs it, checks it against the CPU and makes the transform, so that a
+ * run does not fail half-way for that. */
+bool spf_cuda_prepare(SpfBackend *backend, const SpfPlan *plan, SpfKernelError *error);
+
 /* The reverse of download(). */
 bool spf_cuda_upload(SpfBackend *backend, void *memory, const void *host, size_t bytes,
                      SpfKernelError *error);
@@ -51,5 +66,17 @@ bool spf_cuda_upload(SpfBackend *backend, void *memory, const void *host, size_t
  * get and to free, so keep it. Returns NULL if there is none. */
 void *spf_cuda_pinned_allocate(SpfBackend *backend, size_t bytes);
 void spf_cuda_pinned_free(SpfBackend *backend, void *host);
+
+/* Batches are device memory that the program is given, and may read on streams that we never see.
+ *
+ * While the changes add up to more than 0, three quarters of the cap are kept for batches. */
+void spf_cuda_expect_batches(SpfBackend *backend, int change);
+/* Sets `memory` to a block that release() takes back, or to NULL if there is no room until more are
+ * released and recalled. It may wait for the readers of those that have been recalled. */
+bool spf_cuda_lend(SpfBackend *backend, size_t bytes, void **memory, SpfKernelError *error);
+/* Lets the released blocks be lent again, once all streams of the card have done the work that they
+ * have now. Unless that is `needed`, it does nothing until many have gathered. It would end a graph
+ * capture on the card, so only the program's thread may call it, when it asks for a batch. */
+bool spf_cuda_recall(SpfBackend *backend, bool needed, SpfKernelError *error);
 
 SPF_END_DECLS

@@ -19,7 +19,7 @@ template <typename Function> bool find_function(void *library, const char *name,
     return *function != nullptr;
 }
 
-/* Fills in everything but cuFFT. The rest of this file needs it to have found no problem. */
+/* The rest of this file needs it to have found no problem. */
 void open_driver(SpfCudaInfo *info);
 
 /* A hold on the primary context of a card. */
@@ -33,7 +33,12 @@ class Context
     /* Describes the card as far as it can, even if it fails. */
     bool open(int index, SpfCudaCard *card, SpfKernelError *error);
 
-    /* Makes the context current for a while. */
+    /* Records an event behind the work of every stream in the context, which must be current. CUDA
+     * ends any graph capture on the card for this, so no thread of ours may call it. */
+    bool record_all(cudaEvent_t event, SpfKernelError *error) const;
+
+    /* Makes the context current for a while. It also exempts the thread from the ban on calls such
+     * as cudaMalloc() while the program captures a graph, since a banned call ends the capture. */
     class Use
     {
       public:
@@ -42,7 +47,8 @@ class Context
         ~Use();
 
       private:
-        bool pushed;
+        bool pushed, relaxed;
+        CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     };
 
   private:
@@ -52,5 +58,8 @@ class Context
 
 /* Whether a call succeeded. If not, the error says "failed to" and then `action`. */
 bool check(cudaError_t status, const char *action, SpfKernelError *error);
+
+/* An event that a waiting thread sleeps on. It would spin in cudaStreamSynchronize(). */
+bool make_event(cudaEvent_t *event, SpfKernelError *error);
 
 } // namespace spf

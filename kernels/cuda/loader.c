@@ -109,6 +109,24 @@ void spf_cuda_info(SpfCudaInfo *info)
     *info = known;
 }
 
+bool spf_cuda_cufft(int *version, SpfKernelError *error)
+{
+    *version = 0;
+    if (!spf_cuda_module())
+        return spf_fail(error, "%s", known.problem);
+    return module->cufft(version, error);
+}
+
+const char *spf_cuda_model(SpfBackend *backend)
+{
+    return spf_cuda_module()->model(backend);
+}
+
+bool spf_cuda_needs_cufft(const SpfPlan *plan)
+{
+    return spf_cuda_module()->cufft_size(plan) > 0;
+}
+
 bool spf_cuda_upload(SpfBackend *backend, void *memory, const void *host, size_t bytes,
                      SpfKernelError *error)
 {
@@ -123,4 +141,19 @@ void *spf_cuda_pinned_allocate(SpfBackend *backend, size_t bytes)
 void spf_cuda_pinned_free(SpfBackend *backend, void *host)
 {
     spf_cuda_module()->pinned_free(backend, host);
+}
+
+void spf_cuda_expect_batches(SpfBackend *backend, int change)
+{
+    spf_cuda_module()->expect_batches(backend, change);
+}
+
+bool spf_cuda_lend(SpfBackend *backend, size_t bytes, void **memory, SpfKernelError *error)
+{
+    return spf_cuda_module()->lend(backend, bytes, memory, error);
+}
+
+bool spf_cuda_recall(SpfBackend *backend, bool needed, SpfKernelError *error)
+{
+    return spf_cuda_module()->recall(backend, needed, error);
 }

@@ -16,13 +16,33 @@ size_t block_size(size_t bytes)
     return spf_round_up(std::max<size_t>(bytes, 1) + GUARD_BYTES, ALIGNMENT);
 }
 
-char *from_driver(size_t bytes)
+size_t less(size_t amount, size_t taken)
 {
-    void *memory;
-    return cudaMalloc(&memory, bytes) == cudaSuccess ? (char *)memory : nullptr;
+    return amount - std::min(amount, taken);
+}
+
+/* Fails unless the card would still have `spared` bytes free. */
+cudaError_t from_driver(size_t bytes, size_t spared, char **memory)
+{
+    size_t unused = SIZE_MAX, total;
+    void *start;
+    cudaError_t status = spared ? cudaMemGetInfo(&unused, &total) : cudaSuccess;
+    if (status == cudaSuccess)
+        status =
+            bytes <= less(unused, spared) ? cudaMalloc(&start, bytes) : cudaErrorMemoryAllocation;
+    *memory = status == cudaSuccess ? (char *)start : nullptr;
+    return status;
 }
 
 } // namespace
+
+bool lies_in(const Ranges &ranges, const void *start, size_t bytes)
+{
+    const auto after = ranges.upper_bound((char *)start);
+    return after != ranges.begin() &&
+           (uintptr_t)start + bytes <=
+               (uintptr_t)std::prev(after)->first + std::prev(after)->second;
+}
 
 Memory::Memory(const Context &card, size_t bytes) : context(card), limit(bytes)
 {
@@ -51,16 +71,31 @@ size_t Memory::working_share()
     return share();
 }
 
-char *Memory::take(size_t bytes)
+/* What neither slabs nor batches may take. */
+size_t Memory::least_work() const
+{
+    return std::max(share() / 8, SPF_CUDA_LEAST_MEMORY);
+}
+
+cudaError_t Memory::take_under_cap(size_t bytes, size_t spared, char **memory)
+{
+    cudaError_t status;
+    *memory = nullptr;
+    do
+        status = bytes <= less(limit - working - resident - lent, spared)
+                     ? from_driver(bytes, spared, memory)
+                     : cudaErrorMemoryAllocation;
+    while (status == cudaErrorMemoryAllocation && drop_empty_slabs());
+    return status;
+}
+
+cudaError_t Memory::take(size_t bytes, char **memory)
 {
     const std::lock_guard<std::mutex> hold(lock);
-    char *memory;
-    do
-        memory = bytes <= limit - working - resident ? from_driver(bytes) : nullptr;
-    while (!memory && drop_empty_slabs());
-    if (memory)
+    const cudaError_t status = take_under_cap(bytes, 0, memory);
+    if (status == cudaSuccess)
         working += bytes;
-    return memory;
+    return status;
 }
 
 void Memory::give_back(char *memory, size_t bytes)
@@ -70,6 +105,47 @@ void Memory::give_back(char *memory, size_t bytes)
     cudaFree(memory);
     const std::lock_guard<std::mutex> hold(lock);
     working -= bytes;
+}
+
+size_t Memory::batch_room_left() const
+{
+    return less(limit - share(), lent);
+}
+
+size_t Memory::room_for_batches()
+{
+    const std::lock_guard<std::mutex> hold(lock);
+    return limit - share();
+}
+
+size_t Memory::left_for_batches()
+{
+    const std::lock_guard<std::mutex> hold(lock);
+    return batch_room_left();
+}
+
+void Memory::expect_batches(int change)
+{
+    const std::lock_guard<std::mutex> hold(lock);
+    expecting += change;
+}
+
+cudaError_t Memory::take_for_batch(size_t bytes, char **memory)
+{
+    const std::lock_guard<std::mutex> hold(lock);
+    if (bytes > batch_room_left())
+        return cudaErrorMemoryAllocation;
+    const cudaError_t status = take_under_cap(bytes, less(least_work(), working), memory);
+    if (status == cudaSuccess)
+        lent += bytes;
+    return status;
+}
+
+void Memory::give_back_batch(char *memory, size_t bytes)
+{
+    cudaFree(memory);
+    const std::lock_guard<std::mutex> hold(lock);
+    lent -= bytes;
 }
 
 /* The first gap that is large enough. */
@@ -86,21 +162,28 @@ char *Memory::cut(size_t bytes)
     return nullptr;
 }
 
-/* A new slab must leave working_share() bytes free, both under the cap and on the card, which may
- * have less than the cap. */
+/* What a new slab may take of so many unused bytes. */
+size_t Memory::room_for_slab(size_t unused) const
+{
+    if (!expecting)
+        return less(unused, less(share(), working));
+    /* A batch can claim what work has taken beyond the least. */
+    const size_t claimable = unused + working;
+    return std::min(unused, less(claimable, least_work() + batch_room_left()));
+}
+
+/* There must be room both under the cap and on the card, which may have less than the cap. */
 bool Memory::add_slab(size_t least)
 {
-    const size_t owed = share() - std::min(working, share());
-    const auto room_in = [&](size_t unused) { return unused - std::min(unused, owed); };
-    const size_t allowed = room_in(limit - working - resident);
-    size_t unused, total;
-    if (least > allowed || cudaMemGetInfo(&unused, &total) != cudaSuccess)
+    size_t unused, total, room = room_for_slab(limit - working - resident - lent);
+    if (least > room || cudaMemGetInfo(&unused, &total) != cudaSuccess)
         return false;
+    room = std::min(room, room_for_slab(unused));
 
-    const size_t usual = std::min({limit / 16, LARGEST_USUAL_SLAB, allowed, room_in(unused)});
+    const size_t usual = std::min({limit / 16, LARGEST_USUAL_SLAB, room});
     const size_t size = std::max(least, usual / ALIGNMENT * ALIGNMENT);
-    char *start = size <= room_in(unused) ? from_driver(size) : nullptr;
-    if (!start)
+    char *start;
+    if (size > room || from_driver(size, 0, &start) != cudaSuccess)
         return false;
     mark_unused(start, size);
     slabs[start] = {size, {{start, size}}};
@@ -168,10 +251,7 @@ void Memory::release(void *memory)
 bool Memory::holds(const void *memory, size_t bytes)
 {
     const std::lock_guard<std::mutex> hold(lock);
-    const auto after = blocks.upper_bound((char *)memory);
-    return after != blocks.begin() &&
-           (uintptr_t)memory + bytes <=
-               (uintptr_t)std::prev(after)->first + std::prev(after)->second;
+    return lies_in(blocks, memory, bytes);
 }
 
 } // namespace spf

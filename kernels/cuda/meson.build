@@ -1,5 +1,6 @@
 cuda_kernel_names = ['audio', 'augment', 'convolve', 'fused', 'rows', 'spectral', 'sums', 'tempo']
 cuda_host_sources = files(
+  'batches.cpp', 'nvml.cpp', 'search.cpp',
   'backend.cpp', 'driver.cpp', 'fft.cpp', 'launch.cpp', 'memory.cpp', 'pieces.cpp', 'pinned.cpp',
   'round.cpp', 'run.cpp', 'slots.cpp',
 )

@@ -8,8 +8,8 @@
 namespace spf
 {
 
-Round::Round(std::vector<Piece> contents, Slot *taken, const Transform *needed)
-    : pieces(std::move(contents)), slot(taken), transform(needed), places(pieces.size())
+Round::Round(std::vector<Piece> contents, Slot *taken, std::shared_ptr<const Transform> needed)
+    : pieces(std::move(contents)), slot(taken), transform(std::move(needed)), places(pieces.size())
 {
     lay_out();
 }
@@ -156,7 +156,7 @@ bool Round::submit(SpfKernelError *error)
 
 bool Round::finish(SpfKernelError *error)
 {
-    if (!check(cudaStreamSynchronize(slot->stream), "run a kernel", error))
+    if (!check(slot->wait(), "run a kernel", error))
         return false;
     const char *host = slot->pinned;
     for (size_t i = 0; i < pieces.size(); i++) {

@@ -17,8 +17,8 @@ namespace spf
 class Round
 {
   public:
-    /* `transform` is the slot's own, or null if the pieces need none. */
-    Round(std::vector<Piece> contents, Slot *slot, const Transform *transform);
+    /* `transform` is null if the pieces need none. */
+    Round(std::vector<Piece> contents, Slot *slot, std::shared_ptr<const Transform> transform);
 
     size_t device_bytes() const;
     size_t pinned_bytes() const;
@@ -54,7 +54,7 @@ class Round
     bool copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
               SpfKernelError *error) const;
 
-    const Transform *const transform;
+    const std::shared_ptr<const Transform> transform;
     std::vector<Place> places;
     std::vector<Region> regions;
     std::vector<Transfer> uploads, downloads;

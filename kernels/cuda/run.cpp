@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/round.h"
 
+#include <cstring>
 #include <deque>
 
 namespace spf
@@ -14,12 +15,17 @@ constexpr size_t DEPTH = 3;
 /* Large enough that a copy runs at full speed, and small enough that a batch has several. */
 constexpr size_t LARGEST_ROUND = 8 << 20;
 
+size_t usual_round(Memory &memory)
+{
+    return std::min(memory.working_share() / SLOTS, LARGEST_ROUND);
+}
+
 class Run
 {
   public:
     Run(Slots &shared_slots, Memory &shared_memory, SpfSpan *spans, size_t count)
         : slots(shared_slots), memory(shared_memory), cutter(spans, count),
-          room(std::min(memory.working_share() / SLOTS, LARGEST_ROUND))
+          room(usual_round(memory))
     {
     }
 
@@ -27,7 +33,7 @@ class Run
     ~Run()
     {
         for (const Round &round : flying) {
-            cudaStreamSynchronize(round.slot->stream);
+            round.slot->wait();
             spare.push_back(round.slot);
         }
         give_back_slots();
@@ -90,15 +96,18 @@ class Run
         const size_t wanted = shrunk ? room : std::max(room, 2 * cutter.least_room());
         std::vector<Piece> pieces = cutter.peek(wanted);
         Slot *slot = spare.back();
+        slot->lacked_memory = false;
         if (!slot->start(error))
             return false;
         const int fft_size = cufft_size(pieces.front().span.plan);
-        const Transform *transform = fft_size ? slot->transform(fft_size, error) : nullptr;
+        const auto transform = fft_size ? slots.transforms.get(fft_size, error) : nullptr;
         if (fft_size && !transform)
             return false;
 
         Round round(std::move(pieces), slot, transform);
-        if (!slot->reserve(memory, round.device_bytes(), round.pinned_bytes(), wanted, error))
+        const size_t scratch = transform ? transform->scratch_bytes() : 0;
+        if (!slot->reserve(memory, round.device_bytes(), round.pinned_bytes(), wanted, scratch,
+                           error))
             return false;
         flying.push_back(std::move(round));
         spare.pop_back();
@@ -115,6 +124,8 @@ class Run
      * to try, the error is that of prepare(). */
     bool make_room(SpfKernelError *error)
     {
+        if (!spare.back()->lacked_memory)
+            return false;
         if (!alone) {
             if (!land_all(error))
                 return false;
@@ -144,6 +155,32 @@ class Run
 bool run_spans(Slots &slots, Memory &memory, SpfSpan *spans, size_t count, SpfKernelError *error)
 {
     return Run(slots, memory, spans, count).complete(error);
+}
+
+/* On a slot, because a thread's default stream would wait for the legacy one, which is PyTorch's,
+ * and a copy from pageable memory spins. */
+bool run_copy(Slots &slots, Memory &memory, void *to, const void *from, size_t bytes,
+              cudaMemcpyKind kind, SpfKernelError *error)
+{
+    const bool up = kind == cudaMemcpyHostToDevice;
+    const size_t step = usual_round(memory);
+    Slot *slot = slots.take();
+    bool ok = slot->start(error) && slot->reserve(memory, 0, std::min(bytes, step), step, 0, error);
+    for (size_t done = 0; ok && done < bytes; done += step) {
+        const size_t size = std::min(bytes - done, step);
+        char *target = (char *)to + done;
+        const char *source = (const char *)from + done;
+        if (up)
+            memcpy(slot->pinned, source, size);
+        ok = check(cudaMemcpyAsync(up ? target : slot->pinned, up ? slot->pinned : source, size,
+                                   kind, slot->stream),
+                   "start a copy", error) &&
+             check(slot->wait(), "copy", error);
+        if (ok && !up)
+            memcpy(target, slot->pinned, size);
+    }
+    slots.give_back(slot);
+    return ok;
 }
 
 } // namespace spf

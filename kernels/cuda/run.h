@@ -1,4 +1,5 @@
-/* One call of SpfBackend.run(): keeps several rounds in flight, and copes with scarce memory. */
+/* The calls that wait for the card. SpfBackend.run() keeps several rounds in flight, and copes with
+ * scarce memory. */
 #pragma once
 
 #include "kernels/cuda/slots.h"
@@ -8,5 +9,8 @@ namespace spf
 
 /* The context must be current. Nothing is left running, even on failure. */
 bool run_spans(Slots &slots, Memory &memory, SpfSpan *spans, size_t count, SpfKernelError *error);
+/* Between device memory and any host memory. */
+bool run_copy(Slots &slots, Memory &memory, void *to, const void *from, size_t bytes,
+              cudaMemcpyKind kind, SpfKernelError *error);
 
 } // namespace spf

@@ -130,6 +130,20 @@ static SpfVerdict judge(SpfBackend *backend, const Trial *trial, const Signal *s
     return verdict;
 }
 
+/* Frees the plans. */
+static SpfVerdict judge_all(SpfBackend *backend, const Trial *trials, size_t count,
+                            const Signal *signal, SpfKernelError *error)
+{
+    SpfVerdict verdict = SPF_AGREES;
+    for (size_t i = 0; i < count; i++) {
+        if (verdict == SPF_AGREES)
+            verdict =
+                trials[i].plan ? judge(backend, &trials[i], signal, error) : SPF_COULD_NOT_RUN;
+        free(trials[i].plan);
+    }
+    return verdict;
+}
+
 SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error)
 {
     const SpfCmvnOptions cmvn = {.norm_means = true, .cmn_window = 16, .min_cmn_window = 8};
@@ -141,13 +155,8 @@ SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error)
     make_signal(&signal);
     const Trial trials[] = {
         {"filter bank", spectral_plan(SPF_SPECTRAL_FBANK, RATE, error), 1e-3},
-        {"filter bank through cuFFT", spectral_plan(SPF_SPECTRAL_FBANK, RATE / 2, error), 1e-3},
         {"PLP", spectral_plan(SPF_SPECTRAL_PLP, RATE, error), 1e-3},
-        {"PLP through cuFFT", spectral_plan(SPF_SPECTRAL_PLP, RATE / 2, error), 1e-3},
         {"spectrogram", spectral_plan(SPF_SPECTRAL_LOG_POWER, RATE, error), 1e-3},
-        {"spectrogram through cuFFT", spectral_plan(SPF_SPECTRAL_LOG_POWER, RATE / 2, error), 1e-3},
-        /* Its values reach 1e5. */
-        {"raw FFT", spectral_plan(SPF_SPECTRAL_RAW_FFT, RATE / 2, error), 0.5},
         {"resampler", spf_resample_plan(2 * RATE, RATE, error), 0.01 * step},
         {"tempo change", spf_tempo_plan(1.1, SPF_TEMPO_SPEECH, RATE, 1, error), 0.01 * step},
         {"gain", spf_gain_plan(0.7, 1, error), 0},
@@ -163,13 +172,19 @@ SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error)
         {"convolution", spf_convolve_plan(signal.side, TAPS, 1, error), 0.05 * step},
         {"time warp", spf_warp_plan(COLUMNS, ROWS, 10, 1, error), 0},
     };
+    return judge_all(backend, trials, sizeof(trials) / sizeof(*trials), &signal, error);
+}
 
-    SpfVerdict verdict = SPF_AGREES;
-    for (size_t i = 0; i < sizeof(trials) / sizeof(*trials); i++) {
-        if (verdict == SPF_AGREES)
-            verdict =
-                trials[i].plan ? judge(backend, &trials[i], &signal, error) : SPF_COULD_NOT_RUN;
-        free(trials[i].plan);
-    }
-    return verdict;
+SpfVerdict spf_self_check_cufft(SpfBackend *backend, SpfKernelError *error)
+{
+    Signal signal;
+    make_signal(&signal);
+    const Trial trials[] = {
+        {"filter bank through cuFFT", spectral_plan(SPF_SPECTRAL_FBANK, RATE / 2, error), 1e-3},
+        {"PLP through cuFFT", spectral_plan(SPF_SPECTRAL_PLP, RATE / 2, error), 1e-3},
+        {"spectrogram through cuFFT", spectral_plan(SPF_SPECTRAL_LOG_POWER, RATE / 2, error), 1e-3},
+        /* Its values reach 1e5. */
+        {"raw FFT", spectral_plan(SPF_SPECTRAL_RAW_FFT, RATE / 2, error), 0.5},
+    };
+    return judge_all(backend, trials, sizeof(trials) / sizeof(*trials), &signal, error);
 }

@@ -10,3 +10,5 @@ typedef enum {
 } SpfVerdict;
 
 SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error);
+/* The same for the spectral kernel through cuFFT, which the first leaves out. */
+SpfVerdict spf_self_check_cufft(SpfBackend *backend, SpfKernelError *error);

@@ -5,14 +5,11 @@ namespace spf
 namespace
 {
 
-constexpr size_t GRAIN = 64 << 10, MAX_TRANSFORMS = 8;
+constexpr size_t GRAIN = 64 << 10;
 
 size_t grown_size(size_t bytes, size_t usual)
 {
-    size_t size = GRAIN;
-    while (size < bytes)
-        size *= 2;
-    return spf_round_up(std::min(size, std::max(bytes + bytes / 16, usual)), GRAIN);
+    return spf_round_up(bytes <= usual ? usual : bytes + bytes / 16, GRAIN);
 }
 
 } // namespace
@@ -24,57 +21,63 @@ bool Slot::start(SpfKernelError *error)
         !check(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking), "make a stream", error))
         return false;
     stream = made;
-    return true;
+    return event || make_event(&event, error);
 }
 
-const Transform *Slot::transform(int fft_size, SpfKernelError *error)
+cudaError_t Slot::wait()
 {
-    if (transforms.size() >= MAX_TRANSFORMS && !transforms.count(fft_size))
-        transforms.clear();
-    Transform &found = transforms.try_emplace(fft_size, fft_size).first->second;
-    return found.prepare(stream, error) ? &found : nullptr;
+    const cudaError_t status = cudaEventRecord(event, stream);
+    return status == cudaSuccess ? cudaEventSynchronize(event) : cudaStreamSynchronize(stream);
 }
 
 bool Slot::reserve(Memory &memory, size_t device_bytes, size_t pinned_bytes, size_t usual,
-                   SpfKernelError *error)
+                   size_t scratch, SpfKernelError *error)
 {
     if (device_bytes > device_size) {
-        const size_t size = grown_size(device_bytes, usual);
+        const size_t size = grown_size(device_bytes, usual + scratch);
         memory.give_back(device, device_size);
-        device = memory.take(size);
+        const cudaError_t status = memory.take(size, &device);
         device_size = device ? size : 0;
-        if (!device)
+        lacked_memory = status == cudaErrorMemoryAllocation;
+        if (lacked_memory)
             return spf_fail(error,
                             "out of device memory: the smallest piece of work needs %zu bytes, and "
                             "the cap is %zu; raise the cap, see in nvidia-smi what fills the card, "
                             "or use backend=cpu",
                             size, memory.cap());
+        if (!check(status, "allocate device memory", error))
+            return false;
     }
     if (pinned_bytes > pinned_size) {
         const size_t size = grown_size(pinned_bytes, usual);
         void *host;
         if (pinned)
             cudaFreeHost(pinned);
-        pinned = cudaHostAlloc(&host, size, 0) == cudaSuccess ? (char *)host : nullptr;
+        const cudaError_t status = cudaHostAlloc(&host, size, 0);
+        pinned = status == cudaSuccess ? (char *)host : nullptr;
         pinned_size = pinned ? size : 0;
-        if (!pinned)
+        lacked_memory = status == cudaErrorMemoryAllocation;
+        if (lacked_memory)
             return spf_fail(error,
                             "out of pinned host memory: the smallest piece of work needs %zu "
                             "bytes; free some memory, or use backend=cpu",
                             size);
+        return check(status, "allocate pinned host memory", error);
     }
     return true;
 }
 
 void Slot::clear(Memory &memory)
 {
-    transforms.clear();
     memory.give_back(device, device_size);
     if (pinned)
         cudaFreeHost(pinned);
     if (stream)
         cudaStreamDestroy(stream);
+    if (event)
+        cudaEventDestroy(event);
     stream = nullptr;
+    event = nullptr;
     device = pinned = nullptr;
     device_size = pinned_size = 0;
 }

@@ -18,21 +18,23 @@ class Slot
   public:
     /* Makes the stream on first use. */
     bool start(SpfKernelError *error);
-    /* Null on failure. */
-    const Transform *transform(int fft_size, SpfKernelError *error);
-    /* Grows the buffers, which loses what they hold. They double as far as `usual` bytes. */
+    /* Sleeps until the stream has done its work. */
+    cudaError_t wait();
+    /* Grows the buffers, which loses what they hold. To free the old ones may wait for the whole
+     * card, so they get `usual` bytes at once, and the device buffer `scratch` on top. */
     bool reserve(Memory &memory, size_t device_bytes, size_t pinned_bytes, size_t usual,
-                 SpfKernelError *error);
+                 size_t scratch, SpfKernelError *error);
     /* Frees everything. */
     void clear(Memory &memory);
 
     cudaStream_t stream = nullptr;
     char *device = nullptr, *pinned = nullptr;
     size_t device_size = 0;
+    bool lacked_memory = false; /* why reserve() last failed */
 
   private:
     size_t pinned_size = 0;
-    std::map<int, Transform> transforms;
+    cudaEvent_t event = nullptr;
 };
 
 /* The slots of a card, shared by all threads. To rule out deadlock, only a thread that holds no
@@ -48,6 +50,8 @@ class Slots
     /* Waits until all slots are idle and clears them. No other is taken until this one is back. */
     Slot *take_alone(Memory &memory);
     void give_back(Slot *slot);
+
+    Transforms transforms;
 
   private:
     Slot *pop();

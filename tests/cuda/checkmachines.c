@@ -2,39 +2,11 @@
  */
 #include "kernels/cmvn.h"
 #include "kernels/spectral.h"
-#include "tests/cuda/standin/standin.h"
-#include "tests/cuda/support.h"
+#include "tests/cuda/pretend.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define CAP SPF_CUDA_DEFAULT_MEMORY
-
-static void pretend(const char *cards)
-{
-    setenv("SPEECHFEAT_STANDIN_CARDS", cards, true);
-}
-
-static void fail_from_now(const char *failure)
-{
-    setenv("SPEECHFEAT_STANDIN_FAIL", failure, true);
-}
-
-static StandinCounts counts(int card)
-{
-    void *module = dlopen(getenv("SPEECHFEAT_CUDA_MODULE"), RTLD_NOW);
-    EXPECT(module);
-    return ((StandinCountsFunction *)dlsym(module, STANDIN_SYMBOL))(card);
-}
-
-static void expect_refusal(const char *device, size_t cap, const char *reason)
-{
-    SpfBackend *backend;
-    SpfKernelError error;
-    EXPECT(spf_cuda_open(device, cap, &backend, 1, &error) == 0);
-    EXPECT_TEXT(error.message, reason);
-}
 
 static void expect_problem(const char *reason)
 {
@@ -46,29 +18,6 @@ static void expect_problem(const char *reason)
     EXPECT_TEXT(info.problem, reason);
     EXPECT_TEXT(error.message, reason);
     expect_refusal("auto", CAP, reason);
-}
-
-static void expect_failed_run(SpfBackend *backend, SpfSpan span, const char *reason)
-{
-    SpfKernelError error;
-    span = with_output(span);
-    EXPECT(!backend->run(backend, &span, 1, &error));
-    EXPECT_TEXT(error.message, backend->name);
-    EXPECT_TEXT(error.message, reason);
-    free_output(&span);
-}
-
-static void expect_good_run(SpfBackend *backend, SpfSpan span)
-{
-    span = computed(backend, span);
-    EXPECT(agrees_with_cpu(&span));
-    free_output(&span);
-}
-
-/* 6 MB of input and output together. */
-static SpfSpan long_gain(void)
-{
-    return resized(typical_case(SPF_KERNEL_GAIN), 1000000);
 }
 
 static void test_not_built(void)
@@ -100,13 +49,13 @@ static void test_other_module(void)
 
 static void test_no_driver(void)
 {
-    setenv("SPEECHFEAT_STANDIN_MISSING", "driver", true);
+    pretend_missing("driver");
     expect_problem("no NVIDIA driver");
 }
 
 static void test_old_driver(void)
 {
-    setenv("SPEECHFEAT_STANDIN_MISSING", "new-driver", true);
+    pretend_missing("new-driver");
     expect_problem("is for CUDA 11.4");
 }
 
@@ -116,23 +65,21 @@ static void test_no_card(void)
     expect_problem("shows no card");
 }
 
-static void test_no_cufft(void)
+static void test_no_nvml(void)
 {
-    SpfCudaInfo info;
-    setenv("SPEECHFEAT_STANDIN_MISSING", "cufft", true);
-    spf_cuda_info(&info);
-    EXPECT(info.built && info.card_count == 1 && !*info.problem && !info.cufft_version);
-    EXPECT_TEXT(info.cufft_problem, "LD_LIBRARY_PATH");
-    expect_refusal("0", CAP, "cannot open cuFFT");
+    pretend_missing("nvml");
+    pretend("100:busy,100,900");
+    EXPECT(!strcmp(open_backend("auto", CAP)->name, "cuda (1: Stand-in B)"));
+    EXPECT(!counts(2).contexts_made);
 }
 
 static void test_choice(void)
 {
-    pretend("500,4000:busy,3000:old,2000:taken,1000,990,0");
+    pretend("500,4000:busy,3000:old,200,1000,990,0");
     SpfBackend *backend = open_backend("auto", CAP);
     EXPECT(!strcmp(backend->name, "cuda (4: Stand-in E)"));
     for (int i = 0; i < 7; i++)
-        EXPECT(counts(i).contexts == (i == 4));
+        EXPECT(counts(i).contexts == (i == 4) && counts(i).contexts_made == (i == 4));
 
     /* The choice holds when another card has come to have more room. */
     void *block = backend->allocate(backend, 20 * MIB);
@@ -196,7 +143,7 @@ static void test_self_check(void)
     EXPECT(!strcmp(open_backend("auto", CAP)->name, "cuda (1: Stand-in B)"));
     expect_refusal("0", CAP, "failed its self-check");
     open_backend("1", CAP);
-    EXPECT(counts(0).launches == refused.launches && counts(1).launches == 25);
+    EXPECT(counts(0).launches == refused.launches && counts(1).launches == 17);
 }
 
 /* A batch is one launch and one copy each way, and a long one keeps three streams busy. */
@@ -285,7 +232,8 @@ static void test_tiny_card(void)
     expect_room_to_work(backend, 0, 3 * MIB);
 }
 
-/* Each failure is reported, leaves nothing running, and does not outlast its cause. */
+/* Each failure is reported, leaves nothing running, and does not outlast its cause, except
+ * that a crash ruins the context. */
 static void test_failures(void)
 {
     static const struct {
@@ -308,7 +256,10 @@ static void test_failures(void)
         expect_failed_run(backend, large, failures[i].reason);
         EXPECT(counts(i).busy_streams == 0);
         fail_from_now("");
-        expect_good_run(backend, large);
+        if (strstr(failures[i].failure, "kernel"))
+            expect_failed_run(backend, large, failures[i].reason);
+        else
+            expect_good_run(backend, large);
     }
     free_case(&large);
 }
@@ -319,7 +270,7 @@ static void test_real_module(void)
     SpfCudaInfo info;
     spf_cuda_info(&info);
     EXPECT(info.built && info.runtime_version >= 11080);
-    EXPECT((info.cufft_version > 0) == !*info.cufft_problem);
+    EXPECT(!dlopen("libcufft.so.12", RTLD_NOW | RTLD_NOLOAD));
     if (dlopen("libcuda.so.1", RTLD_NOW))
         EXPECT((info.card_count > 0) == !*info.problem);
     else
@@ -336,7 +287,7 @@ int main(int argc, char **argv)
         {"no-driver", test_no_driver},
         {"old-driver", test_old_driver},
         {"no-card", test_no_card},
-        {"no-cufft", test_no_cufft},
+        {"no-nvml", test_no_nvml},
         {"choice", test_choice},
         {"visible", test_visible},
         {"all", test_all},

@@ -1,8 +1,8 @@
 subdir('standin')
 
-cuda_support = static_library('cudasupport', 'support.c', dependencies: kernels_dep)
+cuda_support = static_library('cudasupport', 'pretend.c', 'support.c', dependencies: kernels_dep)
 cuda_programs = {}
-foreach name : ['benchcuda', 'checkcuda', 'checkmachines']
+foreach name : ['benchcuda', 'checkcuda', 'checkcufft', 'checkmachines', 'checksharing']
   cuda_programs += {
     name: executable(name, name + '.c', dependencies: kernel_check_dep, link_with: cuda_support),
   }
@@ -19,10 +19,19 @@ foreach name : ['kernels', 'shapes', 'placement', 'pieces', 'threads', 'blocks']
     kwargs: on_standin + (name == 'threads' ? {'suite': ['cuda', 'threaded']} : {}))
 endforeach
 foreach name : [
-  'no-module', 'other-module', 'no-driver', 'old-driver', 'no-card', 'no-cufft', 'choice', 'visible',
+  'no-module', 'other-module', 'no-driver', 'old-driver', 'no-card', 'no-nvml', 'choice', 'visible',
   'all', 'all-busy', 'self-check', 'batching', 'cap', 'small-card', 'tiny-card', 'failures',
 ]
   test(name, cuda_programs['checkmachines'], args: name, kwargs: on_standin)
+endforeach
+foreach name : ['on-demand', 'absent', 'incomplete', 'wrong', 'plans', 'work-area']
+  test('cufft-' + name, cuda_programs['checkcufft'], args: name, kwargs: on_standin)
+endforeach
+foreach name : [
+  'legacy-stream', 'waits', 'capture', 'readers', 'readers-old-driver', 'slow-reader', 'room',
+  'room-on-a-small-card', 'crash', 'fork',
+]
+  test('sharing-' + name, cuda_programs['checksharing'], args: name, kwargs: on_standin)
 endforeach
 test('benchmark', cuda_programs['benchcuda'], args: ['3', '0'], kwargs: on_standin)
 

@@ -29,6 +29,9 @@ def cards(names="1024", **more):
         "SPEECHFEAT_CUDA_MODULE": os.environ["SPEECHFEAT_STANDIN"],
         "SPEECHFEAT_STANDIN_CARDS": names,
         "CUDA_VISIBLE_DEVICES": ",".join(str(i) for i in range(names.count(",") + 1)),
+        # Where a wheel of cuFFT might be found.
+        "VIRTUAL_ENV": "",
+        "CONDA_PREFIX": "",
     } | {f"SPEECHFEAT_STANDIN_{name.upper()}": value for name, value in more.items()}
 
 
@@ -160,16 +163,59 @@ def test_auto_says_why_it_takes_the_cpu():
     ("env", "options", "cause"),
     [
         ({"missing": "driver"}, "", "driver"),
-        ({"missing": "cufft"}, "", "cuFFT"),
+        ({"missing": "cufft"}, "fft-size=1024", "cannot open cuFFT"),
         ({"names": "1024:wrong"}, "", "CPU"),
         ({"names": "1024:busy"}, "", "backend=cuda: "),
         ({}, "device=3", "backend=cuda: .*3"),
-        ({"fail": "launch:26"}, "", r"cuda \(0: "),
+        (
+            {"fail": "launch:18"},
+            "",
+            r"(?m)^(?!.*cuda \(0.*cuda \(0).*cuda \(0: [^)]*\): CUDA failed",
+        ),
     ],
 )
 def test_cuda_never_falls_back(env, options, cause):
     refuse(on("cuda", f"fbank {options}", "! arkwriter location=a.ark"), cause, cards(**env))
     assert not Path("a.ark").exists()
+
+
+def test_only_a_line_that_needs_cufft_misses_it():
+    without = cards(missing="cufft")
+    assert "computing on cuda" in launch(on("cuda", "fbank", "! fakesink"), without)
+    said = launch("corpussrc location=data ! fbank fft-size=1024 device=0 ! fakesink", without)
+    assert re.search("computing on cpu .*cannot open cuFFT", said)
+
+
+@pytest.mark.parametrize(
+    ("variable", "packages", "library"),
+    [
+        ("VIRTUAL_ENV", "lib/python3.12/site-packages", "cu13/lib/libcufft.so.12"),
+        ("CONDA_PREFIX", "lib/python3.11/site-packages", "cufft/lib/libcufft.so.11"),
+        ("HOME", ".local/lib/python3.13/site-packages", "cu13/lib/libcufft.so.12"),
+        ("PYTHONPATH", "", "cufft/lib/libcufft.so.11"),
+    ],
+)
+def test_cufft_is_found_in_a_wheel(variable, packages, library):
+    prefix = Path("an [env]*").resolve()
+    path = prefix / packages / "nvidia" / library
+    path.parent.mkdir(parents=True)
+    path.touch()
+    assert "cuFFT:   version" in info(**cards(missing="cufft") | {variable: str(prefix)}).stdout
+    assert "cannot open" in info(**cards(missing="cufft") | {variable: prefix.name}).stdout
+
+
+def test_only_a_run_through_cufft_is_tied_to_a_model_of_card():
+    def line(options, between=""):
+        source = f"corpussrc location=data threads=1 ! fbank threads=1 backend=cuda {options}"
+        return f"{source} ! identity {between} ! arkwriter location=out.ark resume=true"
+
+    two = cards("500,500")
+    refuse(line("device=0", "error-after=7"), "Failed after", two)
+    assert "resuming after" in launch(line("device=1"), two)
+
+    refuse(line("fft-size=1024 device=0", "error-after=7"), "Failed after", two)
+    refuse(line("fft-size=1024 device=1"), r"cufft=\d+ on Stand-in A to .* Stand-in B", two)
+    assert "resuming after" in launch(line("fft-size=1024 device=0"), two)
 
 
 def test_the_choice_of_card():

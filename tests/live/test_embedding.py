@@ -70,6 +70,16 @@ def test_the_library_alone(data, no_plugin, case):
     check(case, env=no_plugin)
 
 
+def test_the_installed_info_finds_the_cuda_module(installed, installed_plugin):
+    if not (BUILD / "kernels/cuda/libspeechfeat-cuda.so").exists():
+        pytest.skip("the CUDA back end is not built")
+    (program,) = installed.parents[2].rglob("speechfeat-info")
+    env = installed_plugin | {"SPEECHFEAT_CUDA_MODULE": "", "LD_PRELOAD": "", "LD_DEBUG": "files"}
+    result = run([program], env)
+    assert re.search(rb"CUDA: +built in, runtime 1\d\.", result.stdout), result.stdout
+    assert f"{installed}/speechfeat/libspeechfeat-cuda.so".encode() in result.stderr
+
+
 @pytest.mark.parametrize("case", LINE_CASES)
 def test_lines(data, no_plugin, case):
     check(case, env=no_plugin, program=CHECKER.with_name("checklines"))

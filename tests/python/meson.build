@@ -7,7 +7,6 @@ if 'SPEECHFEAT_TEST_PRELOAD' in test_env
   }
 endif
 
-mock_driver = shared_module('mockdriver', 'mockdriver.c', link_args: '-Wl,-soname,libcuda.so.1')
 callline = executable('callline', 'callline.c', dependencies: application_dep)
 executable('kerneltime', '../bench/kerneltime.c', dependencies: core_dep)
 
@@ -17,7 +16,7 @@ foreach name : [
   'usage', 'voice', 'warp',
 ]
   test('python-' + name, python, args: pytest_args + files('test_@0@.py'.format(name)),
-    env: python_env, depends: [plugin, cuda_standin_module, mock_driver, callline],
+    env: python_env, depends: [plugin, cuda_standin_module, callline],
     suite: 'python', timeout: 300)
 endforeach
 

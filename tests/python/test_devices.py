@@ -1,21 +1,22 @@
-"""backend="cuda", on the stand-in for CUDA and a mock of the driver's events."""
+"""backend="cuda", on the stand-in for CUDA."""
 
 import ctypes
+import os
 import pickle
-from ctypes import c_int
+import shutil
+from ctypes import c_size_t, c_void_p
+from pathlib import Path
 
 import numpy as np
 import pytest
 import speechfeat
 from loading import Tensor, run_script, unpack
 from speechfeat import DeviceArray, Error, Loader
-from support import BUILD, SPEECH, assert_log_mel_close, assert_same, read_wav, write_ark
+from support import SPEECH, assert_log_mel_close, assert_same, read_wav, write_ark
 
-DRIVER = ctypes.CDLL(str(BUILD / "tests/python/libmockdriver.so"))
-
-
-def mock(name):
-    return (ctypes.c_ssize_t if name == "stream" else c_int).in_dll(DRIVER, f"mock_{name}")
+# It also plays the rest of a program that uses the card.
+STANDIN = ctypes.CDLL(os.environ["SPEECHFEAT_CUDA_MODULE"])
+STANDIN.standin_stream_new.restype = c_void_p
 
 
 @pytest.fixture
@@ -84,54 +85,80 @@ def test_dlpack_describes_the_batch(stored):
     assert (tensor.ndim, tensor.shape[:3], tensor.strides[:3]) == (3, [12, 23, 7], [161, 7, 1])
     assert tensor.byte_offset == tensor.data % 256 == 0
     tensor.release()
-    assert (mock("device").value, mock("stream").value) == (1, 1)
 
-    events = mock("events").value
-    batch.features.__dlpack__(stream=-1)
-    assert mock("events").value == events + 1
     for request in ({"copy": True}, {"dl_device": (1, 0)}):
         with pytest.raises(BufferError):
             batch.features.__dlpack__(**request)
 
 
-def test_memory_is_held_until_the_consumers_stream_has_passed(stored):
-    def export():
-        [batch] = Loader("a.ark", "", backend="cuda")
-        return Tensor.consume(batch.features.__dlpack__(stream=0x1234_5678_9000))
+@pytest.mark.parametrize("reader", ["legacy", "side", "destroyed"])
+def test_a_batch_is_not_rewritten_while_any_stream_may_read_it(reader):
+    """Each is imported on one stream, read on another, and let go before that has happened."""
+    write_ark("a.ark", {f"k{n:03}": np.full((5, 3), n) for n in range(200)})
+    seen = np.full((200, 5, 3), -1, "f4")
+    importer, addresses = STANDIN.standin_stream_new(0), set()
+    for n, batch in enumerate(Loader("a.ark", "", backend="cuda", max_utterances=1)):
+        tensor = Tensor.consume(batch.features.__dlpack__(stream=importer))
+        stream = c_void_p(None if reader == "legacy" else STANDIN.standin_stream_new(0))
+        to, size = c_void_p(seen[n].ctypes.data), c_size_t(seen[n].nbytes)
+        STANDIN.standin_read(0, stream, to, c_void_p(tensor.data), size)
+        if reader == "destroyed":
+            STANDIN.standin_stream_destroy(0, stream)
+        addresses.add(tensor.data)
+        tensor.release()
+        if n == 100:
+            STANDIN.standin_finish(0)
+    assert (seen[101:] == -1).all()
+    STANDIN.standin_finish(0)
+    assert (seen == np.arange(200).reshape(-1, 1, 1)).all()
+    assert len(addresses) < 200
 
-    def addresses():
-        tensors = [export() for _ in range(4)]
-        found = {tensor.data for tensor in tensors}
-        for tensor in tensors:
-            tensor.release()
-        return found
 
-    mock("busy").value = 1
-    first = addresses()
-    assert len(first) == 4 and mock("stream").value == 0x1234_5678_9000
-    assert not first & addresses()
-    mock("busy").value = 0
-    assert first & addresses()
-    assert (mock("events").value, mock("waits").value) == (4, 0)
-
-
-def test_a_full_card_waits_for_streams_and_then_says_what_to_do():
-    write_ark("a.ark", {f"k{n}": np.ones((1000, 400)) for n in range(6)})
-    output = run_script(f"""
-        import ctypes, speechfeat
-        driver = ctypes.CDLL({DRIVER._name!r})
-        loader = speechfeat.Loader(
-            "a.ark", "", max_frames=1000, prefetch=1, backend="cuda", max_device_memory=10 << 20
-        )
+def test_prefetching_and_letting_go_leave_a_graph_capture_intact():
+    write_ark("a.ark", {f"k{n:02}": np.ones((20, 7)) for n in range(40)})
+    output = run_script("""
+        import ctypes, os, speechfeat
+        standin = ctypes.CDLL(os.environ["SPEECHFEAT_CUDA_MODULE"])
+        loader = speechfeat.Loader("a.ark", "splice", backend="cuda", max_utterances=1, prefetch=40)
+        standin.standin_begin_capture(0)
         for batch in loader:
             batch.features.__dlpack__()
-        assert ctypes.c_int.in_dll(driver, "mock_waits").value > 0
+            batch.features.numpy()
+        print(standin.standin_end_capture(0))
+    """)
+    assert output == "1\n"
+
+
+def test_prefetching_never_fills_the_card():
+    """Two batches just fit, and the line has far more under way than that."""
+    write_ark("a.ark", {f"k{n:02}": np.full((100, 80), n) for n in range(60)})
+    output = run_script("""
+        import speechfeat
+        loader = speechfeat.Loader(
+            "a.ark", "splice threads=16", max_frames=1500, prefetch=4, backend="cuda",
+            max_device_memory=13 << 20,
+        )
+        print(sum(len(batch.keys) for batch in loader))
         try:
             list(loader)
         except speechfeat.Error as error:
             print(error)
     """)
+    assert output.startswith("60\n")
     assert "no room for a batch" in output and "max_device_memory" in output
+
+
+def test_cufft_is_found_among_the_interpreters_packages():
+    packages = Path("elsewhere/site-packages").resolve()
+    (packages / "nvidia/cu13/lib").mkdir(parents=True)
+    (packages / "nvidia/cu13/lib/libcufft.so.12").touch()
+    module = shutil.copy(os.environ["SPEECHFEAT_CUDA_MODULE"], packages)
+    code = """
+        import speechfeat
+        print(speechfeat.fbank([0.0] * 400, fft_size=1024, backend="cuda").shape)
+    """
+    env = {"SPEECHFEAT_CUDA_MODULE": module, "SPEECHFEAT_STANDIN_MISSING": "cufft"}
+    assert run_script(code, **env) == "(1, 23)\n"
 
 
 def test_a_missing_or_failing_card_is_an_error(stored):
@@ -145,4 +172,4 @@ def test_a_missing_or_failing_card_is_an_error(stored):
             print(error)
     """
     assert "no NVIDIA driver" in run_script(code, SPEECHFEAT_STANDIN_MISSING="driver")
-    assert "CUDA failed" in run_script(code, SPEECHFEAT_STANDIN_FAIL="launch:26")
+    assert "CUDA failed" in run_script(code, SPEECHFEAT_STANDIN_FAIL="launch:18")

@@ -14,7 +14,6 @@ Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
 _DLPACK_CUDA = 2
-_LEGACY_STREAM = 1
 
 
 class _HostMemory:
@@ -117,10 +116,9 @@ class DeviceArray:
     ) -> object:
         """The values are complete, so any stream may read them at once.
 
-        When the consumer lets go, the memory is held until `stream` has done its work so far.
+        When the consumer lets go, the memory rests until every stream has done its work so far.
         """
         if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
             raise BufferError("a DeviceArray is only shared on its own GPU; numpy() copies it")
         new, name, destructor = _capsule_parts()
-        stream = _LEGACY_STREAM if stream is None or stream < 1 else stream
-        return new(api.batch_to_dlpack(self._batch, stream), name, destructor)
+        return new(api.batch_to_dlpack(self._batch, 0), name, destructor)

@@ -1,10 +1,10 @@
-/* The pretend machine: its driver, libraries, cards and contexts. */
+/* The pretend machine: its driver, cards and contexts. */
 #include "tests/cuda/standin/machine.h"
 
 #include <cstdio>
 #include <cstdlib>
-#include <dlfcn.h>
 #include <map>
+#include <unistd.h>
 
 namespace standin
 {
@@ -17,7 +17,12 @@ namespace
 constexpr int MAX_DEPTH = 8;
 thread_local StandinCard *context_stack[MAX_DEPTH];
 thread_local int depth;
-char driver_library, cufft_library;
+pid_t started_in;
+
+bool is_forked()
+{
+    return started_in && started_in != getpid();
+}
 
 std::vector<std::string> split(const std::string &list)
 {
@@ -38,7 +43,7 @@ std::vector<StandinCard> read_cards()
     for (const std::string &item : split(described ? described : "1024")) {
         char *rest;
         const size_t size = strtoull(item.c_str(), &rest, 10) << 20;
-        all.push_back({(char)('A' + all.size()), size, *rest ? rest + 1 : "", 0, {}});
+        all.push_back({(char)('A' + all.size()), size, *rest ? rest + 1 : ""});
     }
     if (!visible)
         return all;
@@ -53,6 +58,8 @@ std::vector<StandinCard> read_cards()
     return shown;
 }
 
+} // namespace
+
 std::vector<StandinCard> &cards()
 {
     static auto &all = *new std::vector<StandinCard>(read_cards());
@@ -64,8 +71,6 @@ StandinCard &card_at(int index)
     require(index >= 0 && index < (int)cards().size(), "there is no such card");
     return cards()[index];
 }
-
-} // namespace
 
 void require(bool condition, const char *rule)
 {
@@ -112,35 +117,6 @@ extern "C" __attribute__((visibility("default"))) StandinCounts standin_counts(i
     return before;
 }
 
-/* The build renames these three, so that the back end finds the stand-in's libraries. */
-void *dlopen(const char *name, int) noexcept
-{
-    if (!strcmp(name, "libcuda.so.1") && !is_missing("driver"))
-        return &driver_library;
-    return !strcmp(name, "libcufft.so.12") && !is_missing("cufft") ? &cufft_library : nullptr;
-}
-
-char *dlerror() noexcept
-{
-    static char reason[] = "the stand-in has no such library";
-    return reason;
-}
-
-void *dlsym(void *library, const char *name) noexcept
-{
-    const std::map<std::string, void *> driver = {
-        {"cuDeviceGet", (void *)cuDeviceGet},
-        {"cuDevicePrimaryCtxRetain", (void *)cuDevicePrimaryCtxRetain},
-        {"cuDevicePrimaryCtxRelease_v2", (void *)cuDevicePrimaryCtxRelease},
-        {"cuCtxPushCurrent_v2", (void *)cuCtxPushCurrent},
-        {"cuCtxPopCurrent_v2", (void *)cuCtxPopCurrent},
-        {"cuMemGetInfo_v2", (void *)cuMemGetInfo},
-    };
-    if (library == &cufft_library)
-        return cufft_function(name);
-    return driver.count(name) ? driver.at(name) : nullptr;
-}
-
 const char *cudaGetErrorString(cudaError_t status)
 {
     return status == cudaErrorLaunchOutOfResources ? "the launch was refused"
@@ -158,13 +134,21 @@ cudaError_t cudaGetDeviceCount(int *count)
 {
     if (is_missing("driver") || is_missing("new-driver"))
         return cudaErrorInsufficientDriver;
+    const Hold hold(lock);
+    if (is_forked())
+        return cudaErrorInitializationError;
+    started_in = getpid();
     *count = (int)cards().size();
     return *count ? cudaSuccess : cudaErrorNoDevice;
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int index)
 {
+    if (is_forked())
+        return cudaErrorInitializationError;
     const StandinCard &card = card_at(index);
+    for (int i = 0; i < 16; i++)
+        properties->uuid.bytes[i] = i ? (char)(0xf0 + i) : card.letter;
     snprintf(properties->name, sizeof(properties->name), "Stand-in %c", card.letter);
     properties->totalGlobalMem = card.size;
     properties->major = card.fault == "old" ? 6 : 9;
@@ -182,11 +166,11 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
     const Hold hold(lock);
     StandinCard &card = card_at(device);
-    if (card.fault == "busy" || (card.fault == "taken" && card.retains && !card.counts.contexts))
+    if (card.fault == "busy")
         return CUDA_ERROR_DEVICE_UNAVAILABLE;
     if (!card.size)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    card.retains++;
+    card.counts.contexts_made += !card.counts.contexts;
     card.counts.contexts++;
     *context = &card;
     return CUDA_SUCCESS;
@@ -196,6 +180,8 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device)
 {
     const Hold hold(lock);
     require(card_at(device).counts.contexts-- > 0, "a context is released that was not retained");
+    if (!card_at(device).counts.contexts)
+        card_at(device).ruined = false;
     return CUDA_SUCCESS;
 }
 

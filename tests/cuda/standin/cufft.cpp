@@ -81,6 +81,17 @@ void transform(const Plan &plan, float *data)
     }
 }
 
+size_t work_values(int size)
+{
+    int rest = size;
+    for (const int factor : {2, 3, 5, 7})
+        while (rest % factor == 0)
+            rest /= factor;
+    if (rest > 1)
+        return (size_t)8 * size;
+    return size & (size - 1) ? size / 2 + 1 : 0;
+}
+
 } // namespace
 
 cufftResult cufftGetVersion(int *version)
@@ -100,7 +111,8 @@ cufftResult cufftCreate(cufftHandle *handle)
 cufftResult cufftDestroy(cufftHandle handle)
 {
     const Hold hold(lock);
-    plan_of(handle);
+    plan_of(handle).card->counts.card_waits++;
+    unsafe_call();
     plans.erase(handle);
     return CUFFT_SUCCESS;
 }
@@ -112,7 +124,8 @@ cufftResult cufftSetAutoAllocation(cufftHandle handle, int automatic)
     return CUFFT_SUCCESS;
 }
 
-/* Sizes other than powers of two ask for a work area, so that both cases are met. */
+/* The manual allows a work area of up to 8 complex values for each input, for sizes with a large
+ * prime factor. Here powers of two need none, and the rest as much as their rows. */
 cufftResult cufftMakePlanMany(cufftHandle handle, int rank, int *size, int *input_extent,
                               int input_stride, int input_distance, int *output_extent,
                               int output_stride, int output_distance, cufftType, int batch,
@@ -126,9 +139,14 @@ cufftResult cufftMakePlanMany(cufftHandle handle, int rank, int *size, int *inpu
                 *input_extent >= *size && *output_extent >= bins && input_distance == 2 * bins &&
                 output_distance == bins,
             "the rows are not laid out for a transform in place");
+    if (unsafe_call() != cudaSuccess || card_status() != cudaSuccess)
+        return CUFFT_INTERNAL_ERROR;
+    if (is_missing("jit"))
+        return CUFFT_MISSING_DEPENDENCY;
+    plan.card->counts.fft_plans++;
     plan.size = *size;
     plan.batch = batch;
-    plan.work_bytes = *work_bytes = *size & (*size - 1) ? (size_t)batch * bins : 0;
+    plan.work_bytes = *work_bytes = batch * work_values(*size) * sizeof(cufftComplex);
     return CUFFT_SUCCESS;
 }
 
@@ -155,7 +173,8 @@ cufftResult cufftExecR2C(cufftHandle handle, float *input, cufftComplex *output)
             "cuFFT needs a whole, aligned batch on this card");
     require(!plan.work_bytes || is_on_device(plan.work, plan.work_bytes),
             "cuFFT needs its work area on this card");
-    enqueue(plan.stream, [=] { transform(plan, input); });
+    if (plan.card->fault != "wrong-cufft")
+        enqueue(plan.stream, [=] { transform(plan, input); });
     return CUFFT_SUCCESS;
 }
 

@@ -9,12 +9,20 @@
 #include <string>
 #include <vector>
 
+enum class Capture {
+    NONE,
+    ACTIVE,
+    BROKEN,
+};
+
 struct StandinCard {
     char letter;
     size_t size;
     std::string fault;
-    int retains;
-    StandinCounts counts;
+    StandinCounts counts = {};
+    bool ruined = false; /* a kernel has crashed in the context */
+    bool held_by_program = false;
+    Capture capture = Capture::NONE;
 };
 
 namespace standin
@@ -29,8 +37,15 @@ bool is_missing(const char *part);
 /* Counts a call of this kind, and says whether it is to fail. */
 bool should_fail(const char *kind);
 
-/* The card whose context is current. */
+/* The visible ones. */
+std::vector<StandinCard> &cards();
+StandinCard &card_at(int index);
+/* The card whose context is current, and the error that it gives to every call once ruined. */
 StandinCard &current_card();
+cudaError_t card_status();
+/* For a call that a graph capture bans in other threads. It ends the capture and gives an error,
+ * unless the thread's mode exempts it. */
+cudaError_t unsafe_call();
 bool is_on_device(const void *memory, size_t bytes);
 bool is_pinned(const void *host, size_t bytes);
 /* Lets this process touch the current card's memory, or stops it. */

@@ -31,6 +31,12 @@ const Allocation *find(const Allocations &allocations, const void *memory, size_
     return (uintptr_t)memory + bytes <= (uintptr_t)start + allocation.size ? &allocation : nullptr;
 }
 
+cudaError_t allocation_status()
+{
+    const cudaError_t status = unsafe_call();
+    return status != cudaSuccess ? status : card_status();
+}
+
 } // namespace
 
 bool is_on_device(const void *memory, size_t bytes)
@@ -60,13 +66,12 @@ cudaError_t cudaMemGetInfo(size_t *unused, size_t *total)
     const Hold hold(lock);
     *total = current_card().size;
     *unused = *total - current_card().counts.memory;
-    return cudaSuccess;
+    return card_status();
 }
 
 CUresult cuMemGetInfo(size_t *unused, size_t *total)
 {
-    cudaMemGetInfo(unused, total);
-    return CUDA_SUCCESS;
+    return (CUresult)cudaMemGetInfo(unused, total);
 }
 
 cudaError_t cudaMalloc(void **memory, size_t bytes)
@@ -74,6 +79,8 @@ cudaError_t cudaMalloc(void **memory, size_t bytes)
     const Hold hold(lock);
     StandinCard &card = current_card();
     card.counts.mallocs++;
+    if (const cudaError_t status = allocation_status())
+        return status;
     if (should_fail("malloc") || bytes > card.size - card.counts.memory)
         return cudaErrorMemoryAllocation;
 
@@ -90,12 +97,16 @@ cudaError_t cudaMalloc(void **memory, size_t bytes)
     return cudaSuccess;
 }
 
-/* CUDA may wait for the card here, but does not promise to, so work that is queued stays queued. */
+/* CUDA may wait for the whole card here, but does not promise to. So it counts as such a wait, and
+ * yet work that is queued stays queued. */
 cudaError_t cudaFree(void *memory)
 {
     const Hold hold(lock);
     require(on_device.count((char *)memory) && is_on_device(memory, 0),
             "cudaFree() of memory that this card did not allocate");
+    if (const cudaError_t status = unsafe_call())
+        return status;
+    current_card().counts.card_waits++;
     const size_t bytes = on_device.at((char *)memory).size;
     on_device.erase((char *)memory);
     current_card().counts.memory -= bytes;
@@ -107,6 +118,8 @@ cudaError_t cudaFree(void *memory)
 cudaError_t cudaHostAlloc(void **host, size_t bytes, unsigned)
 {
     const Hold hold(lock);
+    if (const cudaError_t status = allocation_status())
+        return status;
     if (should_fail("pinned") || posix_memalign(host, 256, bytes) != 0)
         return cudaErrorMemoryAllocation;
     memset(*host, 0xff, bytes);
@@ -117,6 +130,9 @@ cudaError_t cudaHostAlloc(void **host, size_t bytes, unsigned)
 cudaError_t cudaFreeHost(void *host)
 {
     const Hold hold(lock);
+    if (const cudaError_t status = unsafe_call())
+        return status;
+    current_card().counts.card_waits++;
     require(pinned.erase((char *)host), "cudaFreeHost() of memory that is not pinned");
     free(host);
     return cudaSuccess;

@@ -29,7 +29,8 @@ standin_device = static_library('standindevice', standin_device_sources,
   kwargs: standin_settings)
 
 cuda_standin_module = shared_module('speechfeat-cuda-standin',
-  cuda_host_sources, 'cards.cpp', 'cufft.cpp', 'memory.cpp', 'streams.cpp',
+  cuda_host_sources, 'cards.cpp', 'cufft.cpp', 'libraries.cpp', 'memory.cpp', 'program.cpp',
+  'streams.cpp', 'work.cpp',
   cpp_args: standin_args,
   dependencies: kernels_dep,
   link_with: standin_device,

@@ -1,13 +1,33 @@
-/* Streams, whose work waits until something waits for it. */
-#include "kernels/cuda/watch.h"
+/* Streams, whose work waits until something waits for it; events; and graph capture. */
 #include "tests/cuda/standin/machine.h"
 
+#include <deque>
+#include <map>
 #include <utility>
 
 struct StandinStream {
     StandinCard *card;
-    std::vector<std::function<void()>> queue;
-    bool crashed;
+    bool blocking; /* it takes turns with the legacy stream */
+    bool destroyed = false;
+    std::deque<std::function<void()>> queue;
+    long done = 0;
+};
+
+namespace
+{
+
+/* The work that a stream has been given so far. */
+struct Mark {
+    StandinStream *stream;
+    long count;
+};
+
+} // namespace
+
+struct StandinEvent {
+    StandinCard *card;
+    bool sleeps;
+    std::vector<Mark> marks;
 };
 
 namespace standin
@@ -15,133 +35,232 @@ namespace standin
 namespace
 {
 
-/* A thread's own stream is empty between the back end's calls, so one serves for all cards. */
+/* Streams are never freed, so that their work outlives them and a stale handle is noticed. */
+auto &streams = *new std::deque<StandinStream>;
+auto &legacy_streams = *new std::map<StandinCard *, StandinStream *>;
+thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+StandinStream *make_stream(bool blocking)
+{
+    streams.push_back({&current_card(), blocking});
+    return &streams.back();
+}
+
+StandinStream &legacy_stream()
+{
+    StandinStream *&stream = legacy_streams[&current_card()];
+    if (!stream)
+        stream = make_stream(false);
+    return *stream;
+}
+
 StandinStream &resolve(cudaStream_t stream)
 {
-    thread_local StandinStream own;
-    require(stream, "the default stream would wait for every other user of the card");
-    if (stream == cudaStreamPerThread && own.queue.empty())
-        own.card = &current_card();
-    StandinStream &found = stream == cudaStreamPerThread ? own : *stream;
-    require(found.card == &current_card(), "the stream belongs to another card");
-    return found;
+    constexpr int MAX_CARDS = 26;
+    thread_local StandinStream *own_streams[MAX_CARDS];
+    if (!stream || stream == cudaStreamLegacy)
+        return legacy_stream();
+    if (stream == cudaStreamPerThread) {
+        StandinStream *&own = own_streams[current_card().letter - 'A'];
+        if (!own)
+            own = make_stream(true);
+        return *own;
+    }
+    require(!stream->destroyed, "the stream has been destroyed");
+    require(stream->card == &current_card(), "the stream belongs to another card");
+    return *stream;
 }
 
-#ifdef SPF_WATCHED
-/* A copy may span the gaps that the back end leaves between the parts of a buffer, so only its ends
- * are shown to AddressSanitizer. */
-__attribute__((no_sanitize("address"))) void copy_unwatched(char *to, const char *from,
-                                                            size_t bytes)
+Mark mark_of(StandinStream &stream)
 {
-    using Word __attribute__((aligned(1), may_alias)) = uint64_t;
-    size_t i = 0;
-    for (; i + sizeof(Word) <= bytes; i += sizeof(Word))
-        *(volatile Word *)(to + i) = *(const Word *)(from + i);
-    for (; i < bytes; i++)
-        ((volatile char *)to)[i] = from[i];
-}
-#endif
-
-void copy(char *to, const char *from, size_t bytes)
-{
-#ifdef SPF_WATCHED
-    to[0] = from[0];
-    to[bytes - 1] = from[bytes - 1];
-    copy_unwatched(to, from, bytes);
-#else
-    memcpy(to, from, bytes);
-#endif
+    return {&stream, stream.done + (long)stream.queue.size()};
 }
 
-void spoil_last_float(char *data, size_t bytes)
+/* Of this card's streams that have work. */
+std::vector<Mark> all_marks()
 {
-    float value;
-    memcpy(&value, data + bytes - sizeof(value), sizeof(value));
-    value += 0.5f;
-    memcpy(data + bytes - sizeof(value), &value, sizeof(value));
+    std::vector<Mark> marks;
+    for (StandinStream &stream : streams)
+        if (stream.card == &current_card() && !stream.queue.empty())
+            marks.push_back(mark_of(stream));
+    return marks;
+}
+
+void run_to(const std::vector<Mark> &marks)
+{
+    for (const auto &[stream, count] : marks)
+        while (stream->done < count) {
+            const std::function<void()> work = std::move(stream->queue.front());
+            stream->queue.pop_front();
+            stream->done++;
+            stream->card->counts.busy_streams -= stream->queue.empty();
+            work();
+        }
+}
+
+cudaError_t wait_for(const std::vector<Mark> &marks, bool sleeps)
+{
+    current_card().counts.spins += !sleeps;
+    expose_memory(true);
+    run_to(marks);
+    expose_memory(false);
+    return card_status();
+}
+
+/* What new work on a stream has to follow without being told to. */
+std::vector<Mark> implied_by(StandinStream &stream)
+{
+    std::vector<Mark> marks;
+    StandinStream &legacy = legacy_stream();
+    for (const Mark &mark : all_marks())
+        if (&stream == &legacy ? mark.stream->blocking : stream.blocking && mark.stream == &legacy)
+            marks.push_back(mark);
+    return marks;
+}
+
+void append(StandinStream &stream, const std::vector<Mark> &after, std::function<void()> work)
+{
+    StandinCounts &counts = stream.card->counts;
+    counts.busy_streams += stream.queue.empty();
+    counts.peak_busy_streams = std::max(counts.peak_busy_streams, counts.busy_streams);
+    stream.queue.push_back([after, work = std::move(work)] {
+        run_to(after);
+        if (work && !current_card().ruined)
+            work();
+    });
+}
+
+/* No mode excuses a call that covers all streams of a card. */
+bool breaks_capture(StandinCard &card)
+{
+    if (card.capture == Capture::NONE)
+        return false;
+    card.capture = Capture::BROKEN;
+    return true;
 }
 
 } // namespace
 
+cudaError_t card_status()
+{
+    return current_card().ruined ? cudaErrorLaunchFailure : cudaSuccess;
+}
+
+cudaError_t unsafe_call()
+{
+    bool banned = false;
+    if (capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL)
+        for (StandinCard &card : cards())
+            banned |= breaks_capture(card);
+    return banned ? cudaErrorStreamCaptureUnsupported : cudaSuccess;
+}
+
 void enqueue(cudaStream_t stream, std::function<void()> work)
 {
     StandinStream &target = resolve(stream);
-    StandinCounts &counts = target.card->counts;
-    counts.busy_streams += target.queue.empty();
-    counts.peak_busy_streams = std::max(counts.peak_busy_streams, counts.busy_streams);
-    target.queue.push_back(std::move(work));
-}
-
-cudaError_t launch(const cudaLaunchConfig_t &config, std::function<void()> thread)
-{
-    const Hold hold(lock);
-    require(config.gridDim.x > 0, "a grid must not be empty");
-    current_card().counts.launches++;
-    if (should_fail("launch"))
-        return cudaErrorLaunchOutOfResources;
-    if (should_fail("kernel"))
-        resolve(config.stream).crashed = true;
-    else
-        enqueue(config.stream, [=] { run_grid(config.gridDim.x, config.blockDim.x, thread); });
-    return cudaSuccess;
+    append(target, implied_by(target), std::move(work));
 }
 
 } // namespace standin
 
 using namespace standin;
 
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    std::swap(*mode, capture_mode);
+    return CUDA_SUCCESS;
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)
 {
     const Hold hold(lock);
-    require(flags == cudaStreamNonBlocking, "the stream would wait for the default stream");
-    *stream = new StandinStream{&current_card(), {}, false};
-    return cudaSuccess;
+    *stream = make_stream(flags != cudaStreamNonBlocking);
+    return card_status();
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream)
 {
     const Hold hold(lock);
-    require(resolve(stream).queue.empty(), "a stream is destroyed with work on it");
-    delete stream;
-    return cudaSuccess;
+    resolve(stream).destroyed = true;
+    return card_status();
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
     const Hold hold(lock);
+    const cudaError_t status = unsafe_call();
+    return status != cudaSuccess ? status : wait_for({mark_of(resolve(stream))}, false);
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned)
+{
+    const Hold hold(lock);
+    require(event->card == &current_card(), "the event belongs to another card");
+    append(resolve(stream), event->marks, nullptr);
+    return card_status();
+}
+
+CUresult cuCtxSynchronize()
+{
+    const Hold hold(lock);
+    if (breaks_capture(current_card()))
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    current_card().counts.card_waits++;
+    return (CUresult)wait_for(all_marks(), false);
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
+{
+    const Hold hold(lock);
+    if (card_status() == cudaSuccess)
+        *event = new StandinEvent{&current_card(), (flags & cudaEventBlockingSync) != 0, {}};
+    return card_status();
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event)
+{
+    const Hold hold(lock);
+    delete event;
+    return card_status();
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+{
+    const Hold hold(lock);
     StandinStream &target = resolve(stream);
-    expose_memory(true);
-    for (const auto &work : target.queue)
-        work();
-    expose_memory(false);
-    target.card->counts.busy_streams -= !target.queue.empty();
-    target.queue.clear();
-    return std::exchange(target.crashed, false) ? cudaErrorLaunchFailure : cudaSuccess;
+    require(event->card == target.card, "the event belongs to another card");
+    event->marks = implied_by(target);
+    event->marks.push_back(mark_of(target));
+    return card_status();
 }
 
-cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
-                            cudaStream_t stream)
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
 {
     const Hold hold(lock);
-    const bool up = kind == cudaMemcpyHostToDevice;
-    const bool spoil = !up && current_card().fault == "wrong" && bytes >= sizeof(float);
-    require(bytes > 0, "a copy is empty");
-    require(is_on_device(up ? to : from, bytes), "a copy leaves this card's allocation");
-    require(stream == cudaStreamPerThread || is_pinned(up ? from : to, bytes),
-            "a copy of memory that is not pinned would not overlap anything");
-    current_card().counts.copies++;
-    enqueue(stream, [=] {
-        copy((char *)to, (const char *)from, bytes);
-        if (spoil)
-            spoil_last_float((char *)to, bytes);
-    });
-    return cudaSuccess;
+    require(context == &current_card() && event->card == context,
+            "the event belongs to another card");
+    if (breaks_capture(*context))
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    event->marks = all_marks();
+    return (CUresult)card_status();
 }
 
-cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t stream)
+cudaError_t cudaEventQuery(cudaEvent_t event)
 {
     const Hold hold(lock);
-    require(is_on_device(memory, bytes), "cudaMemsetAsync() leaves this card's allocation");
-    enqueue(stream, [=] { memset(memory, value, bytes); });
-    return cudaSuccess;
+    cudaError_t status = unsafe_call();
+    if (status == cudaSuccess)
+        status = card_status();
+    for (const Mark &mark : event->marks)
+        if (status == cudaSuccess && mark.stream->done < mark.count)
+            status = cudaErrorNotReady;
+    return status;
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event)
+{
+    const Hold hold(lock);
+    require(event->card == &current_card(), "the event belongs to another card");
+    const cudaError_t status = unsafe_call();
+    return status != cudaSuccess ? status : wait_for(event->marks, event->sleeps);
 }

@@ -8,6 +8,8 @@
 enum cufftResult {
     CUFFT_SUCCESS = 0,
     CUFFT_ALLOC_FAILED = 2,
+    CUFFT_INTERNAL_ERROR = 5,
+    CUFFT_MISSING_DEPENDENCY = 17,
 };
 
 enum cufftType {

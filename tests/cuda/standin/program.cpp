@@ -1,0 +1,78 @@
+/* What the rest of a program, such as PyTorch, does on a card. Tests call these. */
+#include "tests/cuda/standin/machine.h"
+
+#define EXPORTED extern "C" __attribute__((visibility("default")))
+
+using namespace standin;
+
+namespace
+{
+
+/* The program has its own hold on the context, and makes it current for each call. */
+struct Current {
+    explicit Current(int card)
+    {
+        const Hold hold(lock);
+        StandinCard &chosen = card_at(card);
+        chosen.counts.contexts += !chosen.held_by_program;
+        chosen.held_by_program = true;
+        cuCtxPushCurrent(&chosen);
+    }
+    ~Current()
+    {
+        CUcontext popped;
+        cuCtxPopCurrent(&popped);
+    }
+};
+
+} // namespace
+
+EXPORTED void standin_start(void)
+{
+    int count;
+    cudaGetDeviceCount(&count);
+}
+
+EXPORTED void *standin_stream_new(int card)
+{
+    const Current current(card);
+    cudaStream_t stream;
+    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    return stream;
+}
+
+EXPORTED void standin_stream_destroy(int card, void *stream)
+{
+    const Current current(card);
+    cudaStreamDestroy((cudaStream_t)stream);
+}
+
+EXPORTED void standin_read(int card, void *stream, void *host, const void *memory, size_t bytes)
+{
+    const Current current(card);
+    const Hold hold(lock);
+    enqueue((cudaStream_t)stream, [=] {
+        require(is_on_device(memory, bytes), "a stream reads memory that has been freed");
+        memcpy(host, memory, bytes);
+    });
+}
+
+EXPORTED void standin_finish(int card)
+{
+    const Current current(card);
+    cuCtxSynchronize();
+}
+
+EXPORTED void standin_begin_capture(int card)
+{
+    const Hold hold(lock);
+    card_at(card).capture = Capture::ACTIVE;
+}
+
+EXPORTED int standin_end_capture(int card)
+{
+    const Hold hold(lock);
+    const bool intact = card_at(card).capture == Capture::ACTIVE;
+    card_at(card).capture = Capture::NONE;
+    return intact;
+}
