@@ -1,7 +1,9 @@
 /* What the engine offers to operations and back ends, tried without elements. */
 #include "gst/engine/deferred.h"
+#include "gst/engine/dispatcher.h"
 #include "gst/engine/pass.h"
 #include "kernels/cmvn.h"
+#include "kernels/context.h"
 #include "tests/elements/common.h"
 
 #define DIM 11
@@ -173,6 +175,41 @@ GST_START_TEST(a_deferred_buffer_is_computed_once_by_whoever_needs_it)
 }
 GST_END_TEST;
 
+static gboolean count_piece(gpointer count, SpfPiece *piece, GError **error)
+{
+    ++*(int *)count;
+    return TRUE;
+}
+
+GST_START_TEST(a_cards_job_is_full_when_its_output_is)
+{
+    SpfBackend roomy = card;
+    SpfBackends backends;
+    int delivered = 0;
+    fail_unless(spf_backends_open_cpu(&backends, NULL));
+    roomy.batch_bytes = 10 * ROWS * FEATURE_ROW;
+    backends.all[0] = &roomy;
+    backends.on_gpu = TRUE;
+    SpfDispatcher *dispatcher =
+        spf_dispatcher_new(&backends, 1, (SpfOutlet){.deliver = count_piece, .owner = &delivered});
+    g_autoptr(GBytes) input = speech_features(ROWS);
+    const SpfFormat format = spf_feature_format(DIM, 100, 1, NULL);
+
+    for (int i = 0; i < 2; i++) {
+        SpfKernelError error;
+        SpfPiece piece = {.feed = {.pass = spf_pass_new(&format, ROWS, "u"),
+                                   .buffer = slice(input, 0, g_bytes_get_size(input)),
+                                   .ends = TRUE},
+                          .format = spf_feature_format(9 * DIM, 100, 1, NULL)};
+        spf_pass_begin_operation(piece.feed.pass, &backends, 0);
+        add_plan(piece.feed.pass, spf_splice_plan(DIM, 4, 4, 1, &error));
+        fail_unless(spf_dispatcher_add(dispatcher, &piece, NULL));
+        fail_unless_equals_int(delivered, 2 * i);
+    }
+    spf_dispatcher_free(dispatcher);
+}
+GST_END_TEST;
+
 int main(void)
 {
     TCase *tests = tcase_create("engine");
@@ -180,5 +217,6 @@ int main(void)
                         2);
     tcase_add_test(tests, rows_that_wait_in_a_file_give_the_same_bytes);
     tcase_add_test(tests, a_deferred_buffer_is_computed_once_by_whoever_needs_it);
+    tcase_add_test(tests, a_cards_job_is_full_when_its_output_is);
     return run_case(tests);
 }

@@ -217,6 +217,13 @@ def test_only_a_run_through_cufft_is_tied_to_a_model_of_card():
     refuse(line("fft-size=1024 device=1"), r"cufft=\d+ on Stand-in A to .* Stand-in B", two)
     assert "resuming after" in launch(line("fft-size=1024 device=0"), two)
 
+    # Earlier releases did not record it.
+    refuse(line("fft-size=1024 device=0", "error-after=7"), "Failed after", two)
+    (journal,) = Path().glob("*journal*")
+    older, count = re.subn(r"set\tfbank.cufft=.*\n", "", journal.read_text())
+    journal.write_text(older)
+    assert count == 1 and "resuming after" in launch(line("fft-size=1024 device=1"), two)
+
 
 def test_the_choice_of_card():
     three = cards("300,2000:busy,900")
