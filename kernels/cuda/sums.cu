@@ -128,28 +128,36 @@ __global__ void __launch_bounds__(THREADS, 2) sliding_kernel(Tiling tiling)
     const int dim = plan->base.input_dim;
     auto *state = (SpfSlidingState *)span.state;
     const SpfSlidingState before = *state;
+    /* As on the CPU, the state holds sums of squares only for norm_vars. */
+    const bool squares = plan->norm_vars;
+    const int part = squares ? 2 * dim : dim;
+    const auto load = [&](const double *sums) { return Sums{sums[0], squares ? sums[dim] : 0}; };
+    const auto store = [&](double *to, Sums sums) {
+        to[0] = sums.values;
+        if (squares)
+            to[dim] = sums.squares;
+    };
     int damaged = 0;
     __syncthreads();
 
     for (int c = threadIdx.x; c < dim; c += THREADS) {
-        double *head = (double *)(state + 1) + c, *tail = head + 2 * dim;
-        double *previous = tail + 2 * dim;
+        double *head = (double *)(state + 1) + c, *tail = head + part, *previous = tail + part;
         Window window = {before.first,
                          before.end,
                          (int)(before.first % plan->block),
                          (int)(before.end % plan->block),
-                         {head[0], head[dim]},
-                         {tail[0], tail[dim]},
-                         {previous[0], previous[dim]}};
+                         load(head),
+                         load(tail),
+                         load(previous)};
         for (int64_t i = 0; i < span.output_count; i++) {
             const int64_t t = span.output_first + i;
             const float x = spf_span_row(&span, t)[c];
             const Sums total = slide(window, span, t, c, &damaged);
             span.output[i * dim + c] = normalise(plan, total, window.end - window.first, c, x);
         }
-        head[0] = window.head.values, head[dim] = window.head.squares;
-        tail[0] = window.tail.values, tail[dim] = window.tail.squares;
-        previous[0] = window.previous.values, previous[dim] = window.previous.squares;
+        store(head, window.head);
+        store(tail, window.tail);
+        store(previous, window.previous);
         if (c == 0)
             *state = {window.first, window.end};
     }
