@@ -45,13 +45,19 @@ SPF_INLINE uint32_t spf_dither_salt(int pair)
     return (uint32_t)spf_random_mix(0, (uint64_t)pair);
 }
 
-/* Noise of unit variance for the even or the odd sample of a pair. */
-SPF_INLINE float spf_dither_noise(uint32_t key, uint32_t salt, bool odd)
+/* The even sample's t, times 2^16, plus the odd sample's. */
+SPF_INLINE uint32_t spf_dither_differences(uint32_t key, uint32_t salt)
 {
     uint32_t x = (key ^ salt) * SPF_DITHER_MULTIPLIER_1;
     x = (x ^ x >> 15) * SPF_DITHER_MULTIPLIER_2;
     x ^= x >> 15;
-    const uint32_t differences = (x & 0x00ff00ffu) - (x >> 8 & 0x00ff00ffu);
+    return (x & 0x00ff00ffu) - (x >> 8 & 0x00ff00ffu);
+}
+
+/* Noise of unit variance for the even or the odd sample of a pair. */
+SPF_INLINE float spf_dither_noise(uint32_t key, uint32_t salt, bool odd)
+{
+    const uint32_t differences = spf_dither_differences(key, salt);
     const float t = (float)(int32_t)(odd ? differences << 16 : differences) * 0x1p-16f;
     return t * (SPF_DITHER_LINEAR + SPF_DITHER_CUBIC * t * t);
 }

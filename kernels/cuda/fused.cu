@@ -25,6 +25,9 @@ static_assert(MEL_OFFSET + FUSED_MAX_BINS <= 2 * AREA_POINTS, "the mel values mu
 static_assert(PLP_FLOATS <= MEL_OFFSET, "the recursions must fit");
 static_assert(FRAMES == TILE_FRAMES && THREADS == POINTS, "a block has one tile and its twiddles");
 
+/* 25 ms at 16 kHz has code of its own, in which the tests for the end of the frame fold away. */
+constexpr int USUAL_LENGTH = 400, ANY_LENGTH = 0;
+
 using Points = float2[TEAM];
 
 SPF_DEVICE float2 add(float2 a, float2 b)
@@ -89,44 +92,60 @@ SPF_DEVICE void dft16(Points &z)
         }
 }
 
-/* z[r] is sample(2 m) and sample(2 m + 1), and zero past the frame. No load waits for another. */
+/* z[r] is sample(2 TEAM r) and the next, counted from this lane's first, and zero past the frame.
+ * No load waits for another, and each has a constant offset. */
 template <typename Sample> SPF_DEVICE void gather(Points &z, int lane, int length, Sample sample)
 {
 #pragma unroll
     for (int r = 0; r < TEAM; r++) {
-        const int n = 2 * (lane + TEAM * r);
-        z[r] = make_float2(n < length ? sample(n) : 0, n + 1 < length ? sample(n + 1) : 0);
+        const int offset = 2 * TEAM * r, n = 2 * lane + offset;
+        z[r] =
+            make_float2(n < length ? sample(offset) : 0, n + 1 < length ? sample(offset + 1) : 0);
+    }
+}
+
+/* Reads two samples at once where they are aligned, and never one beyond the frame. */
+template <typename Pair, typename Sample>
+SPF_DEVICE void gather_array(Points &z, int lane, int length, const Sample *frame, int *damaged)
+{
+    const Sample *x = frame + 2 * lane;
+    if (length % 2 || (uintptr_t)frame % sizeof(Pair)) {
+        gather(z, lane, length, [&](int n) { return decode(__ldg(x + n), damaged); });
+        return;
+    }
+#pragma unroll
+    for (int r = 0; r < TEAM; r++) {
+        const Pair pair =
+            2 * (lane + TEAM * r) < length ? __ldg((const Pair *)x + TEAM * r) : Pair{};
+        z[r] = make_float2(decode(pair.x, damaged), decode(pair.y, damaged));
     }
 }
 
 /* Mono audio away from the ends is read in place, unless the signal has pre-emphasis, and the
  * overlap of frames is left to the cache. Anything else is decoded in a loop, which cannot index
  * registers and so goes through `area`. */
-SPF_DEVICE void load_frame(Points &z, const SpfSpan &span, int64_t t, int lane, float *area,
-                           int *damaged)
+SPF_DEVICE void load_frame(Points &z, const SpfSpan &span, int64_t t, int lane, int length,
+                           float *area, int *damaged)
 {
     const auto *plan = (const SpfSpectralPlan *)span.plan;
-    const int length = plan->frame_length;
     const int64_t position = t * plan->frame_shift + plan->frame_offset;
     const int64_t i = position - span.input_first;
     const bool plain = span.pcm.channels == 1 && i >= 0 && i + length <= span.input_count &&
                        plan->signal_preemphasis == 0 && position + length <= plan->cut_length;
 
     if (plain && is_array_of(span, SPF_S16, 0)) {
-        const int16_t *x = (const int16_t *)span.input + i;
-        gather(z, lane, length, [&](int n) { return decode(__ldg(x + n), damaged); });
+        gather_array<short2>(z, lane, length, (const int16_t *)span.input + i, damaged);
     } else if (plain && is_array_of(span, SPF_F32, 0)) {
-        const float *x = (const float *)span.input + i;
-        gather(z, lane, length, [&](int n) { return decode(__ldg(x + n), damaged); });
+        gather_array<float2>(z, lane, length, (const float *)span.input + i, damaged);
     } else {
 #pragma unroll 1
         for (int n = 2 * lane; n < length; n += n % 2 ? 2 * TEAM - 1 : 1)
             area[n] = read_extended(span, position + n, damaged);
-        gather(z, lane, length, [&](int n) { return area[n]; });
+        gather(z, lane, length, [&](int n) { return area[2 * lane + n]; });
     }
 }
 
-/* Applies formula(m, z[m]) to the points of the frame, and keeps the zeros past its end. */
+/* Applies formula(r, z[r]) to the points of the frame, and keeps the zeros past its end. */
 template <typename Formula>
 SPF_DEVICE void update_frame(Points &z, int lane, int length, Formula formula)
 {
@@ -134,7 +153,7 @@ SPF_DEVICE void update_frame(Points &z, int lane, int length, Formula formula)
     for (int r = 0; r < TEAM; r++) {
         const int m = lane + TEAM * r;
         if (2 * TEAM * r < length) {
-            const float2 value = formula(m, z[r]);
+            const float2 value = formula(r, z[r]);
             z[r] = make_float2(2 * m < length ? value.x : 0, 2 * m + 1 < length ? value.y : 0);
         }
     }
@@ -149,26 +168,33 @@ SPF_DEVICE float sum_of_squares(const Points &z)
     return sum_over_lanes<TEAM>(sum);
 }
 
-/* Dither, DC removal, pre-emphasis and window. Returns the energy, if the plan uses it. */
-SPF_DEVICE float window_frame(Points &z, const SpfSpectralPlan *plan, uint32_t key, int lane)
+/* Adds `dither` times spf_dither_noise(), with the constant factors in the coefficients. */
+SPF_DEVICE void add_dither(Points &z, const SpfSpectralPlan *plan, uint32_t key, int lane,
+                           int length)
 {
-    const int length = plan->frame_length;
-    const float dither = plan->dither, preemphasis = plan->preemphasis;
-    const uint32_t *salts = SPF_TABLE(uint32_t, plan, salts);
-    const float2 *window = SPF_TABLE(float2, plan, window);
+    const uint32_t *salts = SPF_TABLE(uint32_t, plan, salts) + lane;
+    const float linear = plan->dither * SPF_DITHER_LINEAR, cubic = plan->dither * SPF_DITHER_CUBIC;
+    update_frame(z, lane, length, [&](int r, float2 x) {
+        const uint32_t differences = spf_dither_differences(key, __ldg(salts + TEAM * r));
+        const float even = (float)(int32_t)differences, odd = (int16_t)differences;
+        return make_float2(fmaf(even, fmaf(even * even, cubic * 0x1p-48f, linear * 0x1p-16f), x.x),
+                           fmaf(odd, fmaf(odd * odd, cubic, linear), x.y));
+    });
+}
+
+/* DC removal, pre-emphasis and window. Returns the energy, if the plan uses it. */
+SPF_DEVICE float window_frame(Points &z, const SpfSpectralPlan *plan, int lane, int length)
+{
+    const float preemphasis = plan->preemphasis;
+    const float2 *window = SPF_TABLE(float2, plan, window) + lane;
     const bool use_energy = plan->energy_column >= 0;
 
-    if (dither != 0)
-        update_frame(z, lane, length, [&](int m, float2 x) {
-            const uint32_t salt = __ldg(salts + m);
-            return make_float2(fmaf(dither, spf_dither_noise(key, salt, false), x.x),
-                               fmaf(dither, spf_dither_noise(key, salt, true), x.y));
-        });
     if (plan->remove_dc_offset) {
         float sum = 0;
 #pragma unroll
         for (int r = 0; r < TEAM; r++)
-            sum += z[r].x + z[r].y;
+            if (2 * TEAM * r < length)
+                sum += z[r].x + z[r].y;
         const float mean = sum_over_lanes<TEAM>(sum) / (float)length;
         update_frame(z, lane, length,
                      [&](int, float2 x) { return make_float2(x.x - mean, x.y - mean); });
@@ -180,7 +206,7 @@ SPF_DEVICE float window_frame(Points &z, const SpfSpectralPlan *plan, uint32_t k
 #pragma unroll
     for (int r = 0; r < TEAM; r++)
         if (2 * TEAM * r < length) {
-            const float2 x = z[r], weight = __ldg(window + lane + TEAM * r);
+            const float2 x = z[r], weight = __ldg(window + TEAM * r);
             const float neighbour = value_before<TEAM>(x.y, above);
             const float before = r == 0 && lane == 0 ? x.x : neighbour;
             z[r] = make_float2(fmaf(-preemphasis, before, x.x) * weight.x,
@@ -188,6 +214,19 @@ SPF_DEVICE float window_frame(Points &z, const SpfSpectralPlan *plan, uint32_t k
             above = x.y;
         }
     return use_energy && !plan->raw_energy ? sum_of_squares(z) : raw_energy;
+}
+
+/* From the samples of frame t to what is transformed. Returns the energy, if the plan uses it. */
+template <int LENGTH>
+SPF_DEVICE float prepare_frame(Points &z, const SpfSpan &span, int64_t t, int lane, float *area,
+                               int *damaged)
+{
+    const auto *plan = (const SpfSpectralPlan *)span.plan;
+    const int length = LENGTH == ANY_LENGTH ? plan->frame_length : LENGTH;
+    load_frame(z, span, t, lane, length, area, damaged);
+    if (plan->dither != 0)
+        add_dither(z, plan, spf_dither_key(span.seed, t), lane, length);
+    return window_frame(z, plan, lane, length);
 }
 
 /* Leaves Z[lane + 16 r] in z[r]. */
@@ -210,7 +249,7 @@ SPF_DEVICE void transform(Points &z, int lane, float2 *area, const float2 *twidd
 SPF_DEVICE void write_spectrum(const Points &z, const SpfSpectralPlan *plan, int lane,
                                float *spectrum)
 {
-    const float2 *roots = SPF_TABLE(float2, plan, untangle);
+    const float2 *roots = SPF_TABLE(float2, plan, untangle) + lane;
 #pragma unroll
     for (int r = 0; r < TEAM / 2; r++) {
         const int k = lane + TEAM * r, partner = (TEAM - lane) % TEAM;
@@ -219,7 +258,7 @@ SPF_DEVICE void write_spectrum(const Points &z, const SpfSpectralPlan *plan, int
             make_float2(__shfl_sync(ALL_LANES, lane ? usual.x : own.x, partner, TEAM),
                         -__shfl_sync(ALL_LANES, lane ? usual.y : own.y, partner, TEAM));
         const float2 even = add(z[r], mirror);
-        const float2 odd = multiply(times_minus_i(subtract(z[r], mirror)), __ldg(roots + k));
+        const float2 odd = multiply(times_minus_i(subtract(z[r], mirror)), __ldg(roots + TEAM * r));
         spectrum[k] = 0.25f * squared_length(add(even, odd));
         spectrum[POINTS - k] = 0.25f * squared_length(subtract(even, odd));
     }
@@ -238,9 +277,11 @@ SPF_DEVICE void write_spectrum(const Points &z, const SpfSpectralPlan *plan, int
 SPF_DEVICE int apply_filters(const SpfSpectralPlan *plan, float2 (*areas)[AREA_POINTS])
 {
     float *spectrum = (float *)areas[threadIdx.x % FRAMES], *mel = spectrum + MEL_OFFSET;
+    const MelBank bank = mel_bank(plan);
     __syncthreads();
-    for (int j = threadIdx.x / FRAMES; j < plan->num_bins; j += THREADS / FRAMES)
-        mel[j] = mel_value<1>(plan, spectrum, j);
+#pragma unroll 1
+    for (int j = threadIdx.x / FRAMES; j < bank.count; j += THREADS / FRAMES)
+        mel[j] = mel_value<1>(bank, spectrum, j);
     __syncthreads();
     if (plan->output == SPF_SPECTRAL_FBANK)
         return MEL_OFFSET;
@@ -256,25 +297,28 @@ SPF_DEVICE int apply_filters(const SpfSpectralPlan *plan, float2 (*areas)[AREA_P
     return 0;
 }
 
-SPF_DEVICE float column_value(const SpfSpectralPlan *plan, const float *values, int column)
+/* Writes formula(column) to all of a row but the energy. */
+template <typename Formula>
+SPF_DEVICE void fill_row(const SpfSpectralPlan *plan, int lane, float *row, Formula formula)
 {
-    if (plan->output == SPF_SPECTRAL_PLP)
-        return plp_value(plan, values, column);
-    if (plan->output == SPF_SPECTRAL_LOG_POWER)
-        return log_power(values[column]);
-    return values[column - plan->first_column];
+    const int dim = plan->base.output_dim, energy_column = plan->energy_column;
+    /* Unrolled, this loop spills registers. */
+#pragma unroll 1
+    for (int c = lane; c < dim; c += TEAM)
+        if (c != energy_column)
+            row[c] = formula(c);
 }
 
 SPF_DEVICE void write_row(const SpfSpectralPlan *plan, const float *values, float energy, int lane,
                           float *row)
 {
-    const int dim = plan->base.output_dim;
-    const int energy_column = plan->energy_column;
-    /* Unrolled, this loop spills registers. */
-#pragma unroll 1
-    for (int c = lane; c < dim; c += TEAM)
-        if (c != energy_column)
-            row[c] = column_value(plan, values, c);
+    const int first_column = plan->first_column, energy_column = plan->energy_column;
+    if (plan->output == SPF_SPECTRAL_PLP)
+        fill_row(plan, lane, row, [&](int c) { return plp_value(plan, values, c); });
+    else if (plan->output == SPF_SPECTRAL_LOG_POWER)
+        fill_row(plan, lane, row, [&](int c) { return log_power(values[c]); });
+    else
+        fill_row(plan, lane, row, [&](int c) { return values[c - first_column]; });
     if (energy_column >= 0 && lane == 0)
         row[energy_column] = log_energy(plan, energy);
 }
@@ -303,9 +347,10 @@ __global__ void __launch_bounds__(THREADS, 3) fused_kernel(Tiling tiling)
     const int64_t t = span.output_first + spf_min(i, span.output_count - 1);
     Points z;
     int damaged = 0;
-    load_frame(z, span, t, lane, area, &damaged);
+    const float energy = plan->frame_length == USUAL_LENGTH
+                             ? prepare_frame<USUAL_LENGTH>(z, span, t, lane, area, &damaged)
+                             : prepare_frame<ANY_LENGTH>(z, span, t, lane, area, &damaged);
     report_damage(tiling, tile, damaged);
-    const float energy = window_frame(z, plan, spf_dither_key(span.seed, t), lane);
     __syncthreads();
     transform(z, lane, areas[frame], twiddles);
     write_spectrum(z, plan, lane, area);

@@ -24,6 +24,8 @@ int64_t count_tiles(const SpfPlan *plan, int64_t outputs)
     /* The outputs may begin and end within a block. */
     if (plan->kernel == SPF_KERNEL_CONVOLVE)
         return (outputs / SPF_CONVOLVE_BLOCK + 2) * plan->output_dim;
+    if (plan->kernel == SPF_KERNEL_RESAMPLE)
+        return (outputs + TILE_VALUES - 1) / TILE_VALUES * plan->output_dim;
     return (outputs * plan->output_dim + TILE_VALUES - 1) / TILE_VALUES;
 }
 

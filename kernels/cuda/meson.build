@@ -31,10 +31,19 @@ if not cuda_built
   subdir_done()
 endif
 
+# Code for sm_86 also runs on sm_89. Any card that is newer than nvcc compiles the PTX.
+cuda_targets = ['compute_75']
+nvcc_knows = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+foreach target : ['sm_75', 'sm_80', 'sm_86', 'sm_90', 'sm_100', 'sm_120']
+  if target in nvcc_knows
+    cuda_targets += target
+  endif
+endforeach
+
 # nvcc is called directly, so that the C compiler's flags and sanitizers do not reach it.
 nvcc_args = [
   '-O2', '-I' + meson.project_source_root(), '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall',
-  '-gencode=arch=compute_75,code=[sm_75,sm_80,sm_86,sm_89,sm_90,compute_75]',
+  '-gencode=arch=compute_75,code=[@0@]'.format(','.join(cuda_targets)),
 ]
 if get_option('werror')
   nvcc_args += ['-Werror=all-warnings', '-Xcompiler=-Werror']

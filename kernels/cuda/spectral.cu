@@ -75,7 +75,7 @@ SPF_DEVICE void write_dct(const SpfSpectralPlan *plan, const float *spectrum, fl
     for (int first = 0; first < plan->num_bins; first += WARP) {
         const int count = (int)spf_min(plan->num_bins - first, WARP);
         if (lane < count)
-            mel[lane] = mel_value<2>(plan, spectrum, first + lane);
+            mel[lane] = mel_value<2>(mel_bank(plan), spectrum, first + lane);
         __syncwarp();
         for (int i = lane; i < plan->dct_rows; i += WARP)
             if (i != skipped)
@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(THREADS) filters_kernel(Tiling tiling, float *
         write_dct(plan, spectrum, mel[warp], plan->energy_column, out);
     else
         for (int j = lane; j < plan->num_bins; j += WARP)
-            out[plan->first_column + j] = mel_value<2>(plan, spectrum, j);
+            out[plan->first_column + j] = mel_value<2>(mel_bank(plan), spectrum, j);
 }
 
 } // namespace

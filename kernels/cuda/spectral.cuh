@@ -35,22 +35,48 @@ SPF_DEVICE float squared_length(float2 z)
     return fmaf(z.x, z.x, z.y * z.y);
 }
 
-/* Mel value j, from a spectrum whose bins lie STRIDE floats apart. */
-template <int STRIDE>
-SPF_DEVICE float mel_value(const SpfSpectralPlan *plan, const float *spectrum, int j)
+/* What mel_value() needs of a plan. The compiler would read the plan again after every store. */
+struct MelBank {
+    const SpfSpectralPlan *plan;
+    const SpfMelFilter *filters;
+    const float *weights;
+    int count;
+    bool use_log, use_loudness;
+    float log_scale, log_offset, log_floor;
+};
+
+SPF_DEVICE MelBank mel_bank(const SpfSpectralPlan *plan)
 {
-    const SpfMelFilter filter = SPF_TABLE(SpfMelFilter, plan, filters)[j];
-    const float *weights = SPF_TABLE(float, plan, weights) + filter.weights;
-    const float *bins = spectrum + filter.first * STRIDE;
+    MelBank bank;
+    bank.plan = plan;
+    bank.filters = SPF_TABLE(SpfMelFilter, plan, filters);
+    bank.weights = SPF_TABLE(float, plan, weights);
+    bank.count = plan->num_bins;
+    bank.use_log = plan->use_log;
+    bank.use_loudness = plan->output == SPF_SPECTRAL_PLP;
+    bank.log_scale = plan->log_scale;
+    bank.log_offset = plan->log_offset;
+    bank.log_floor = plan->log_floor;
+    return bank;
+}
+
+/* Mel value j, from a spectrum whose bins lie STRIDE floats apart. */
+template <int STRIDE> SPF_DEVICE float mel_value(const MelBank &bank, const float *spectrum, int j)
+{
+    const SpfMelFilter *filter = bank.filters + j;
+    const float *weights = bank.weights + __ldg(&filter->weights);
+    const float *bins = spectrum + __ldg(&filter->first) * STRIDE;
     float sum = 0;
-#pragma unroll 4
-    for (int k = 0; k < filter.width; k++)
-        sum = fmaf(__ldg(weights + k), bins[k * STRIDE], sum);
-    if (plan->output == SPF_SPECTRAL_PLP)
-        return compress_loudness(plan, sum, j);
-    if (!plan->use_log)
-        return sum;
-    return plan->log_scale * logf(fmaxf(sum + plan->log_offset, plan->log_floor));
+    /* Most filters are so narrow that a loop for the remainder would cost more than they do. */
+#pragma unroll 1
+    for (int left = __ldg(&filter->width); left > 0; left -= 4, weights += 4, bins += 4 * STRIDE)
+#pragma unroll
+        for (int k = 0; k < 4; k++)
+            if (k < left)
+                sum = fmaf(__ldg(weights + k), bins[k * STRIDE], sum);
+    if (bank.use_log)
+        return bank.log_scale * logf(fmaxf(sum + bank.log_offset, bank.log_floor));
+    return bank.use_loudness ? compress_loudness(bank.plan, sum, j) : sum;
 }
 
 /* Adds to `sum` what `count` mel values, from number `first` on, give to row i of the DCT. */

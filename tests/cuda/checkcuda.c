@@ -1,6 +1,7 @@
 /* checkcuda TEST [ROUNDS]: the checks that hold on a card and on the stand-in alike. */
 #include "kernels/cmvn.h"
 #include "kernels/pcm.h"
+#include "kernels/resample.h"
 #include "kernels/spectral.h"
 #include "kernels/tempo.h"
 #include "tests/cuda/support.h"
@@ -52,6 +53,14 @@ static void test_shapes(void)
     expect_agreement(backend, recast(spf_affine_plan(5000, 3, 1, 2, &error), mono, 5));
     expect_agreement(backend, recast(spf_tempo_plan(1.1, SPF_TEMPO_DEFAULT, 8000, 24, &error),
                                      (SpfPcm){SPF_S16, 24, 0}, 3000));
+
+    /* Tiles that fill the resampler's window once and many times, filters that nearly fill it and
+     * that do not fit, each with exact and with interpolated rows. */
+    static const double factors[] = {3, 3.1234567, 7, 487, 487.1234567, 488, 600.1234567};
+    for (size_t i = 0; i < COUNT_OF(factors); i++) {
+        SpfPlan *plan = spf_speed_plan(factors[i], SPF_KALDI_ZERO_CROSSINGS, 1, &error);
+        expect_agreement(backend, recast(plan, mono, 20000));
+    }
 
     /* Frames of 512 and 257 samples, more frames than a batch of cuFFT, and the largest frame. */
     static const struct {
@@ -174,6 +183,45 @@ static void expect_same_between(SpfBackend *backend, const SpfSpan *expected, in
     free_arena(&outputs);
 }
 
+/* A row of a tensor starts at any sample, and what lies around it is not ours. Here that is NaN,
+ * which a kernel reports if it reads it. The last frame ends with the last sample. */
+static void expect_same_in_a_row(SpfBackend *backend, SpfKernel kernel, SpfSampleFormat format)
+{
+    enum {
+        SAMPLES = 400 + 40 * 160,
+        MARGIN = 2048
+    };
+    SpfSpan span = typical_case(kernel);
+    const int16_t *integers = span.input;
+    float floats[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++)
+        floats[i] = (float)integers[i] / SPF_FULL_SCALE;
+    if (format == SPF_F32)
+        memcpy((void *)span.input, floats, sizeof(floats));
+    span.pcm.format = format;
+    span = resized(span, SAMPLES);
+    SpfSpan expected = computed(backend, span);
+    EXPECT(agrees_with_cpu(&expected) && !expected.saw_non_finite);
+
+    char bytes[sizeof(floats) + 2 * MARGIN];
+    const Arena arena = new_arena(backend, DEVICE, sizeof(bytes));
+    for (int shift = 0; shift < 4; shift++) {
+        const size_t offset = MARGIN + shift * spf_sample_size(format);
+        size_t used = 0;
+        memset(bytes, 0xff, sizeof(bytes));
+        memcpy(bytes + offset, span.input, input_bytes(&span));
+        SpfSpan row = span;
+        row.input = (char *)put(&arena, &used, bytes, sizeof(bytes)) + offset;
+        row.input_on_device = true;
+        row = computed(backend, row);
+        EXPECT(same_result(&row, &expected));
+        free_output(&row);
+    }
+    free_arena(&arena);
+    free_output(&expected);
+    free_case(&span);
+}
+
 static bool works_in_place(SpfKernel kernel)
 {
     return kernel == SPF_KERNEL_AFFINE || kernel == SPF_KERNEL_MASK;
@@ -182,6 +230,11 @@ static bool works_in_place(SpfKernel kernel)
 static void test_placement(void)
 {
     SpfBackend *backend = open_backend("auto", SPF_CUDA_DEFAULT_MEMORY);
+    for (SpfKernel kernel = SPF_KERNEL_SPECTRAL; kernel <= SPF_KERNEL_RESAMPLE; kernel++) {
+        expect_same_in_a_row(backend, kernel, SPF_S16);
+        expect_same_in_a_row(backend, kernel, SPF_F32);
+    }
+
     Random random = {2, 0};
     for (int n = 0; n < rounds * CARD_KERNELS; n++) {
         const SpfKernel kernel = n % CARD_KERNELS;

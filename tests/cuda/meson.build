@@ -8,6 +8,8 @@ foreach name : ['benchcuda', 'checkcuda', 'checkcufft', 'checkmachines', 'checks
   }
 endforeach
 
+executable('dumpcase', 'dumpcase.c', dependencies: kernels_dep)
+
 standin_environment = environment({'SPEECHFEAT_CUDA_MODULE': cuda_standin_module.full_path()})
 standin_environment.set('CUDA_VISIBLE_DEVICES', '0,1,2,3,4,5,6,7')
 on_standin = {
@@ -40,7 +42,8 @@ if cuda_built
     env: {'SPEECHFEAT_CUDA_MODULE': cuda_module.full_path()}, depends: cuda_module)
   test('search', find_program('check-search'), suite: 'cuda',
     args: [cuda_programs['checkmachines'], cuda_module])
-  test('resources', find_program('check-resources'), args: cuda_reports, suite: 'cuda')
+  test('resources', find_program('check-resources'), suite: 'cuda',
+    args: [get_option('werror') ? [] : '--tolerant', cuda_reports])
 else
   test('not-built', cuda_programs['checkmachines'], args: 'not-built', suite: 'cuda')
 endif

@@ -66,6 +66,14 @@ struct cudaLaunchConfig_t {
     cudaStream_t stream;
 };
 
+struct alignas(4) short2 {
+    short x, y;
+};
+
+struct alignas(16) float4 {
+    float x, y, z, w;
+};
+
 struct alignas(8) float2 {
     float x, y;
 };
@@ -139,6 +147,9 @@ template <typename Value> static Value __shfl_xor_sync(unsigned mask, Value valu
 
 template <typename Value> static Value __ldg(const Value *address)
 {
+    /* A card faults where the host would not. */
+    if ((uintptr_t)address % sizeof(Value))
+        __builtin_trap();
     return *address;
 }
 
