@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#define VARIANCE_FLOOR 1e-20
 #define SLIDING_VARIANCE_FLOOR 1e-10
 
 SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfKernelError *error)
@@ -48,26 +47,23 @@ static bool normalises(const SpfCmvnOptions *options, int column)
     return options->norm_means && !(options->skip && options->skip[column]);
 }
 
-static bool has_offset(const SpfCmvnOptions *options)
-{
-    return options->variance_offset > 0 || options->deviation_offset > 0;
-}
-
 /* With an offset even a column that hardly varies is scaled, such as a band above the audio's
  * bandwidth. Rounded squares would drown its variance. */
 SpfPlan *spf_cmvn_stats_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error)
 {
     SpfStatsPlan *plan = (SpfStatsPlan *)spf_stats_plan(dim, false, error);
     if (plan)
-        plan->exact_squares = options->norm_vars && has_offset(options);
+        plan->exact_squares = options->norm_vars && spf_cmvn_has_offset(options);
     return (SpfPlan *)plan;
 }
 
-static double divisor(const SpfCmvnOptions *options, double variance, double count)
+SpfPlan *spf_blank_cmvn_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error)
 {
-    if (options->unbiased && count > 1)
-        variance *= count / (count - 1);
-    return sqrt(fmax(variance, 0) + options->variance_offset) + options->deviation_offset;
+    SpfAffinePlan *plan = (SpfAffinePlan *)spf_affine_plan(dim, -INFINITY, 0, 1, error);
+    for (int c = 0; plan && c < dim; c++)
+        if (normalises(options, c))
+            SPF_FILL(float, plan, scale)[c] = 0;
+    return (SpfPlan *)plan;
 }
 
 SpfPlan *spf_cmvn_plan(const SpfCmvnOptions *options, int dim, const double *stats,
@@ -78,26 +74,11 @@ SpfPlan *spf_cmvn_plan(const SpfCmvnOptions *options, int dim, const double *sta
         spf_fail(error, "the statistics count %g frames, too few to normalise with", count);
         return NULL;
     }
-    SpfAffinePlan *plan = (SpfAffinePlan *)spf_affine_plan(dim, -INFINITY, 0, 1, error);
-    if (!plan)
-        return NULL;
-
-    float *shift = SPF_FILL(float, plan, shift), *scale = SPF_FILL(float, plan, scale);
-    for (int c = dim - 1; c >= 0; c--) {
-        if (!normalises(options, c))
-            continue;
-        const double mean = stats[c] / count, variance = stats[dim + 1 + c] / count - mean * mean;
-        /* The squares were rounded to single precision, so a variance this small is only noise. */
-        const bool constant =
-            !has_offset(options) && variance <= fmax(VARIANCE_FLOOR, mean * mean * 0x1p-23);
-        const double deviation =
-            options->norm_vars && !constant ? divisor(options, variance, count) : 1;
-        if (options->norm_vars && constant)
+    SpfPlan *plan = spf_blank_cmvn_plan(options, dim, error);
+    for (int c = dim - 1; plan && c >= 0; c--)
+        if (spf_cmvn_fill_column(options, stats, (SpfAffinePlan *)plan, c))
             *constant_column = c;
-        shift[c] = (float)(options->reverse ? mean / deviation : -mean);
-        scale[c] = (float)(options->reverse ? deviation : 1 / deviation);
-    }
-    return &plan->base;
+    return plan;
 }
 
 static int64_t sliding_length(const SpfPlan *plan, int64_t rows)
@@ -143,7 +124,7 @@ static SpfSlidingPlan *windowed(const SpfCmvnOptions *options, int dim, bool onl
         .block = (int)spf_max(options->cmn_window + 1, first_window),
         .speaker_frames = options->speaker_frames,
         .global_frames = options->global_frames,
-        .variance_floor = online ? VARIANCE_FLOOR : SLIDING_VARIANCE_FLOOR,
+        .variance_floor = online ? SPF_VARIANCE_FLOOR : SLIDING_VARIANCE_FLOOR,
     };
     draft.speaker = spf_plan_reserve(&draft.base, spf_stats_count(dim) * sizeof(double));
     draft.global = spf_plan_reserve(&draft.base, spf_stats_count(dim) * sizeof(double));

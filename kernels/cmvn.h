@@ -9,6 +9,7 @@ SPF_BEGIN_DECLS
 
 /* Features beyond this would overflow when squared. Like NaN, they count as 0 in statistics. */
 #define SPF_FEATURE_LIMIT 0x1p60f
+#define SPF_VARIANCE_FLOOR 1e-20
 
 /* Statistics have Kaldi's layout, double[2][dim + 1]: the sums and the count, then the sums of
  * squares and a zero. */
@@ -55,6 +56,42 @@ SpfPlan *spf_cmvn_stats_plan(const SpfCmvnOptions *options, int dim, SpfKernelEr
  * centred, and the first such is reported in `constant_column`, which is otherwise left alone. */
 SpfPlan *spf_cmvn_plan(const SpfCmvnOptions *options, int dim, const double *stats,
                        int *constant_column, SpfKernelError *error);
+
+/* The same in two parts. In the blank plan, the columns that are to be filled in have a scale of 0.
+ */
+SpfPlan *spf_blank_cmvn_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error);
+
+SPF_INLINE bool spf_cmvn_has_offset(const SpfCmvnOptions *options)
+{
+    return options->variance_offset > 0 || options->deviation_offset > 0;
+}
+
+SPF_INLINE double spf_cmvn_divisor(const SpfCmvnOptions *options, double variance, double count)
+{
+    if (options->unbiased && count > 1)
+        variance *= count / (count - 1);
+    return sqrt(fmax(variance, 0.0) + options->variance_offset) + options->deviation_offset;
+}
+
+/* Returns whether norm_vars leaves the column unscaled. The options' `skip` is not read. */
+SPF_INLINE bool spf_cmvn_fill_column(const SpfCmvnOptions *options, const double *stats,
+                                     SpfAffinePlan *plan, int c)
+{
+    float *shift = SPF_FILL(float, plan, shift), *scale = SPF_FILL(float, plan, scale);
+    if (scale[c] != 0)
+        return false;
+    const int dim = plan->base.input_dim;
+    const double count = stats[dim];
+    const double mean = stats[c] / count, variance = stats[dim + 1 + c] / count - mean * mean;
+    /* The squares were rounded to single precision, so a variance this small is only noise. */
+    const bool constant = !spf_cmvn_has_offset(options) &&
+                          variance <= fmax(SPF_VARIANCE_FLOOR, mean * mean * 0x1p-23);
+    const double deviation =
+        options->norm_vars && !constant ? spf_cmvn_divisor(options, variance, count) : 1;
+    shift[c] = (float)(options->reverse ? mean / deviation : -mean);
+    scale[c] = (float)(options->reverse ? deviation : 1 / deviation);
+    return options->norm_vars && constant;
+}
 
 /* Normalises each row by the statistics of a window of rows, in double precision. An online window
  * that is not full is topped up from the speaker's statistics, and then from global ones. */

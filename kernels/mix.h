@@ -3,6 +3,8 @@
 
 #include "kernels/pcm.h"
 
+#include <float.h>
+
 SPF_BEGIN_DECLS
 
 /* y[t] = (x[t] + shift) gain + side[t] side_gain, for samples from -1 to 1. The side input has one
@@ -22,6 +24,22 @@ typedef struct {
 } SpfMixPlan;
 
 SpfPlan *spf_mix_plan(const SpfMixOptions *options, int channels, SpfKernelError *error);
+
+/* A signal that is all but silent asks for a gain beyond any float. */
+SPF_INLINE void spf_mix_set_level(SpfMixPlan *plan, double shift, double gain)
+{
+    plan->shift = (float)(shift * SPF_FULL_SCALE);
+    plan->scale = (float)fmin(gain / SPF_FULL_SCALE, (double)FLT_MAX);
+}
+
+/* A gain of 0 takes the side input away. */
+SPF_INLINE void spf_mix_set_side_gain(SpfMixPlan *plan, double gain)
+{
+    const double full_scale = plan->base.side_unit_size == sizeof(int16_t) ? SPF_FULL_SCALE : 1;
+    plan->side_scale = (float)fmin(gain / full_scale, (double)FLT_MAX);
+    if (gain == 0)
+        plan->base.side_unit_size = 0;
+}
 
 /* `x` is on the 16-bit scale. `side_size` is the plan's side_unit_size. */
 SPF_INLINE float spf_mix_value(const SpfMixPlan *plan, float x, const void *side, int side_size,

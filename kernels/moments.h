@@ -1,7 +1,7 @@
 /* The sum of an utterance's samples and of their squares, over all channels. */
 #pragma once
 
-#include "kernels/kernel.h"
+#include "kernels/pcm.h"
 
 SPF_BEGIN_DECLS
 
@@ -22,9 +22,24 @@ typedef struct {
 
 SpfPlan *spf_moments_plan(bool with_sums, SpfKernelError *error);
 
-/* Of samples from -1 to 1. */
-double spf_moments_sum(const SpfMoments *moments);
-double spf_moments_energy(const SpfMoments *moments);
+SPF_INLINE double spf_moments_total(const double slots[SPF_MOMENT_SLOTS])
+{
+    double sum = 0;
+    for (int i = 0; i < SPF_MOMENT_SLOTS; i++)
+        sum += slots[i];
+    return sum;
+}
+
+/* These two are of samples from -1 to 1. */
+SPF_INLINE double spf_moments_sum(const SpfMoments *moments)
+{
+    return spf_moments_total(moments->sums) / SPF_FULL_SCALE;
+}
+
+SPF_INLINE double spf_moments_energy(const SpfMoments *moments)
+{
+    return spf_moments_total(moments->squares) / SPF_FULL_SCALE / SPF_FULL_SCALE;
+}
 
 /* A span of audio, seen as one channel that has all the interleaved values. */
 SPF_INLINE SpfSpan spf_span_flatten(SpfSpan span)

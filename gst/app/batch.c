@@ -21,6 +21,26 @@ SpeechfeatBatch *spf_batch_new(void)
     return self;
 }
 
+SpeechfeatBatch *spf_batch_new_planned(void)
+{
+    SpeechfeatBatch *self = spf_batch_new();
+    self->planned = g_array_new(FALSE, FALSE, sizeof(SpfProgramMember));
+    g_array_set_clear_func(self->planned, spf_program_member_clear);
+    return self;
+}
+
+static void add_row(SpeechfeatBatch *self, SpfItem *item)
+{
+    if (!self->planned) {
+        g_ptr_array_add(self->members, g_steal_pointer(&item->buffer));
+        return;
+    }
+    const SpfProgramMember member = {.pass = g_steal_pointer(&item->pass),
+                                     .input = g_steal_pointer(&item->buffer),
+                                     .on_card = item->on_card};
+    g_array_append_val(self->planned, member);
+}
+
 static gboolean check_format(const SpeechfeatBatch *self, const SpfItem *item, GError **error)
 {
     const SpfFormat *format = &item->format;
@@ -57,7 +77,7 @@ gboolean spf_batch_add(SpeechfeatBatch *self, SpfItem *item, gboolean gets_row, 
     }
     if (length > 0 && !check_format(self, item, error))
         return FALSE;
-    g_ptr_array_add(self->members, g_steal_pointer(&item->buffer));
+    add_row(self, item);
     self->shape[0]++;
     self->shape[1] = MAX(self->shape[1], length);
     return TRUE;
@@ -86,7 +106,10 @@ void spf_batch_drop(SpeechfeatBatch *self, guint index, char *reason)
     guint row = 0;
     for (guint i = 0; i < index; i++)
         row += g_array_index(self->lengths, gint64, i) > 0;
-    g_ptr_array_remove_index(self->members, row);
+    if (self->planned)
+        g_array_remove_index(self->planned, row);
+    else
+        g_ptr_array_remove_index(self->members, row);
     self->shape[0]--;
     self->skipped->pdata[index] = reason;
     spf_batch_cut(self, index, 0);
@@ -95,6 +118,23 @@ void spf_batch_drop(SpeechfeatBatch *self, guint index, char *reason)
 gsize spf_batch_size(const SpeechfeatBatch *self)
 {
     return self->shape[0] * self->shape[1] * self->shape[2] * sizeof(float);
+}
+
+gboolean spf_batch_plan(SpeechfeatBatch *self, SpfBackend *card, float pad_value, int threads,
+                        GError **error)
+{
+    g_autoptr(GArray) planned = g_steal_pointer(&self->planned);
+    SpfProgramMember *members = (SpfProgramMember *)planned->data;
+    const gboolean all_have_rows = planned->len == self->lengths->len;
+    for (guint i = 0, row = 0; i < self->lengths->len; i++) {
+        const gint64 length = g_array_index(self->lengths, gint64, i);
+        if (!all_have_rows && length == 0)
+            continue;
+        members[row].length = length;
+        members[row++].true_length = g_array_index(self->true_lengths, gint64, i);
+    }
+    self->program = spf_card_program_new(card, members, self->shape, pad_value, threads, error);
+    return self->program != NULL;
 }
 
 gboolean spf_batch_pack(SpeechfeatBatch *self, SpfBackend *device, float pad_value, GError **error)
@@ -146,6 +186,11 @@ const char *speechfeat_batch_get_warning(const SpeechfeatBatch *self, int index)
 gboolean speechfeat_batch_copy_to_host(const SpeechfeatBatch *self, float *values, GError **error)
 {
     g_auto(SpfForkGuard) guard = spf_fork_guard();
+    if (self->program) {
+        spf_return_error(error, g_error_new(SPF_ERROR, SPF_ERROR_SETTINGS,
+                                            "a planned batch does not hold its values"));
+        return FALSE;
+    }
     if (!self->buffer)
         return TRUE;
     SpfBackend *device = spf_buffer_device(self->buffer, NULL);
@@ -163,12 +208,58 @@ gboolean speechfeat_batch_copy_to_host(const SpeechfeatBatch *self, float *value
     return !cause;
 }
 
+gsize speechfeat_batch_get_workspace_size(const SpeechfeatBatch *self)
+{
+    return self->program ? spf_card_program_workspace_size(self->program) : 0;
+}
+
+static gboolean check_planned(const SpeechfeatBatch *self, GError **error)
+{
+    if (!self->program)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "the batch is not a planned one");
+    return TRUE;
+}
+
+/* The card writes through the pointers. */
+/* NOLINTBEGIN(readability-non-const-parameter) */
+gboolean speechfeat_batch_enqueue(SpeechfeatBatch *self, float *values, gint64 *lengths,
+                                  gint64 *true_lengths, gpointer workspace, gintptr stream,
+                                  GError **error)
+/* NOLINTEND(readability-non-const-parameter) */
+{
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    const SpfProgramTarget target = {.output = values,
+                                     .lengths = lengths,
+                                     .true_lengths = true_lengths,
+                                     .workspace = workspace,
+                                     .stream = (gpointer)stream};
+    GError *cause = NULL;
+    if (check_planned(self, &cause) && spf_card_program_enqueue(self->program, &target, &cause))
+        return TRUE;
+    spf_return_error(error, cause);
+    return FALSE;
+}
+
+gboolean speechfeat_batch_poll(SpeechfeatBatch *self, gboolean wait, GError **error)
+{
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    SpfWarnings teller = {.warn = spf_collect_warning, .owner = &self->warnings};
+    GError *cause = NULL;
+    const gboolean done =
+        check_planned(self, &cause) && spf_card_program_poll(self->program, wait, &teller, &cause);
+    if (cause)
+        spf_return_error(error, cause);
+    return done;
+}
+
 void speechfeat_batch_free(SpeechfeatBatch *self)
 {
     if (!self)
         return;
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     gst_clear_buffer(&self->buffer);
+    g_clear_pointer(&self->program, spf_card_program_free);
+    g_clear_pointer(&self->planned, g_array_unref);
     g_array_unref(self->lengths);
     g_array_unref(self->true_lengths);
     g_ptr_array_unref(self->skipped);

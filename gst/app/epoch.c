@@ -23,6 +23,7 @@ struct Run {
     SpfLine *head; /* the steps that the reading workers do; may be NULL */
     Section *sections;
     guint section_count;
+    guint position; /* in the schedule, if it only prepares */
 };
 
 /* Marks the utterance as skipped, or fails. */
@@ -80,6 +81,27 @@ static void run_head(gpointer data, SpfItem *item)
     }
 }
 
+/* Noise is read here. A long utterance is left to the thread that takes it. */
+static void prepare_early(gpointer data, SpfItem *item)
+{
+    const Run *run = data;
+    if (!spf_item_is_unread(item))
+        spf_item_prepare(item, run->epoch->line->steps, 0);
+}
+
+/* Even an utterance that is skipped has to be prepared, for the name of its variant. */
+static gboolean hand_over_prepared(Run *run, SpfItem *item)
+{
+    const SpfEpoch *epoch = run->epoch;
+    const guint variant = epoch->variants ? epoch->variants[run->position++] : 0;
+    if (!item->pass)
+        spf_item_prepare(item, epoch->line->steps, variant);
+    if (item->error && !skip(run, item->utterance, g_steal_pointer(&item->error), &run->error))
+        return FALSE;
+    spf_warnings_tell(&run->warnings, item->warning);
+    return epoch->take(epoch->owner, item);
+}
+
 static gboolean take_item(gpointer data, guint number, SpfItem *item)
 {
     Run *run = data;
@@ -95,6 +117,8 @@ static gboolean take_item(gpointer data, guint number, SpfItem *item)
     spf_item_tell_reading(item, &run->warnings);
     if (item->error && !skip(run, item->utterance, g_steal_pointer(&item->error), &run->error))
         return FALSE;
+    if (run->epoch->only_prepares)
+        return hand_over_prepared(run, item);
 
     g_auto(SpfPiece) piece = {.utterance = g_steal_pointer(&item->utterance),
                               .feed = {.buffer = g_steal_pointer(&item->buffer)},
@@ -141,6 +165,8 @@ static gboolean cut_line(Run *run, GError **error)
 static gboolean start(Run *run, GError **error)
 {
     const SpfEpoch *epoch = run->epoch;
+    if (epoch->only_prepares)
+        return TRUE;
     if (!epoch->line->needs_pipeline)
         return cut_line(run, error);
     const SpfBridgeOptions options = {.take = epoch->take,
@@ -163,14 +189,16 @@ static gboolean finish(Run *run, GError **error)
 static gboolean read_all(Run *run)
 {
     const SpfEpoch *epoch = run->epoch;
-    const SpfReading reading = {.corpus = epoch->corpus,
-                                .schedule = epoch->schedule,
-                                .epoch = epoch->epoch,
-                                .line = run->bridge ? NULL : epoch->line->steps,
-                                .cancel = epoch->cancel,
-                                .work = run->head ? run_head : NULL,
-                                .take = take_item,
-                                .data = run};
+    SpfReading reading = {.corpus = epoch->corpus,
+                          .schedule = epoch->schedule,
+                          .epoch = epoch->epoch,
+                          .line = run->bridge ? NULL : epoch->line->steps,
+                          .cancel = epoch->cancel,
+                          .work = run->head ? run_head : NULL,
+                          .take = take_item,
+                          .data = run};
+    if (epoch->only_prepares && !epoch->variants)
+        reading.work = prepare_early;
     return spf_reading_run(&reading, NULL);
 }
 

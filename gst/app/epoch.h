@@ -15,7 +15,8 @@ typedef struct {
     const GArray *schedule;
     const guint *variants; /* for each place in the schedule; NULL unless the line expands */
     gint64 epoch;
-    gboolean to_device; /* outputs may stay on a card */
+    gboolean to_device;     /* outputs may stay on a card */
+    gboolean only_prepares; /* items come as from spf_item_prepare(); no step may gather */
     SpfCancel *cancel;
 
     /* As for a bridge. */

@@ -110,6 +110,19 @@ void speechfeat_input_free(SpeechfeatInput *self)
     g_free(self);
 }
 
+const void *spf_input_memory(const SpeechfeatInput *self)
+{
+    return self->kind == IN_MEMORY && self->length > 0 ? self->data : NULL;
+}
+
+gboolean spf_input_is_aligned(const SpeechfeatInput *self)
+{
+    const gsize size = self->media == SPF_FEATURES
+                           ? sizeof(float)
+                           : (gsize)spf_sample_size(self->format.pcm.format);
+    return size == 3 || (guintptr)self->data % size == 0;
+}
+
 GstBuffer *spf_buffer_borrow(const void *data, gsize size)
 {
     if (!size)

@@ -10,5 +10,10 @@ void spf_input_load(const SpeechfeatInput *input, const SpfLine *line, SpfItem *
 /* The utterance and the format of an input in memory, without its data or its length. */
 gboolean spf_input_describe(const SpeechfeatInput *input, SpfItem *item, GError **error);
 
+/* The samples or features of an input in memory that has any, or else NULL. */
+const void *spf_input_memory(const SpeechfeatInput *input);
+/* Whether that is aligned as its values are. */
+gboolean spf_input_is_aligned(const SpeechfeatInput *input);
+
 /* The caller's memory as a buffer that is never written to, or NULL for none. */
 GstBuffer *spf_buffer_borrow(const void *data, gsize size);

@@ -324,6 +324,16 @@ gboolean spf_app_line_expands(const SpeechfeatLine *self)
     return self->prefixes->len > 1 || *speechfeat_line_get_prefix(self, 0);
 }
 
+const char *spf_app_line_cpu_only(const SpeechfeatLine *self)
+{
+    for (guint i = 0; i < self->steps->count; i++)
+        if (self->steps->steps[i].traits.cpu_only)
+            return self->steps->steps[i].traits.cpu_only;
+    if (!self->needs_pipeline)
+        return NULL;
+    return self->foreign ? self->foreign : "another project's element";
+}
+
 gboolean spf_app_line_check_single(const SpeechfeatLine *self, GError **error)
 {
     if (self->prefixes->len > 1)

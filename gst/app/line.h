@@ -25,6 +25,8 @@ SpeechfeatLine *spf_app_line_ref(SpeechfeatLine *line);
 
 /* Whether it has expand=true, which renames utterances and may multiply them. */
 gboolean spf_app_line_expands(const SpeechfeatLine *line);
+/* What a card cannot do of it, such as "add-pitch", or NULL. */
+const char *spf_app_line_cpu_only(const SpeechfeatLine *line);
 /* Fails if it gives several outputs for one input. */
 gboolean spf_app_line_check_single(const SpeechfeatLine *line, GError **error);
 /* Fails if a capsfilter of the line would not let this input through. */

@@ -15,7 +15,7 @@ typedef struct {
     SpfSettings head;
     gint64 epoch, max_frames, max_length, max_device_memory;
     double max_cut;
-    gboolean skip_overlong;
+    gboolean skip_overlong, plan;
     int prefetch, device;
 } Settings;
 
@@ -26,6 +26,7 @@ static const SpfOption option_table[] = {
     {SPF_INT64("max-length", max_length, 0)},
     {SPF_DOUBLE("max-cut", max_cut, 0, 0, 1e9)},
     {SPF_BOOL("skip-overlong", skip_overlong, FALSE)},
+    {SPF_BOOL("plan", plan, FALSE)},
     {SPF_INT("prefetch", prefetch, 2, 1, G_MAXINT)},
     {SPF_INT("device", device, -1, -1, G_MAXINT)},
     {SPF_INT64("max-device-memory", max_device_memory, SPF_CUDA_DEFAULT_MEMORY)},
@@ -41,6 +42,7 @@ struct SpeechfeatLoader {
     gint64 *sizes, batch_count;
     float pad_value;
     SpfBackend *device; /* or NULL */
+    gboolean plans;     /* its batches are planned ones */
     SpfCancel cancel;
     GThread *thread;
     guint generation;
@@ -190,15 +192,21 @@ static gboolean fit_batch(SpeechfeatLoader *self, SpeechfeatBatch *batch, GError
     return TRUE;
 }
 
+static gboolean complete_batch(SpeechfeatLoader *self, SpeechfeatBatch *batch, GError **error)
+{
+    if (self->plans)
+        return spf_batch_plan(batch, self->device, self->pad_value, 1, error);
+    return (self->device ? allocate_on_device : allocate_on_host)(self, batch, error) &&
+           spf_batch_pack(batch, self->device, self->pad_value, error);
+}
+
 static gboolean queue_batch(SpeechfeatLoader *self, GError **error)
 {
     g_autoptr(SpeechfeatBatch) batch = g_steal_pointer(&self->filling);
     if (!fit_batch(self, batch, error))
         return FALSE;
     if (spf_batch_size(batch) > 0 &&
-        (!wait_for_room(self, self->settings->prefetch - 1) ||
-         !(self->device ? allocate_on_device : allocate_on_host)(self, batch, error) ||
-         !spf_batch_pack(batch, self->device, self->pad_value, error)))
+        (!wait_for_room(self, self->settings->prefetch - 1) || !complete_batch(self, batch, error)))
         return FALSE;
 
     spf_debug(SPF_LOG_APP, "batch %" G_GINT64_FORMAT " is ready, with %u utterances", self->batch,
@@ -206,7 +214,7 @@ static gboolean queue_batch(SpeechfeatLoader *self, GError **error)
     self->batch++;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     batch->warnings = g_steal_pointer(&self->warnings);
-    self->ready_with_data += batch->buffer != NULL;
+    self->ready_with_data += spf_batch_size(batch) > 0;
     g_queue_push_tail(&self->ready, g_steal_pointer(&batch));
     g_cond_broadcast(&self->changed);
     return TRUE;
@@ -235,7 +243,7 @@ static gboolean add_item(SpeechfeatLoader *self, SpfItem *item, GError **error)
                          GST_STR_NULL(utterance->key));
     self->position++;
     if (!self->filling)
-        self->filling = spf_batch_new();
+        self->filling = self->plans ? spf_batch_new_planned() : spf_batch_new();
 
     const gint64 size = self->sizes[self->batch];
     const gboolean gets_row = size > 0 && !utterance->skipped && utterance->length > 0;
@@ -273,6 +281,7 @@ static gpointer run(gpointer loader)
                             .variants = self->variants,
                             .epoch = self->settings->epoch,
                             .to_device = self->device != NULL,
+                            .only_prepares = self->plans,
                             .cancel = &self->cancel,
                             .take = take_item,
                             .warn = take_warning,
@@ -305,6 +314,18 @@ static gboolean check_sizes(const SpeechfeatLoader *self, GError **error)
     return TRUE;
 }
 
+static gboolean can_plan(const SpeechfeatLine *line, const SpfBackend *card)
+{
+    if (line->dependence || spf_app_line_cpu_only(line))
+        return FALSE;
+    for (guint i = 0; i < line->steps->count; i++) {
+        const SpfBackends *backends = &line->steps->steps[i].backends;
+        if (backends->count != 1 || backends->all[0] != card)
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean open_device(SpeechfeatLoader *self, GError **error)
 {
     g_autofree char *number = g_strdup_printf("%d", self->settings->device);
@@ -312,7 +333,11 @@ static gboolean open_device(SpeechfeatLoader *self, GError **error)
     if (!spf_backends_open_cuda(&backends, number, self->settings->max_device_memory, error))
         return spf_rethrow(error, "backend=cuda: ");
     self->device = backends.all[0];
-    spf_cuda_expect_batches(self->device, 1);
+    self->plans = self->settings->plan && can_plan(self->line, self->device);
+    spf_info(SPF_LOG_APP, "batches are %s for %s", self->plans ? "planned" : "computed ahead",
+             self->device->name);
+    if (!self->plans)
+        spf_cuda_expect_batches(self->device, 1);
     return TRUE;
 }
 
@@ -453,7 +478,7 @@ SpeechfeatBatch *speechfeat_loader_next(SpeechfeatLoader *self, gint64 timeout, 
     const gint64 deadline = timeout < 0 || timeout > G_MAXINT64 - now ? G_MAXINT64 : now + timeout;
     do {
         GError *cause = NULL;
-        if (self->device && !recall_batches(self, &cause))
+        if (self->device && !self->plans && !recall_batches(self, &cause))
             return spf_return_error(error, cause);
     } while (!wait_for_batch(self, deadline));
 
@@ -462,7 +487,7 @@ SpeechfeatBatch *speechfeat_loader_next(SpeechfeatLoader *self, gint64 timeout, 
     SpeechfeatBatch *batch = g_queue_pop_head(&self->ready);
     if (!batch)
         return self->error ? spf_return_error(error, g_error_copy(self->error)) : NULL;
-    self->ready_with_data -= batch->buffer != NULL;
+    self->ready_with_data -= spf_batch_size(batch) > 0;
     g_cond_broadcast(&self->changed);
     return batch;
 }
@@ -482,7 +507,7 @@ void speechfeat_loader_free(SpeechfeatLoader *self)
     g_queue_clear_full(&self->ready, (GDestroyNotify)speechfeat_batch_free);
     speechfeat_batch_free(self->filling);
     spf_buffers_reserve(-self->reserved);
-    if (self->device)
+    if (self->device && !self->plans)
         spf_cuda_expect_batches(self->device, -1);
     g_clear_pointer(&self->warnings, g_ptr_array_unref);
     g_clear_error(&self->error);

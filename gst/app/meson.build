@@ -21,4 +21,5 @@ app_sources = files(
   'stream.c',
   'streams.c',
   'survey.c',
+  'tensor.c',
 )

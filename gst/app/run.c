@@ -1,4 +1,6 @@
-/* Runs a line on whole inputs: one, or a batch. */
+/* Runs a line on whole inputs: one, or a batch. Or it plans a batch for a card. */
+#include "gst/app/run.h"
+
 #include "gst/app/batch.h"
 #include "gst/app/block.h"
 #include "gst/app/bridge.h"
@@ -7,6 +9,7 @@
 #include "gst/engine/memory.h"
 #include "gst/engine/piece.h"
 #include "gst/system/pool.h"
+#include "kernels/cuda/cuda.h"
 
 /* One input, on its way through the line. */
 typedef struct {
@@ -14,7 +17,8 @@ typedef struct {
     const SpeechfeatLine *line;
     const SpeechfeatInput *input;
     SpfOutputPlace place;
-    gboolean only_load; /* a card computes the whole batch at once */
+    gboolean only_load;             /* a card computes the whole batch at once */
+    gboolean only_prepare, on_card; /* for a planned batch */
 
     SpfItem item;
     GError *error; /* one that already names the utterance, or is not its fault */
@@ -69,6 +73,14 @@ static gboolean run_in_pipeline(Task *task, GError **error)
     return ok;
 }
 
+static void prepare_item(Task *task)
+{
+    SpfItem *item = &task->item;
+    item->on_card = task->on_card;
+    if (spf_item_read_all(item, &item->error))
+        spf_item_prepare(item, task->line->steps, 0);
+}
+
 static void run_task(SpfJob *job)
 {
     Task *task = (Task *)job;
@@ -76,7 +88,9 @@ static void run_task(SpfJob *job)
     spf_input_load(task->input, task->line->needs_pipeline ? NULL : task->line->steps, &task->item);
     if (task->item.error || task->only_load)
         return;
-    if (task->line->needs_pipeline)
+    if (task->only_prepare)
+        prepare_item(task);
+    else if (task->line->needs_pipeline)
         run_in_pipeline(task, &task->error);
     else
         spf_items_run(&(SpfItem *){&task->item}, 1, task->line->steps, task->place, NULL,
@@ -107,7 +121,7 @@ static gboolean conclude(Task *task, GPtrArray **warnings, GError **error)
     spf_warnings_tell(&teller, item->warning);
     for (int i = 0; spf_nth_warning(task->warnings, i); i++)
         spf_collect_warning(warnings, spf_nth_warning(task->warnings, i));
-    return spf_item_convert_to_floats(item, error);
+    return task->only_prepare || spf_item_convert_to_floats(item, error);
 }
 
 static gboolean check_line(const SpeechfeatLine *line, GError **error)
@@ -143,9 +157,13 @@ SpeechfeatBlock *speechfeat_line_run(SpeechfeatLine *line, const SpeechfeatInput
     return block ? block : spf_return_error(error, cause);
 }
 
-static gboolean run_tasks(const SpeechfeatLine *line, GArray *tasks, GError **error)
+static int threads_of(const SpeechfeatLine *line)
 {
-    const int threads = line->steps->count ? line->steps->steps->settings->threads : 0;
+    return line->steps->count ? line->steps->steps->settings->threads : 0;
+}
+
+static gboolean run_tasks(const SpeechfeatLine *line, GArray *tasks, int threads, GError **error)
+{
     SpfQueue *queue = spf_queue_new(tasks->len > 1 ? threads : 1, NULL);
     for (guint i = 0; i < tasks->len; i++)
         spf_queue_push(queue, &g_array_index(tasks, Task, i).job);
@@ -161,11 +179,8 @@ static gboolean run_tasks(const SpeechfeatLine *line, GArray *tasks, GError **er
     return spf_items_run(items, tasks->len, line->steps, SPF_OUTPUT_RECYCLED, NULL, error);
 }
 
-static gboolean fill_batch(SpeechfeatBatch *batch, const SpeechfeatLine *line, GArray *tasks,
-                           float pad_value, GError **error)
+static gboolean add_tasks(SpeechfeatBatch *batch, GArray *tasks, GError **error)
 {
-    if (!check_line(line, error) || !run_tasks(line, tasks, error))
-        return FALSE;
     for (guint i = 0; i < tasks->len; i++) {
         Task *task = &g_array_index(tasks, Task, i);
         if (!conclude(task, &batch->warnings, error))
@@ -173,6 +188,15 @@ static gboolean fill_batch(SpeechfeatBatch *batch, const SpeechfeatLine *line, G
         if (!spf_batch_add(batch, &task->item, TRUE, error))
             return FALSE;
     }
+    return TRUE;
+}
+
+static gboolean fill_batch(SpeechfeatBatch *batch, const SpeechfeatLine *line, GArray *tasks,
+                           float pad_value, GError **error)
+{
+    if (!check_line(line, error) || !run_tasks(line, tasks, threads_of(line), error) ||
+        !add_tasks(batch, tasks, error))
+        return FALSE;
     if (!spf_batch_size(batch))
         return TRUE;
     batch->buffer = spf_buffer_new(spf_batch_size(batch), &batch->data, error);
@@ -200,4 +224,104 @@ SpeechfeatBatch *speechfeat_line_run_batch(SpeechfeatLine *line, SpeechfeatInput
     if (!fill_batch(batch, line, tasks, pad_value, &cause))
         return spf_return_error(error, cause);
     return g_steal_pointer(&batch);
+}
+
+gboolean spf_app_line_check_plannable(const SpeechfeatLine *line, GError **error)
+{
+    const char *obstacle = spf_app_line_cpu_only(line);
+    if (obstacle)
+        return spf_throw(error, SPF_ERROR_SETTINGS,
+                         "%s has no kernel for a GPU, so this line cannot work on data there; give "
+                         "it the data on the host",
+                         obstacle);
+    return check_line(line, error);
+}
+
+SpfBackend *spf_app_line_open_card(const SpeechfeatLine *line, int device, GError **error)
+{
+    const SpfLine *steps = line->steps;
+    const gint64 memory =
+        steps->count ? steps->steps->settings->max_device_memory : (gint64)SPF_CUDA_DEFAULT_MEMORY;
+    char number[16];
+    SpfBackends backends;
+    g_snprintf(number, sizeof(number), "%d", device);
+    return spf_backends_open_cuda(&backends, number, memory, error) ? backends.all[0] : NULL;
+}
+
+static gboolean locate_input(const SpfBatchRequest *request, Task *task, GError **error)
+{
+    const void *memory = spf_input_memory(task->input);
+    if (!memory)
+        return TRUE;
+    const int card =
+        request->all_on_card ? request->device : spf_card_locate(request->card, memory);
+    task->on_card = card >= 0;
+    if (task->on_card && card != request->device)
+        return spf_throw(error, SPF_ERROR_FORMAT, "it is on card %d, not on card %d", card,
+                         request->device);
+    if (task->on_card && !spf_input_is_aligned(task->input))
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "on a card, its address must be a multiple of the size of its values");
+    return TRUE;
+}
+
+static gboolean is_slow_to_prepare(const SpfLine *line)
+{
+    for (guint i = 0; i < line->count; i++)
+        if (line->steps[i].traits.is_slow_to_prepare)
+            return TRUE;
+    return FALSE;
+}
+
+SpeechfeatBatch *spf_plan_batch(SpeechfeatLine *line, const SpfBatchRequest *request,
+                                GError **error)
+{
+    g_autoptr(GArray) tasks = g_array_sized_new(FALSE, FALSE, sizeof(Task), (guint)request->count);
+    g_array_set_clear_func(tasks, clear_task);
+    for (gint64 i = 0; i < request->count; i++) {
+        Task task = {.job = {.run = run_task},
+                     .line = line,
+                     .input = request->inputs[i],
+                     .only_prepare = TRUE};
+        if (!locate_input(request, &task, error)) {
+            g_prefix_error(error, "item %" G_GINT64_FORMAT ": ", i);
+            return NULL;
+        }
+        g_array_append_val(tasks, task);
+    }
+
+    /* Most lines prepare a whole batch in less time than it takes to wake the workers. */
+    const gboolean needs_workers = !request->all_on_card || is_slow_to_prepare(line->steps);
+    g_autoptr(SpeechfeatBatch) batch = spf_batch_new_planned();
+    if (!run_tasks(line, tasks, needs_workers ? threads_of(line) : 1, error) ||
+        !add_tasks(batch, tasks, error) ||
+        !spf_batch_plan(batch, request->card, request->pad_value, threads_of(line), error))
+        return NULL;
+    return g_steal_pointer(&batch);
+}
+
+SpeechfeatBatch *speechfeat_line_plan_batch(SpeechfeatLine *line, SpeechfeatInput *const *inputs,
+                                            gint64 count, int device, float pad_value,
+                                            GError **error)
+{
+    g_return_val_if_fail(line && inputs && count > 0 && count <= G_MAXINT && device >= 0, NULL);
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    SpfBatchRequest request = {
+        .inputs = inputs, .count = count, .device = device, .pad_value = pad_value};
+    GError *cause = NULL;
+    if (spf_app_line_check_plannable(line, &cause))
+        request.card = spf_app_line_open_card(line, device, &cause);
+    SpeechfeatBatch *batch = request.card ? spf_plan_batch(line, &request, &cause) : NULL;
+    return batch ? batch : spf_return_error(error, cause);
+}
+
+gboolean speechfeat_check_cuda(GError **error)
+{
+    g_auto(SpfForkGuard) guard = spf_fork_guard();
+    const SpfComputeSettings wanted = {.backend = SPF_BACKEND_CUDA, .device = "auto"};
+    GError *cause = NULL;
+    if (spf_cuda_check_process(&cause) && spf_backends_check(&wanted, &cause))
+        return TRUE;
+    spf_return_error(error, cause);
+    return FALSE;
 }

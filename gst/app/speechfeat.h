@@ -338,6 +338,48 @@ SPEECHFEAT_API void speechfeat_dlpack_capsule_free(gpointer capsule);
 SPEECHFEAT_API void speechfeat_batch_free(SpeechfeatBatch *batch);
 
 /*
+ * A planned batch has its shape and its lengths, but no values. You have those computed on a card,
+ * on a stream and into memory of your own, and nothing waits for the card. Its draws are the CPU's.
+ * The line's `backend` and `device` do not matter, but it must not have pitch, voice activity or
+ * another project's element. One thread may use such a batch at a time. docs/embedding.md has an
+ * example.
+ */
+
+/* Whether there is a driver and a card. It makes no context. */
+SPEECHFEAT_API gboolean speechfeat_check_cuda(GError **error);
+/* As speechfeat_line_run_batch(), for the card with this number. Samples or features may be in its
+ * memory, and are then read by the work that you enqueue. Any other input is read now. */
+SPEECHFEAT_API SpeechfeatBatch *speechfeat_line_plan_batch(SpeechfeatLine *line,
+                                                           SpeechfeatInput *const *inputs,
+                                                           gint64 count, int device,
+                                                           float pad_value, GError **error);
+/* The same for the items of a DLTensor, on its card: [B, T] or [B, T, channels] of int16, int32 or
+ * float32 at this rate, or [B, T, dim] of float32 for a line that takes features. The first
+ * dimension may have any stride, and the others are compact. `lengths` is B numbers on the host, or
+ * NULL if all are T. `keys` and `speakers` are NULL, or B texts as
+ * speechfeat_catalogue_copy_texts() gives them. An item without a key has the epoch plus its index,
+ * so that each draws differently. */
+SPEECHFEAT_API SpeechfeatBatch *
+speechfeat_line_plan_tensor(SpeechfeatLine *line, const void *dltensor, const gint64 *lengths,
+                            int rate, const char *keys, const char *speakers, gint64 epoch,
+                            float pad_value, GError **error);
+/* The bytes of device memory that its work needs; 0 for a batch that is not a planned one. */
+SPEECHFEAT_API gsize speechfeat_batch_get_workspace_size(const SpeechfeatBatch *batch);
+/* Gives its work to a cudaStream_t of that card's primary context, once. `values` has the batch's
+ * shape, and each of the two lengths is NULL or has a number for each of its utterances. These, the
+ * workspace and the inputs are device memory that stays yours: only later work on that stream may
+ * change or reuse it until the batch is done. The batch itself may be freed at once. It is an error
+ * if a CUDA graph is being captured on the stream, and the capture stays valid. */
+SPEECHFEAT_API gboolean speechfeat_batch_enqueue(SpeechfeatBatch *batch, float *values,
+                                                 gint64 *lengths, gint64 *true_lengths,
+                                                 gpointer workspace, gintptr stream,
+                                                 GError **error);
+/* Whether the card has done that work; with `wait`, it waits for it. The batch then has further
+ * warnings for what the card has met, such as NaN, and has given back its pinned memory. */
+SPEECHFEAT_API gboolean speechfeat_batch_poll(SpeechfeatBatch *batch, gboolean wait,
+                                              GError **error);
+
+/*
  * A survey learns the durations of a catalogue once, and then tells what lengths a line will give
  * in any epoch. It believes those that the lists state. The others it reads from the headers, and
  * caches. Faults follow the catalogue's on-error. One thread may use it at a time.
@@ -383,7 +425,11 @@ typedef struct SpeechfeatLoader SpeechfeatLoader;
  * batches that wait ready (2); device, the number of a card to hold the batches;
  * max-device-memory; max-frames, the most rows of a padded batch; and max-length, the most of an
  * utterance. An utterance that breaks one of those two limits loses its end if that takes at most
- * max-cut seconds (0). Otherwise it is an error, or with skip-overlong=true it is skipped. */
+ * max-cut seconds (0). Otherwise it is an error, or with skip-overlong=true it is skipped.
+ *
+ * With a device and plan=true, it only decodes, and gives planned batches for that card. It
+ * computes them as usual if the line cannot be planned, depends on other utterances, or has an
+ * element that is to compute elsewhere. */
 SPEECHFEAT_API SpeechfeatLoader *speechfeat_loader_new(SpeechfeatLine *line,
                                                        SpeechfeatCatalogue *catalogue,
                                                        const char *const *keys, const gint64 *sizes,

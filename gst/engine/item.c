@@ -13,6 +13,7 @@ void spf_item_clear(SpfItem *self)
 {
     g_clear_pointer(&self->utterance, spf_utterance_unref);
     gst_clear_buffer(&self->buffer);
+    g_clear_pointer(&self->pass, spf_pass_free);
     close_input(self);
     g_clear_error(&self->error);
     g_clear_pointer(&self->warning, g_free);
@@ -234,6 +235,33 @@ gboolean spf_items_run(SpfItem *const *items, guint count, const SpfLine *line,
         if (items[i]->error)
             items[i]->format = formats[i];
     return ok;
+}
+
+static gboolean add_floats(SpfPrepared *prepared, GError **error)
+{
+    SpfKernelError cause;
+    SpfPcm *pcm = &prepared->format.pcm;
+    if (!prepared->pass || prepared->format.dim || pcm->format == SPF_F32)
+        return TRUE;
+    pcm->format = SPF_F32;
+    return spf_pass_take(prepared->pass, spf_gain_plan(1, pcm->channels, &cause), &cause, error);
+}
+
+void spf_item_prepare(SpfItem *self, const SpfLine *line, guint variant)
+{
+    const SpfLineInput input = {
+        .utterance = self->utterance, .format = &self->format, .variant = variant};
+    g_auto(SpfPrepared) prepared;
+    const gboolean ok = spf_line_prepare(line, input, &prepared, &self->error) &&
+                        add_floats(&prepared, &self->error);
+    spf_utterance_unref(self->utterance);
+    self->utterance = g_steal_pointer(&prepared.utterance);
+    if (!ok || !prepared.pass)
+        return;
+    self->format = prepared.format;
+    self->pass = g_steal_pointer(&prepared.pass);
+    if (!self->warning)
+        self->warning = g_strdup(spf_pass_warning(self->pass));
 }
 
 void spf_item_tell_reading(const SpfItem *self, SpfWarnings *warnings)

@@ -16,6 +16,10 @@ typedef struct {
     gboolean is_narrowed; /* to the window of a line */
     gboolean is_too_loud; /* its file holds floats on the scale of integers */
 
+    /* After spf_item_prepare(): what is still to be done to the buffer. */
+    SpfPass *pass;
+    gboolean on_card; /* the buffer only wraps an address there */
+
     /* What a line has met in it. */
     gboolean saw_damage;
     char *warning;
@@ -48,5 +52,8 @@ void spf_item_tell_reading(const SpfItem *item, SpfWarnings *warnings);
  * `cancel` may be NULL. */
 gboolean spf_items_run(SpfItem *const *items, guint count, const SpfLine *line,
                        SpfOutputPlace place, const SpfCancel *cancel, GError **error);
+/* In place of that, for a card's program. The item gets the utterance and the format that it will
+ * have, as floats, but keeps its data, which must have been read. A fault goes into the item. */
+void spf_item_prepare(SpfItem *item, const SpfLine *line, guint variant);
 /* Turns audio in any sample format into floats from -1 to 1, and leaves features alone. */
 gboolean spf_item_convert_to_floats(SpfItem *item, GError **error);

@@ -36,6 +36,7 @@ engine_sources = files(
   'pass.c',
   'piece.c',
   'plans.c',
+  'program.c',
   'reading.c',
   'runner.c',
   'settings.c',

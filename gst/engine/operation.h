@@ -66,6 +66,8 @@ typedef struct {
     /* Its length depends on what the steps before it compute, and so cannot be predicted. Those
      * steps have run before it is prepared, unless the utterance comes in pieces. */
     gboolean needs_results;
+    const char *cpu_only; /* its name or an option's, if that needs a kernel that cards lack */
+    gboolean is_slow_to_prepare; /* it reads clips, or makes a large plan for each utterance */
     double silence; /* the value that pads its output best; NAN, the default, keeps its input's */
     const SpfPlan *spectral; /* for a front end: a plan with its FFT size */
 

@@ -13,6 +13,7 @@ typedef struct {
     SpfStage stage;
     guint operation; /* counts from the line's first */
     const SpfBackends *backends;
+    gboolean is_constant; /* its plan was not made for this utterance */
 
     /* For one without a plan, where a branch leaves the pass or joins it again. */
     SpfPass *branch, *joined;
@@ -34,6 +35,8 @@ typedef struct {
 
 struct SpfPass {
     char *name;
+    gint64 input_length;
+    gboolean takes_floats;
     Slot *slots;
     guint count, capacity;
     gboolean on_gpu; /* any stage may be */
@@ -57,8 +60,12 @@ struct SpfPass {
 SpfPass *spf_pass_new(const SpfFormat *input, gint64 length, const char *name)
 {
     SpfPass *self = g_new(SpfPass, 1);
-    *self =
-        (SpfPass){.name = g_strdup(name), .format = *input, .length = length, .true_length = -1};
+    *self = (SpfPass){.name = g_strdup(name),
+                      .input_length = length,
+                      .takes_floats = !input->dim && input->pcm.format == SPF_F32,
+                      .format = *input,
+                      .length = length,
+                      .true_length = -1};
     return self;
 }
 
@@ -111,7 +118,9 @@ static Slot *add_slot(SpfPass *self)
 void spf_pass_add(SpfPass *self, SpfSharedPlan *shared)
 {
     const SpfPlan *plan = spf_plan_of(shared);
-    SpfStage *stage = &add_slot(self)->stage;
+    Slot *slot = add_slot(self);
+    SpfStage *stage = &slot->stage;
+    slot->is_constant = TRUE;
     stage->plan = g_bytes_ref(shared);
     stage->state = g_malloc0(plan->state_size);
     stage->in_place = plan->kernel == SPF_KERNEL_AFFINE;
@@ -138,9 +147,11 @@ void spf_pass_add(SpfPass *self, SpfSharedPlan *shared)
 gboolean spf_pass_take(SpfPass *self, SpfPlan *plan, const SpfKernelError *cause, GError **error)
 {
     g_autoptr(SpfSharedPlan) shared = spf_plan_share(plan, cause, error);
-    if (shared)
-        spf_pass_add(self, shared);
-    return shared != NULL;
+    if (!shared)
+        return FALSE;
+    spf_pass_add(self, shared);
+    self->slots[self->count - 1].is_constant = FALSE;
+    return TRUE;
 }
 
 void spf_pass_set_true_length(SpfPass *self, gint64 length)
@@ -292,6 +303,16 @@ SpfBackend *spf_pass_cpu(const SpfPass *self)
     return self->backends->cpu;
 }
 
+const char *spf_pass_name(const SpfPass *self)
+{
+    return self->name;
+}
+
+gboolean spf_pass_takes_floats(const SpfPass *self)
+{
+    return self->takes_floats;
+}
+
 const double *spf_pass_stats(const SpfPass *self)
 {
     return self->stats;
@@ -312,7 +333,8 @@ const char *spf_pass_why_empty(const SpfPass *self)
     return self->why_empty;
 }
 
-static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, GError **error)
+static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, SpfDerivation *later,
+                            GError **error)
 {
     if (!slot->derive)
         return TRUE;
@@ -324,7 +346,8 @@ static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, GError **er
                            .dim = slot->width,
                            .rows = rows,
                            .true_rows = slot->true_length < 0 ? rows : MIN(slot->true_length, rows),
-                           .seed = slot->stage.seed};
+                           .seed = slot->stage.seed,
+                           .later = later};
     SpfKernelError cause;
     slot->stage.plan = spf_plan_share(slot->derive(&input, &cause), &cause, error);
     spf_pass_warn(self, input.warning);
@@ -336,13 +359,31 @@ static gboolean derive_plan(SpfPass *self, Slot *slot, gint64 bytes, GError **er
     return TRUE;
 }
 
+gboolean spf_pass_list_steps(SpfPass *self, GArray *steps, GError **error)
+{
+    gint64 length = self->input_length;
+    for (Slot *slot = self->slots; slot < self->slots + self->count; slot++) {
+        SpfProgramStep step = {.operation = slot->operation};
+        const gint64 bytes = length * (gint64)slot->stage.history.unit_size;
+        if (slot->waits && length == 0)
+            continue;
+        if (slot->waits && !derive_plan(self, slot, bytes, &step.derivation, error))
+            return FALSE;
+        g_assert(slot->stage.plan);
+        step.is_constant = slot->is_constant;
+        length = spf_stage_take_whole(&slot->stage, length, &step.span);
+        g_array_append_val(steps, step);
+    }
+    return TRUE;
+}
+
 /* Holds the feed's buffer back until the end, then derives the plan and hands the rows out again.
  */
 static gboolean wait_for_end(SpfFeed *feed, Slot *slot, GError **error)
 {
     SpfPass *self = feed->pass;
     if (feed->buffer && feed->ends && !slot->backlog)
-        return derive_plan(self, slot, (gint64)gst_buffer_get_size(feed->buffer), error);
+        return derive_plan(self, slot, (gint64)gst_buffer_get_size(feed->buffer), NULL, error);
 
     if (feed->buffer) {
         g_autoptr(GstBuffer) buffer = g_steal_pointer(&feed->buffer);
@@ -353,7 +394,7 @@ static gboolean wait_for_end(SpfFeed *feed, Slot *slot, GError **error)
     }
     if (!feed->ends || !slot->backlog)
         return TRUE;
-    if (!slot->stage.plan && !derive_plan(self, slot, spf_backlog_size(slot->backlog), error))
+    if (!slot->stage.plan && !derive_plan(self, slot, spf_backlog_size(slot->backlog), NULL, error))
         return FALSE;
     feed->buffer = spf_backlog_read_piece(slot->backlog, &slot->replayed,
                                           slot->stage.history.unit_size, error);

@@ -5,6 +5,7 @@
 #include "gst/engine/backends.h"
 #include "gst/engine/dataformat.h"
 #include "gst/engine/stage.h"
+#include "kernels/cuda/program.h"
 
 /* What a plan is derived from, once all the rows that it applies to have been seen. */
 typedef struct {
@@ -15,6 +16,8 @@ typedef struct {
     int dim;                /* columns or channels */
     gint64 rows, true_rows; /* units, with and without padding */
     guint64 seed;
+    /* Set if the statistics will only be on a card. It takes the way to complete the plan there. */
+    SpfDerivation *later;
 
     char *warning; /* may be set to a new string */
 } SpfWholeInput;
@@ -80,6 +83,13 @@ gint64 spf_pass_delay(const SpfPass *pass);
 guint spf_pass_count_plain_stages(const SpfPass *pass);
 SpfStage *spf_pass_stage(SpfPass *pass, guint index);
 SpfBackend *spf_pass_cpu(const SpfPass *pass);
+
+/* As given to spf_pass_new(): its name, and whether its input is float samples. */
+const char *spf_pass_name(const SpfPass *pass);
+gboolean spf_pass_takes_floats(const SpfPass *pass);
+/* In place of feeding it: appends an SpfProgramStep for each stage, which lasts as long as the
+ * pass. The input's length must be known, and no operation may be cpu_only. */
+gboolean spf_pass_list_steps(SpfPass *pass, GArray *steps, GError **error);
 
 /* Of the input so far: the state of the last operation's last statistics stage, or NULL; whether
  * NaN or infinity was read as 0; and the warning, or NULL. */

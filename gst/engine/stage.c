@@ -65,6 +65,14 @@ void spf_stage_trim(SpfStage *stage)
         spf_history_release(&stage->history, plan->geometry->needs(plan, stage->produced));
 }
 
+gint64 spf_stage_take_whole(SpfStage *stage, gint64 count, SpfSpan *span)
+{
+    begin_span(stage, span);
+    span->input_count = count;
+    claim_outputs(stage, TRUE, span);
+    return stage->produced;
+}
+
 static gboolean can_work_in_place(const SpfStageRun *run)
 {
     return run->stage->in_place && run->input && run->ends && !run->stage->history.data &&

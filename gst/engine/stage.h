@@ -29,6 +29,10 @@ gboolean spf_stage_take(SpfStage *stage, const void *units, gint64 count, SpfSpa
                         GError **error);
 void spf_stage_trim(SpfStage *stage);
 
+/* For a whole input that is elsewhere. Fills in the span, but for the places of its input and
+ * output, and returns the units that the next stage gets. */
+gint64 spf_stage_take_whole(SpfStage *stage, gint64 count, SpfSpan *span);
+
 /* One buffer's way through a stage. */
 typedef struct {
     SpfStage *stage;

@@ -54,6 +54,7 @@ void spf_clips_clear(gpointer data)
 void spf_clips_get_traits(gconstpointer settings, SpfTraits *traits)
 {
     traits->needs_length = ((const SpfClipSettings *)settings)->probability > 0;
+    traits->is_slow_to_prepare = traits->needs_length;
 }
 
 /* The members of a group work on different utterances at any moment, so they cannot change as one.

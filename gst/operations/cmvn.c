@@ -10,6 +10,7 @@
 
 #include "gst/formats/specifier.h"
 #include "gst/formats/stats.h"
+#include "gst/operations/derive.h"
 #include "gst/operations/deviation.h"
 #include "gst/store/frontend.h"
 #include "kernels/cmvn.h"
@@ -194,7 +195,7 @@ static SpfPlan *derive(SpfWholeInput *input, SpfKernelError *error)
 {
     const Settings *settings = input->settings;
     int constant = -1;
-    SpfPlan *plan = spf_cmvn_plan(&settings->cmvn, input->dim, input->stats, &constant, error);
+    SpfPlan *plan = spf_derive_cmvn(input, &settings->cmvn, &constant, error);
     if (constant >= 0)
         input->warning =
             g_strdup_printf("column %d is constant in %s, so norm-vars leaves it unscaled",

@@ -42,6 +42,7 @@ static const char *const ignored[] = {"config", "print-args", "verbose", NULL};
 static void get_traits(gconstpointer data, SpfTraits *traits)
 {
     const Settings *settings = data;
+    traits->cpu_only = "energy-vad";
     traits->byproduct_location = settings->write_vad;
     traits->byproduct = settings->omit_unvoiced ? SPF_BYPRODUCT_VOICED_MARKS : SPF_BYPRODUCT_MARKS;
 }

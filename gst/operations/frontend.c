@@ -148,6 +148,8 @@ void spf_front_end_get_traits(gconstpointer data, SpfTraits *traits)
     const gboolean waits = post->dynamic_range > 0 || post->cmvn.norm_means;
     traits->needs_length = post->num_frames > 0 || (pads && waits);
     traits->spectral = spf_plan_of(settings->plan);
+    if (settings->pitch.enabled)
+        traits->cpu_only = "add-pitch";
 }
 
 int spf_front_end_rate(gconstpointer data)

@@ -5,6 +5,7 @@ operations_sources = files(
   'cmvn.c',
   'cropaugment.c',
   'deltas.c',
+  'derive.c',
   'energyvad.c',
   'fbank.c',
   'frontend.c',

@@ -6,6 +6,7 @@
  * It warns once if a clip is silent, or slow to read. */
 #include "gst/operations/audio.h"
 #include "gst/operations/clips.h"
+#include "gst/operations/derive.h"
 #include "gst/operations/noisetrack.h"
 #include "kernels/mix.h"
 #include "kernels/random.h"
@@ -83,11 +84,10 @@ static void warn_of_clips(SpfPass *pass, const SpfNoiseTrack *track)
 /* The data is the mix for speech of power 1. */
 static SpfPlan *derive_mix(SpfWholeInput *input, SpfKernelError *error)
 {
-    const double values = (double)MAX(input->true_rows, 1) * input->dim;
     SpfMixOptions mix = *(const SpfMixOptions *)input->data;
-    mix.side_gain *= sqrt(spf_moments_energy((const SpfMoments *)input->stats) / values);
     mix.end = input->true_rows;
-    return spf_mix_plan(&mix, input->dim, error);
+    const SpfDerivation noise = {.rule = SPF_DERIVE_NOISE, .amount = mix.side_gain};
+    return spf_derive_numbers(input, spf_mix_plan(&mix, input->dim, error), noise);
 }
 
 static gboolean add_stages(SpfRequest *request, GError **error)

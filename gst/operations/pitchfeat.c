@@ -174,6 +174,11 @@ static gboolean prepare(SpfRequest *request, GError **error)
     return TRUE;
 }
 
+static void get_traits(gconstpointer settings, SpfTraits *traits)
+{
+    traits->cpu_only = "pitchfeat";
+}
+
 const SpfOperation spf_pitchfeat_operation = {
     .options = {.name = "pitchfeat",
                 .size = sizeof(Settings),
@@ -188,5 +193,6 @@ const SpfOperation spf_pitchfeat_operation = {
     .output_format = output_format,
     .prepare = prepare,
     .describe_columns = describe_columns,
+    .get_traits = get_traits,
     .preferred_rate = preferred_rate,
 };

@@ -1,5 +1,6 @@
 #include "gst/operations/postprocess.h"
 
+#include "gst/operations/derive.h"
 #include "kernels/context.h"
 
 float spf_postprocess_constant(const SpfPostprocess *self, double value)
@@ -26,9 +27,10 @@ static gboolean add_cut(const SpfPostprocess *self, SpfPass *pass, GError **erro
 static SpfPlan *derive_range(SpfWholeInput *input, SpfKernelError *error)
 {
     const SpfPostprocess *self = input->settings;
-    const float peak = (float)input->stats[spf_stats_count(input->dim)];
-    return spf_affine_plan(input->dim, peak - (float)self->dynamic_range,
-                           (float)self->output_offset, (float)self->output_scale, error);
+    SpfPlan *plan = spf_affine_plan(input->dim, -INFINITY, (float)self->output_offset,
+                                    (float)self->output_scale, error);
+    return spf_derive_numbers(
+        input, plan, (SpfDerivation){.rule = SPF_DERIVE_FLOOR, .amount = self->dynamic_range});
 }
 
 static gboolean add_scaling(const SpfPostprocess *self, SpfRequest *request, GError **error)
@@ -52,7 +54,7 @@ static SpfPlan *derive_normalisation(SpfWholeInput *input, SpfKernelError *error
 {
     const SpfPostprocess *self = input->settings;
     int constant = -1;
-    SpfPlan *plan = spf_cmvn_plan(&self->cmvn, input->dim, input->stats, &constant, error);
+    SpfPlan *plan = spf_derive_cmvn(input, &self->cmvn, &constant, error);
     if (constant >= 0)
         input->warning = g_strdup_printf(
             "column %d of an utterance is constant, so norm-vars leaves it unscaled", constant);

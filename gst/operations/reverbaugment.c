@@ -6,6 +6,7 @@
  * It warns once if a response is silent. */
 #include "gst/operations/audio.h"
 #include "gst/operations/clips.h"
+#include "gst/operations/derive.h"
 #include "kernels/convolve.h"
 #include "kernels/mix.h"
 #include "kernels/random.h"
@@ -42,10 +43,9 @@ static gboolean is_silent(const float *samples, int count)
 /* The data is the moments of the dry utterance. */
 static SpfPlan *derive_level(SpfWholeInput *input, SpfKernelError *error)
 {
-    const double dry = spf_moments_energy(input->data);
-    const double wet = spf_moments_energy((const SpfMoments *)input->stats);
-    const SpfMixOptions level = {.gain = wet > 0 ? sqrt(dry / wet) : 1, .end = input->true_rows};
-    return spf_mix_plan(&level, input->dim, error);
+    const SpfMixOptions mix = {.gain = 1, .end = input->true_rows};
+    const SpfDerivation level = {.rule = SPF_DERIVE_LEVEL, .reference = input->data};
+    return spf_derive_numbers(input, spf_mix_plan(&mix, input->dim, error), level);
 }
 
 static gboolean add_stages(SpfRequest *request, GError **error)

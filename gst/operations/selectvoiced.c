@@ -56,6 +56,7 @@ static void clear_settings(gpointer data)
 
 static void get_traits(gconstpointer settings, SpfTraits *traits)
 {
+    traits->cpu_only = "select-voiced";
     traits->needs_results = TRUE;
 }
 

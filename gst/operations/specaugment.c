@@ -5,6 +5,7 @@
  *     ! fakesink
  */
 #include "gst/engine/operation.h"
+#include "gst/operations/derive.h"
 #include "kernels/cmvn.h"
 #include "kernels/mask.h"
 #include "kernels/warp.h"
@@ -85,12 +86,11 @@ static SpfPlan *derive_warp(SpfWholeInput *input, SpfKernelError *error)
 static SpfPlan *derive_masks(SpfWholeInput *input, SpfKernelError *error)
 {
     const Settings *settings = input->settings;
-    double sum = 0;
-    for (int c = 0; settings->fill_mean && c < input->dim; c++)
-        sum += input->stats[c];
-    const double fill = sum / ((double)MAX(input->true_rows, 1) * input->dim);
-    return spf_mask_plan(&settings->masks, input->dim, input->true_rows, (float)fill,
-                         input->seed + 1, error);
+    SpfPlan *plan =
+        spf_mask_plan(&settings->masks, input->dim, input->true_rows, 0, input->seed + 1, error);
+    if (!settings->fill_mean)
+        return plan;
+    return spf_derive_numbers(input, plan, (SpfDerivation){.rule = SPF_DERIVE_FILL});
 }
 
 static gboolean prepare(SpfRequest *request, GError **error)

@@ -75,6 +75,7 @@ void spf_stretch_get_traits(gconstpointer data, SpfTraits *traits)
 {
     const SpfStretchSettings *settings = data;
     traits->expands = settings->expand;
+    traits->is_slow_to_prepare = !settings->factors && settings->kind->make_outline;
     if (settings->expand)
         traits->variants = settings->factors->len;
 }
@@ -138,9 +139,13 @@ gboolean spf_stretch_prepare(SpfRequest *request, GError **error)
     if (request->length_only && !settings->factors && settings->kind->make_outline)
         return spf_pass_take(request->pass, settings->kind->make_outline(settings, key, &cause),
                              &cause, error);
+    if (!settings->factors) {
+        if (!spf_pass_take(request->pass, make_plan(settings, key, &cause), &cause, NULL))
+            return spf_throw_kernel(error, SPF_ERROR_FORMAT, &cause);
+        return TRUE;
+    }
     g_autoptr(SpfSharedPlan) plan =
-        settings->factors ? spf_plan_cache_get(settings->plans, key, make_plan, settings, &cause)
-                          : spf_plan_share(make_plan(settings, key, &cause), &cause, NULL);
+        spf_plan_cache_get(settings->plans, key, make_plan, settings, &cause);
     if (!plan)
         return spf_throw_kernel(error, SPF_ERROR_FORMAT, &cause);
     spf_pass_add(request->pass, plan);

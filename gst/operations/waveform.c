@@ -5,6 +5,7 @@
  */
 #include "gst/formats/limits.h"
 #include "gst/operations/audio.h"
+#include "gst/operations/derive.h"
 #include "kernels/gain.h"
 #include "kernels/mix.h"
 
@@ -57,13 +58,9 @@ static gboolean output_format(gconstpointer settings, const SpfFormat *input, Sp
 static SpfPlan *derive_normal(SpfWholeInput *input, SpfKernelError *error)
 {
     const Settings *settings = input->settings;
-    const SpfMoments *moments = (const SpfMoments *)input->stats;
-    const double count = (double)MAX(input->true_rows, 1), mean = spf_moments_sum(moments) / count;
-    const double variance = fmax(spf_moments_energy(moments) / count - mean * mean, 0);
-    const SpfMixOptions normal = {.shift = -mean,
-                                  .gain = 1 / sqrt(variance + settings->variance_offset),
-                                  .end = input->true_rows};
-    return spf_mix_plan(&normal, 1, error);
+    const SpfMixOptions mix = {.gain = 1, .end = input->true_rows};
+    const SpfDerivation normal = {.rule = SPF_DERIVE_NORMAL, .amount = settings->variance_offset};
+    return spf_derive_numbers(input, spf_mix_plan(&mix, 1, error), normal);
 }
 
 static gboolean prepare(SpfRequest *request, GError **error)

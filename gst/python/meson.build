@@ -29,6 +29,7 @@ import('python').find_installation(pure: true).install_sources(
   'speechfeat/_streams.py',
   'speechfeat/_survey.py',
   'speechfeat/_tables.py',
+  'speechfeat/_tensors.py',
   'speechfeat/gst.py',
   'speechfeat/py.typed',
   'speechfeat/torch.py',

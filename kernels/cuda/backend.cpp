@@ -4,6 +4,7 @@
 #include "kernels/cuda/nvml.h"
 #include "kernels/cuda/pieces.h"
 #include "kernels/cuda/pinned.h"
+#include "kernels/cuda/programs.h"
 #include "kernels/cuda/run.h"
 
 #include <cstdio>
@@ -28,6 +29,7 @@ struct Backend : SpfBackend {
     Memory memory;
     Slots slots;
     Batches batches;
+    Programs programs{context, slots.transforms};
 };
 
 Backend &self(SpfBackend *backend)
@@ -119,6 +121,7 @@ SpfBackend *open_backend(int index, size_t memory_cap, SpfKernelError *error)
     }
     snprintf(backend->label, sizeof(backend->label), "cuda (%d: %s)", index, backend->card.name);
     backend->name = backend->label;
+    backend->programs.card_index = index;
     backend->batch_bytes = std::min(memory_cap / 32, LARGEST_BATCH);
     backend->run = run;
     backend->supports = supports;
@@ -184,6 +187,16 @@ bool recall(SpfBackend *backend, bool needed, SpfKernelError *error)
     return self(backend).batches.recall(needed, error) || name_card(self(backend), error);
 }
 
+int locate(SpfBackend *backend, const void *memory)
+{
+    return locate_memory(self(backend).programs, memory);
+}
+
+SpfProgram *make(SpfBackend *backend, const SpfProgramSource *source, SpfKernelError *error)
+{
+    return make_program(self(backend).programs, *source, error);
+}
+
 SpfCudaModule list_exports()
 {
     SpfCudaModule module = {};
@@ -204,6 +217,13 @@ SpfCudaModule list_exports()
     module.expect_batches = expect_batches;
     module.lend = lend;
     module.recall = recall;
+    module.programs.locate = locate;
+    module.programs.make = make;
+    module.programs.copies = program_copies;
+    module.programs.workspace_size = program_workspace_size;
+    module.programs.enqueue = enqueue_program;
+    module.programs.poll = poll_program;
+    module.programs.free = free_program;
     return module;
 }
 

@@ -29,6 +29,14 @@ int64_t count_tiles(const SpfPlan *plan, int64_t outputs)
     return (outputs * plan->output_dim + TILE_VALUES - 1) / TILE_VALUES;
 }
 
+Tile *write_tiles(Tile *tiles, uint32_t number, const SpfSpan &span)
+{
+    const auto count = (uint32_t)count_tiles(span.plan, span.output_count);
+    for (uint32_t n = 0; n < count; n++)
+        tiles[n] = {number, n};
+    return tiles + count;
+}
+
 cudaError_t launch(SpfKernel kernel, Tiling tiling, cudaStream_t stream)
 {
     switch (kernel) {

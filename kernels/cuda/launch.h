@@ -31,6 +31,8 @@ struct Tiling {
 /* The size of the transform that a plan needs from cuFFT, or 0. */
 int cufft_size(const SpfPlan *plan);
 int64_t count_tiles(const SpfPlan *plan, int64_t outputs);
+/* Lists those of the span with this number, and returns the end of the list. */
+Tile *write_tiles(Tile *tiles, uint32_t number, const SpfSpan &span);
 /* For plans that need no cuFFT. */
 cudaError_t launch(SpfKernel kernel, Tiling tiling, cudaStream_t stream);
 

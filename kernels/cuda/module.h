@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/cuda.h"
+#include "kernels/cuda/program.h"
 
 SPF_BEGIN_DECLS
 
@@ -29,6 +30,7 @@ typedef struct {
     void (*expect_batches)(SpfBackend *backend, int change);
     bool (*lend)(SpfBackend *backend, size_t bytes, void **memory, SpfKernelError *error);
     bool (*recall)(SpfBackend *backend, bool needed, SpfKernelError *error);
+    SpfProgramFunctions programs;
 } SpfCudaModule;
 
 /* NULL if it cannot be opened, and spf_cuda_info() then says why. */

@@ -99,8 +99,7 @@ void Round::fill_pinned()
         SpfSpan span = pieces[i].span;
         const SpfPlan *plan = span.plan;
         const Place &at = places[i];
-        for (int64_t n = 0, count = count_tiles(plan, span.output_count); n < count; n++)
-            *tile++ = {(uint32_t)i, (uint32_t)n};
+        tile = write_tiles(tile, (uint32_t)i, span);
         if (!i || at.plan != places[i - 1].plan)
             memcpy(host + at.plan, plan, plan->size);
         if (side_bytes(span))

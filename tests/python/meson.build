@@ -13,7 +13,7 @@ executable('kerneltime', '../bench/kerneltime.c', dependencies: core_dep)
 foreach name : [
   'arrays', 'banks', 'batches', 'binding', 'corpus', 'crop', 'devices', 'doors', 'faults', 'forks',
   'frontends', 'mvn', 'noise', 'pipeline', 'processes', 'ranks', 'reader', 'stated', 'streams',
-  'usage', 'voice', 'warp',
+  'tensors', 'usage', 'voice', 'warp',
 ]
   test('python-' + name, python, args: pytest_args + files('test_@0@.py'.format(name)),
     env: python_env, depends: [plugin, cuda_standin_module, callline],

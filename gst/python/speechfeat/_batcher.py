@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import _native
-from ._arrays import DeviceArray, Integers, NativeBatch
+from ._arrays import DeviceArray, Floats, Integers, NativeBatch
 from ._batch import Batch
 from ._catalogue import Catalogue
 from ._hosts import stack_level
 from ._line import Line, to_options
 from ._native import Handle, api
 from ._plan import NO_LIMIT
+from ._tensors import PlannedBatch
 
 _WAIT_MICROSECONDS = 50_000  # Python attends to Ctrl-C only between calls
 # More than a rounded duration or a lossy file's header is wrong by, and less than a word.
@@ -40,12 +41,20 @@ class Job:
     device: int  # -1 for the host
     prefetch: int
     pad_value: float
+    plans: bool  # where it can, it leaves the computing on the card to the consumer
     max_frames: int = NO_LIMIT
     believes_lists: bool = False  # so a length may be far from the planned one
 
     def key(self, number: int) -> str:
         entry, variant = divmod(number, len(self.prefixes))
         return self.prefixes[variant] + self.catalogue.key(entry)
+
+    def _features(self, native: NativeBatch) -> Floats | DeviceArray | PlannedBatch:
+        if self.device < 0:
+            return native.host_array()
+        if api.batch_get_workspace_size(native.handle):
+            return PlannedBatch(native.handle, self.device)
+        return DeviceArray(native, self.device)
 
     def label(self, native: NativeBatch, numbers: Integers) -> Batch:
         """The batch that was computed for these utterances, without those that have no frames."""
@@ -61,7 +70,7 @@ class Job:
         if self.gives_audio and native.shape[2] == 1 and self.device < 0:
             native.shape = native.shape[:2]
         batch = Batch(
-            native.host_array() if self.device < 0 else DeviceArray(native, self.device),
+            self._features(native),
             native.lengths[kept],
             [prefix + key for prefix, key in zip(prefixes, keys, strict=True)],
             texts,
@@ -99,6 +108,7 @@ class Batcher:
             "skip-overlong": job.skips_faults or job.believes_lists,
             "max-device-memory": job.max_device_memory,
             "device": job.device,
+            "plan": job.plans,
             "prefetch": job.prefetch,
         }
         pointer = api.loader_new_numbered(

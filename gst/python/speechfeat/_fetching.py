@@ -41,7 +41,7 @@ def fetch(job: Job, plan: Plan, indices: Integers) -> Generator[Batch | None, No
             while next(given) != index:
                 batcher.next()
             native, previous = batcher.next(), index
-            yield job.label(native, plan.batches[index]) if native.data else None
+            yield job.label(native, plan.batches[index]) if all(native.shape) else None
 
 
 def stand_in(job: Job, plan: Plan, index: int) -> Batch:

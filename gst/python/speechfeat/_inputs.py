@@ -47,7 +47,7 @@ def _is_time_first(time: int, channels: int) -> bool:
     return 0 < channels <= min(max(time, _MOST_MICROPHONES), MAX_CHANNELS)
 
 
-def is_channels_first(array: NDArray[Any]) -> bool:
+def is_channels_first(array: Any) -> bool:
     """Whether it is [channels, time]: one row, or too wide to be [time, channels]."""
     if array.ndim != 2 or not 0 < len(array) <= _MOST_MICROPHONES:
         return False

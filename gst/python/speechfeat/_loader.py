@@ -128,6 +128,7 @@ class Loader:
             device=whole_number("device", device, 0, 2**31 - 1) if backend == "cuda" else -1,
             prefetch=whole_number("prefetch", prefetch, 1, 2**31 - 1),
             pad_value=choose_padding(pad_value, built),
+            plans=self._is_for_trainers,
         )
         survey = Survey(job, durations == "exact")
 

@@ -23,6 +23,7 @@ from ._inputs import (
 )
 from ._line import Line, PadValue, Properties, StrPath, Value, choose_padding, whole_number
 from ._native import Error, Media, api
+from ._tensors import InFlight, PlannedBatch, is_on_card, lengths_on_host
 
 Encoded = StrPath | bytes | bytearray | memoryview
 Item = ArrayLike | Encoded
@@ -37,9 +38,9 @@ def _epoch_for(key: str | None, epoch: int) -> int:
     return int.from_bytes(os.urandom(8), "little") >> 1
 
 
-def _warn(messages: Iterable[str]) -> None:
+def _warn(messages: Iterable[str], stack_level: int = 3) -> None:
     for message in messages:
-        warnings.warn(message, _native.DataWarning, stacklevel=3)
+        warnings.warn(message, _native.DataWarning, stack_level)
 
 
 def _one_for_each(name: str, values: Iterable[T] | None, count: int) -> list[T | None]:
@@ -69,7 +70,9 @@ def _split(items: Any, lengths: Any, takes_features: bool) -> list[Any]:
 
     if is_channels_first(rows[0]) and not takes_features:
         rows = [row.T for row in rows]
-    counts: list[Any] = _one_for_each("lengths", np.asarray(lengths).tolist(), len(rows))
+    counts: list[Any] = _one_for_each(
+        "lengths", np.asarray(lengths_on_host(lengths)).tolist(), len(rows)
+    )
     for number, count in enumerate(counts):
         rows[number] = rows[number][: whole_number("a length", count, 0, len(rows[number]))]
     return rows
@@ -82,6 +85,9 @@ class Pipeline:
     sets options by element, such as {"cmvn": {"stats": path}}. `seed`, `backend` and `device` go to
     every element that has none in the line. batch() works on `threads` items at once, where 0 is
     every core.
+
+    With backend="cuda" it also takes torch tensors that are on a GPU, and computes on their card
+    and its current stream, without waiting for it.
     """
 
     def __init__(
@@ -110,17 +116,31 @@ class Pipeline:
         return self._line
 
     def __setstate__(self, line: Line) -> None:
-        self._line, self._handle = line, line.build()
-        if dependence := api.line_get_dependence(self._handle):
-            remedy = api.line_get_remedy(self._handle)
+        self._line, self._in_flight = line, InFlight()
+        self._is_for_cuda = "backend=cuda" in line.options
+        self._placed: _native.Handle | None = None
+        # Tensors bring their card, so none is chosen until something on the host needs one.
+        if self._is_for_cuda and not any(option.startswith("device=") for option in line.options):
+            api.check_cuda()
+            self._planner = line.with_options({}, {"backend": "cpu"}).build()
+        else:
+            self._planner = self._placed = line.build()
+        if dependence := api.line_get_dependence(self._planner):
+            remedy = api.line_get_remedy(self._planner)
             raise Error(f"{dependence.decode()} depends on other utterances; {remedy.decode()}")
-        if api.line_get_variants(self._handle) > 1:
+        if api.line_get_variants(self._planner) > 1:
             raise Error(
                 "expand is for making a corpus larger, as a Loader can; leave it out, and each "
                 "call draws from the factors"
             )
-        self._takes_features = api.line_get_input(self._handle) == Media.FEATURES
-        self._gives_features = api.line_get_output(self._handle) == Media.FEATURES
+        self._takes_features = api.line_get_input(self._planner) == Media.FEATURES
+        self._gives_features = api.line_get_output(self._planner) == Media.FEATURES
+
+    @property
+    def _handle(self) -> _native.Handle:
+        """Not a cached_property, whose lock a forked child could inherit while it is held."""
+        self._placed = self._placed or self._line.build()
+        return self._placed
 
     def __repr__(self) -> str:
         return f"Pipeline({self._line.description!r})"
@@ -141,6 +161,69 @@ class Pipeline:
             messages.append(INTEGER_SCALE)
         return Input.of_samples(audio, sample_rate), array
 
+    def _compute_on_card(
+        self,
+        tensor: Any,
+        sample_rate: int | None,
+        lengths: Any,
+        keys: Sequence[str | None] | None,
+        speakers: Sequence[str | None] | None,
+        epoch: int,
+        pad_value: PadValue,
+        which_lengths: str | None,
+    ) -> tuple[Any, Any]:
+        if not self._is_for_cuda:
+            raise TypeError(
+                f'the tensor is on {tensor.device}; give the Pipeline backend="cuda", or pass '
+                "tensor.cpu()"
+            )
+        if keys is not None:
+            keys = _one_for_each("keys", keys, len(tensor))
+        if speakers is not None:
+            speakers = _one_for_each("speakers", speakers, len(tensor))
+        if keys and None in keys:
+            raise TypeError("on a GPU, give a key for every item or for none")
+        epoch = whole_number("epoch", epoch, 0) if keys else _epoch_for(None, epoch) >> 1
+
+        _warn(self._in_flight.collect(), 4)
+        batch = PlannedBatch.of_tensor(
+            self._planner,
+            tensor,
+            lengths,
+            sample_rate,
+            keys,
+            speakers,
+            epoch,
+            choose_padding(pad_value, self._planner),
+            self._takes_features,
+        )
+        result = batch.enqueue(torch_of(tensor), which_lengths)
+        _warn(self._in_flight.add(batch), 4)
+        return result
+
+    def _call_on_card(
+        self, tensor: Any, sample_rate: int | None, key: str | None, speaker: str | None, epoch: int
+    ) -> Any:
+        if tensor.ndim != 2 and (self._takes_features or tensor.ndim != 1):
+            wanted = "[frames, dim]" if self._takes_features else "[time] or [time, channels]"
+            raise ValueError(f"this line takes {wanted}, not {list(tensor.shape)}")
+        keys = None if key is None else [key]
+        output = self._compute_on_card(
+            tensor[None], sample_rate, None, keys, [speaker], epoch, 0.0, None
+        )[0][0]
+        if self._gives_features:
+            return output
+        if is_channels_first(tensor):
+            return output.transpose(0, 1).contiguous()
+        return output[:, 0] if tensor.ndim == 1 else output
+
+    def synchronize(self) -> None:
+        """Waits for the work on tensors on a GPU so far, and warns of what it met, such as NaN.
+
+        Otherwise those warnings come with a later call. The tensors never need this.
+        """
+        _warn(self._in_flight.collect(wait=True))
+
     def __call__(
         self,
         audio: Item,
@@ -157,6 +240,8 @@ class Pipeline:
         in the layout it had. With `key`, the draws are those of that utterance and `epoch` in a
         corpus. Without, every call draws afresh.
         """
+        if is_on_card(audio):
+            return self._call_on_card(audio, sample_rate, key, speaker, epoch)
         torch = torch_of(audio)
         messages: list[str] = []
         source, array = self._take(
@@ -191,13 +276,25 @@ class Pipeline:
         `items` is a list of what a call takes, or a padded array or tensor [B, T] with its
         `lengths`. Tensors give tensors. Audio comes back as [B, T], or [B, T, channels]. With
         `true_lengths`, the lengths leave out the padding that the line adds.
+
+        A tensor on a GPU gives two tensors there. Keep its `lengths` on the host: if they are on
+        the GPU too, the call has to wait for them.
         """
+        if is_on_card(items):
+            which = "true" if true_lengths else "padded"
+            values, frames = self._compute_on_card(
+                items, sample_rate, lengths, keys, speakers, epoch, pad_value, which
+            )
+            is_mono = not self._gives_features and values.shape[2] == 1
+            return values[:, :, 0] if is_mono else values, frames
         torch = torch_of(items)
         rows = _split(tensor_to_array(items) if torch else items, lengths, self._takes_features)
         names = _one_for_each("keys", keys, len(rows))
         people = _one_for_each("speakers", speakers, len(rows))
         sources, messages = [], list[str]()
         for row, key, speaker in zip(rows, names, people, strict=True):
+            if is_on_card(row):
+                raise TypeError("tensors on a GPU must come as one padded [B, T], with lengths")
             own_torch = torch_of(row)
             torch = torch or own_torch
             source, _ = self._take(

@@ -1,5 +1,6 @@
 """A loader for PyTorch and the trainers that are built on it. Importing this imports torch."""
 
+import warnings
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,10 +11,13 @@ from . import _loader
 from ._arrays import DeviceArray
 from ._batch import Batch, LoaderStats
 from ._corpus import Corpus
+from ._hosts import stack_level
 from ._line import PadValue, Properties, StrPath
+from ._native import DataWarning
 from ._pipeline import Pipeline
 from ._planner import BatchSampler, Order
 from ._position import LoaderState
+from ._tensors import InFlight, PlannedBatch
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -55,9 +59,20 @@ class _TrainersLoader(_loader.Loader):
     _is_for_trainers = True
 
 
-def _to_tensors(batch: Batch) -> Tensors:
-    on_device = isinstance(batch.features, DeviceArray)
-    features = (torch.from_dlpack if on_device else torch.from_numpy)(batch.features)
+def _warn(messages: list[str]) -> None:
+    for message in messages:
+        warnings.warn(message, DataWarning, stack_level())
+
+
+def _to_tensors(batch: Batch, in_flight: InFlight) -> Tensors:
+    if isinstance(batch.features, PlannedBatch):
+        _warn(in_flight.collect())
+        features, _ = batch.features.enqueue(torch)
+        in_flight.add(batch.features)  # the loader has told its warnings so far
+    elif isinstance(batch.features, DeviceArray):
+        features = torch.from_dlpack(batch.features)
+    else:
+        features = torch.from_numpy(batch.features)
     values = features, torch.from_numpy(batch.true_lengths), batch.keys, batch.texts, batch.speakers
     return dict(zip(_NAMES, values, strict=True)) | batch.fields
 
@@ -72,6 +87,7 @@ class _Steps:
         self._loader = loader
         self._batches: Generator[Batch, None, None] | None = None
         self._next_step = -1
+        self._in_flight: InFlight | None = None
 
     def set_epoch(self, epoch: int) -> None:
         self._loader.set_epoch(epoch)
@@ -88,7 +104,11 @@ class _Steps:
         if self._batches is None or step != self._next_step:
             self._batches = self._loader._loop_from(step)
         self._next_step = step + 1
-        return _to_tensors(next(self._batches))
+        self._in_flight = self._in_flight or InFlight()
+        tensors = _to_tensors(next(self._batches), self._in_flight)
+        if self._next_step == len(self):
+            _warn(self._in_flight.collect(wait=True))
+        return tensors
 
 
 class Loader(torch.utils.data.IterableDataset):  # type: ignore[misc, type-arg, unused-ignore]
@@ -127,8 +147,11 @@ class Loader(torch.utils.data.IterableDataset):  # type: ignore[misc, type-arg, 
 
     @staticmethod
     def _convert(batches: Generator[Batch, None, None]) -> Generator[Tensors, None, None]:
+        in_flight = InFlight()
         with closing(batches):
-            yield from map(_to_tensors, batches)
+            for batch in batches:
+                yield _to_tensors(batch, in_flight)
+        _warn(in_flight.collect(wait=True))
 
     def __len__(self) -> int:
         return len(self._loader)

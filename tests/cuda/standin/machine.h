@@ -23,6 +23,7 @@ struct StandinCard {
     bool ruined = false; /* a kernel has crashed in the context */
     bool held_by_program = false;
     Capture capture = Capture::NONE;
+    cudaStream_t captured = nullptr; /* the stream of that capture, if a test has named it */
 };
 
 namespace standin

@@ -74,6 +74,18 @@ CUresult cuMemGetInfo(size_t *unused, size_t *total)
     return (CUresult)cudaMemGetInfo(unused, total);
 }
 
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *memory)
+{
+    const Hold hold(lock);
+    if (const Allocation *allocation = find(on_device, memory, 1))
+        *attributes = {cudaMemoryTypeDevice, (int)(allocation->card - cards().data())};
+    else if (const Allocation *block = find(pinned, memory, 1))
+        *attributes = {cudaMemoryTypeHost, (int)(block->card - cards().data())};
+    else
+        *attributes = {cudaMemoryTypeUnregistered, -2};
+    return cudaSuccess;
+}
+
 cudaError_t cudaMalloc(void **memory, size_t bytes)
 {
     const Hold hold(lock);
@@ -122,6 +134,7 @@ cudaError_t cudaHostAlloc(void **host, size_t bytes, unsigned)
         return status;
     if (should_fail("pinned") || posix_memalign(host, 256, bytes) != 0)
         return cudaErrorMemoryAllocation;
+    current_card().counts.pinned_blocks++;
     memset(*host, 0xff, bytes);
     pinned[(char *)*host] = {bytes, &current_card()};
     return cudaSuccess;

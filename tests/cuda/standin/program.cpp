@@ -57,6 +57,29 @@ EXPORTED void standin_read(int card, void *stream, void *host, const void *memor
     });
 }
 
+EXPORTED void *standin_allocate(int card, size_t bytes)
+{
+    const Current current(card);
+    void *memory = nullptr;
+    cudaMalloc(&memory, bytes);
+    return memory;
+}
+
+EXPORTED void standin_write(int card, void *stream, void *memory, const void *host, size_t bytes)
+{
+    const Current current(card);
+    const Hold hold(lock);
+    require(is_on_device(memory, bytes), "a copy leaves this card's allocation");
+    const std::string values((const char *)host, bytes);
+    enqueue((cudaStream_t)stream, [=] { values.copy((char *)memory, bytes); });
+}
+
+EXPORTED void standin_wait(int card, void *stream)
+{
+    const Current current(card);
+    cudaStreamSynchronize((cudaStream_t)stream);
+}
+
 EXPORTED void standin_finish(int card)
 {
     const Current current(card);
@@ -69,10 +92,18 @@ EXPORTED void standin_begin_capture(int card)
     card_at(card).capture = Capture::ACTIVE;
 }
 
+EXPORTED void standin_capture_on(int card, void *stream)
+{
+    standin_begin_capture(card);
+    const Hold hold(lock);
+    card_at(card).captured = (cudaStream_t)stream;
+}
+
 EXPORTED int standin_end_capture(int card)
 {
     const Hold hold(lock);
     const bool intact = card_at(card).capture == Capture::ACTIVE;
     card_at(card).capture = Capture::NONE;
+    card_at(card).captured = nullptr;
     return intact;
 }

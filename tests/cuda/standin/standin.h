@@ -40,8 +40,11 @@ typedef struct {
     int contexts_made;
     size_t memory, peak_memory; /* bytes from cudaMalloc() */
     long mallocs, launches, copies;
-    long spins;      /* waits that keep a core busy */
-    long card_waits; /* calls that may wait for all streams */
+    size_t bytes_up, bytes_down;
+    long pinned_blocks; /* that have been allocated */
+    long waits;         /* for a stream or an event */
+    long spins;         /* waits that keep a core busy */
+    long card_waits;    /* calls that may wait for all streams */
     int cufft_opened, fft_plans;
     int busy_streams, peak_busy_streams; /* with work that nothing has waited for yet */
 } StandinCounts;
@@ -58,6 +61,11 @@ typedef StandinCounts StandinCountsFunction(int card);
  *   void standin_stream_destroy(int card, void *stream)
  *   void standin_read(int card, void *stream, void *host, const void *memory, size_t bytes)
  *                                             Enqueues a copy to the host.
+ *   void *standin_allocate(int card, size_t bytes)
+ *   void standin_write(int card, void *stream, void *memory, const void *host, size_t bytes)
+ *                                             Enqueues a copy of what the host has now.
+ *   void standin_wait(int card, void *stream)
  *   void standin_finish(int card)             Waits for all streams.
  *   void standin_begin_capture(int card)      In the global mode, which is PyTorch's default.
+ *   void standin_capture_on(int card, void *stream)   The same, and names its stream.
  *   int standin_end_capture(int card)         Whether the capture is intact. */

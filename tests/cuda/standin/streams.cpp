@@ -100,6 +100,7 @@ void run_to(const std::vector<Mark> &marks)
 
 cudaError_t wait_for(const std::vector<Mark> &marks, bool sleeps)
 {
+    current_card().counts.waits++;
     current_card().counts.spins += !sleeps;
     expose_memory(true);
     run_to(marks);
@@ -158,6 +159,7 @@ cudaError_t unsafe_call()
 void enqueue(cudaStream_t stream, std::function<void()> work)
 {
     StandinStream &target = resolve(stream);
+    require(&target != target.card->captured, "work would go into the program's graph");
     append(target, implied_by(target), std::move(work));
 }
 
@@ -169,6 +171,14 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 {
     std::swap(*mode, capture_mode);
     return CUDA_SUCCESS;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status)
+{
+    const Hold hold(lock);
+    const bool captured = &resolve(stream) == current_card().captured;
+    *status = captured ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+    return cudaSuccess;
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)

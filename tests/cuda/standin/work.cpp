@@ -76,6 +76,7 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpy
     if (current_card().ruined)
         return cudaErrorLaunchFailure;
     current_card().counts.copies++;
+    (up ? current_card().counts.bytes_up : current_card().counts.bytes_down) += bytes;
     enqueue(stream, [=] {
         copy((char *)to, (const char *)from, bytes);
         if (spoil)
