@@ -18,7 +18,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SPEECHFEAT_BUILD", ROOT / "build")).resolve()
-SPEECH_DIR = Path("/usr/share/pocketsphinx/test/data")
+SPEECH_DIR = Path(os.environ.get("SPEECHFEAT_TEST_SPEECH", "/usr/share/pocketsphinx/test/data"))
 SPEECH = sorted(SPEECH_DIR.glob("*/*.wav"))
 LEVELS = ["scalar", "sse2", "avx2", "avx512"]
 

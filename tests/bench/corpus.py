@@ -2,11 +2,12 @@
 """Makes a Kaldi data directory of any length from seeded cuts of pocketsphinx-testdata's speech."""
 
 import argparse
+import os
 import random
 import wave
 from pathlib import Path
 
-SPEECH = Path("/usr/share/pocketsphinx/test/data")
+SPEECH = Path(os.environ.get("SPEECHFEAT_TEST_SPEECH", "/usr/share/pocketsphinx/test/data"))
 RATE = 16000
 SPEAKER_SIZE = 40
 

@@ -1,5 +1,7 @@
 /* benchcuda [UTTERANCES [SECONDS]]: times an 80-bin filter bank over utterances of 2 to 20 s, for
- * about SECONDS a measure. torch_baseline.py uses the same lengths. */
+ * about SECONDS a measure. It calls the back end itself, as no user can, so its figures are for
+ * tuning; bench_tensors.py and bench_lines.py time what users get. torch_baseline.py uses the same
+ * lengths. */
 #include "kernels/spectral.h"
 #include "tests/cuda/support.h"
 #include "tests/kernels/check.h"
@@ -188,6 +190,7 @@ int main(int argc, char **argv)
     SpfBackend *backend = bench.backend;
     printf("%s, %d utterances, %.0f s of audio, dither on, medians\n", backend->name, bench.count,
            bench.audio_seconds);
+    printf("These are internal routes. Elements and arrays take only the pageable one.\n");
     time_routes(&bench);
     if (bench.seconds > 0)
         time_backend(backend);

@@ -1,15 +1,20 @@
 #include "tests/elements/common.h"
 
-#define RECORDING                                                                                  \
-    "/usr/share/pocketsphinx/test/data/librivox/sense_and_sensibility_01_austen_64kb-0870.wav"
+#define RECORDING "librivox/sense_and_sensibility_01_austen_64kb-0870.wav"
 #define SKIPPED_BYTES (44 + 8000)
+
+char *speech_path(const char *name)
+{
+    const char *folder = g_getenv("SPEECHFEAT_TEST_SPEECH");
+    return g_build_filename(folder ? folder : "/usr/share/pocketsphinx/test/data", name, NULL);
+}
 
 GBytes *speech(gsize units)
 {
+    g_autofree char *path = speech_path(RECORDING);
     g_autofree char *contents = NULL;
     gsize size;
-    fail_unless(g_file_get_contents(RECORDING, &contents, &size, NULL),
-                "install pocketsphinx-testdata");
+    fail_unless(g_file_get_contents(path, &contents, &size, NULL), "install pocketsphinx-testdata");
     fail_unless(SKIPPED_BYTES + 2 * units <= size);
     return g_bytes_new(contents + SKIPPED_BYTES, 2 * units);
 }

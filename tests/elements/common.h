@@ -12,6 +12,8 @@
 #define FEATURE_CAPS "application/x-speech-features,format=F32LE,dim=11,framerate=100/1"
 #define FEATURE_ROW (11 * sizeof(float))
 
+/* Of a file in pocketsphinx-testdata, or in SPEECHFEAT_TEST_SPEECH if that is set. */
+char *speech_path(const char *name);
 /* Real speech as AUDIO_CAPS, and features of it as FEATURE_CAPS. Each is `units` long. */
 GBytes *speech(gsize units);
 GBytes *speech_features(gsize units);

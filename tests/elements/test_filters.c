@@ -4,7 +4,7 @@
 #include <glib/gstdio.h>
 
 #define WAITS (-1)
-#define CLIPS "/usr/share/pocketsphinx/test/data/cards"
+#define CLIPS "cards"
 
 static const struct {
     const char *line;
@@ -258,6 +258,11 @@ GST_END_TEST;
 
 int main(void)
 {
+    /* The lines name their clips from here. */
+    g_autofree char *folder = speech_path(".");
+    if (g_chdir(folder) != 0)
+        g_error("there is no %s: install pocketsphinx-testdata", folder);
+
     TCase *tests = tcase_create("filters");
     const int count = G_N_ELEMENTS(filters);
     tcase_add_loop_test(tests, buffer_sizes_change_no_byte, 0, count);
