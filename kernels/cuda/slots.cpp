@@ -7,9 +7,11 @@ namespace
 
 constexpr size_t GRAIN = 64 << 10;
 
+/* A round may exceed its room a little, through alignment. */
 size_t grown_size(size_t bytes, size_t usual)
 {
-    return spf_round_up(bytes <= usual ? usual : bytes + bytes / 16, GRAIN);
+    const size_t size = std::max(bytes, usual);
+    return spf_round_up(size + size / 16, GRAIN);
 }
 
 } // namespace
