@@ -54,7 +54,11 @@ static gboolean find_shape(const Tensor *tensor, Rows *rows, GError **error)
     const gint64 width = tensor->dimensions == 3 ? tensor->shape[2] : 1;
     if (rows->count < 1 || rows->count > G_MAXINT || rows->length < 0)
         return spf_throw(error, SPF_ERROR_FORMAT, "a batch must have 1 to %d items", G_MAXINT);
-    rows->width = (int)CLAMP(width, 0, G_MAXINT);
+    if (width < 1 || width > SPF_MAX_DIM)
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "the last dimension must be 1 to %d, not %" G_GINT64_FORMAT, SPF_MAX_DIM,
+                         width);
+    rows->width = (int)width;
 
     /* The stride of a dimension with one value means nothing. */
     const gint64 *strides = tensor->strides;
@@ -71,7 +75,7 @@ static gboolean find_shape(const Tensor *tensor, Rows *rows, GError **error)
 static gboolean check_place(const Tensor *tensor, const Rows *rows, SpfBackend *card,
                             GError **error)
 {
-    if (rows->length > 0 && rows->width > 0 && spf_card_locate(card, rows->first) != tensor->device)
+    if (rows->length > 0 && spf_card_locate(card, rows->first) != tensor->device)
         return spf_throw(error, SPF_ERROR_FORMAT, "the tensor's data is not on card %d",
                          tensor->device);
     return TRUE;

@@ -64,7 +64,10 @@ class Memory:
     def __init__(self, size, card):
         self.card, self.size, stream = card, size, _current.get(card, 0)
         idle = _idle.setdefault((card, stream, size), [])
-        self.address = idle.pop() if idle else STANDIN.standin_allocate(card, size) if size else 0
+        try:
+            self.address = idle.pop()
+        except IndexError:
+            self.address = STANDIN.standin_allocate(card, size) if size else 0
         weakref.finalize(self, self._let_go, card, stream, self.address, size).atexit = False
 
     @staticmethod

@@ -11,6 +11,7 @@ import pickle
 import random
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fakecard
@@ -20,9 +21,10 @@ import speechfeat
 import test_doors as doors
 from banks import write_usual_banks
 from fakecard import STANDIN, counts, side_stream, to_card
+from loading import run_script
 from speechfeat import DataWarning, Error, Pipeline, _native
 from speechfeat._inputs import Input
-from support import SPEECH, make_data, read_wav, shell, write_wav
+from support import ROOT, SPEECH, make_data, read_wav, shell, write_wav
 
 SAMPLES = np.concatenate([read_wav(path) for path in SPEECH])
 WAVES = SAMPLES[8000:20000].reshape(3, 4000)
@@ -164,6 +166,39 @@ def test_a_single_call(line, array):
     np.testing.assert_array_equal(got, pipeline(array, 16000, key="a", epoch=2), strict=True)
 
 
+def test_threads_share_a_pipeline():
+    pipeline, array = on_card("waveform normalize=true ! volume-augment"), WAVES[:, :300]
+    tensor = to_card(array)
+
+    def compute(epoch):
+        return pipeline.batch(tensor, 16000, keys=KEYS, epoch=epoch)[0]
+
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(compute, range(24)))
+    for epoch, result in enumerate(results):
+        expected = pipeline.batch(array, 16000, keys=KEYS, epoch=epoch)[0]
+        np.testing.assert_array_equal(result.numpy(), expected)
+
+
+@pytest.mark.parametrize("failure", ["launch", "kernel", "pinned"])
+def test_a_failure_of_the_card_is_an_error(failure):
+    printed = run_script(f"""
+        import os, sys
+        sys.path[:0] = {[str(ROOT / "tests"), str(ROOT / "tests/python")]}
+        import fakecard, numpy as np, speechfeat
+        sys.modules["torch"] = fakecard
+        front = speechfeat.Pipeline("fbank", backend="cuda", device=0)
+        os.environ["SPEECHFEAT_STANDIN_FAIL"] = "{failure}:1"
+        try:
+            front.batch(fakecard.to_card(np.ones((2, 500), "i2")), 16000)
+            front.synchronize()
+        except speechfeat.Error as error:
+            print(error)
+    """)
+    assert printed.startswith("cuda (0: Stand-in A): ")
+    assert printed.count("Stand-in") == 1
+
+
 def test_without_keys_all_draws_are_new():
     pipeline, tensor = on_card("volume-augment"), to_card(np.full((4, 1), 1000, "i2"))
     gains = [pipeline.batch(tensor, 16000)[0].numpy() for _ in range(2)]
@@ -274,6 +309,7 @@ def test_what_has_no_kernel_is_named(line, name):
         ({"sample_rate": None}, TypeError, "do not say their rate"),
         ({"sample_rate": 8000}, Error, "item 0: the audio is 8000 Hz"),
         ({"items": WAVES[0]}, ValueError, r"must be \[B, T\]"),
+        ({"items": np.zeros((2, 100, 0), "i2")}, Error, "last dimension must be 1 to"),
         ({"items": WAVES[:0]}, ValueError, "at least one item"),
         ({"items": WAVES.astype("i8")}, TypeError, "int16, int32 or floats"),
     ],
@@ -295,6 +331,15 @@ def test_what_is_not_taken_says_what_to_do():
         on_card("fbank").batch([to_card(WAVES[0])], 16000)
     with pytest.raises(TypeError, match=r"torch\.from_dlpack"):
         on_card("fbank").batch(Foreign(), 16000)
+
+
+def test_an_array_that_copies_itself_to_the_host_is_computed_from_there():
+    class LikeJax(np.ndarray):
+        def __dlpack_device__(self):
+            return 2, 0
+
+    got = on_card("volume-augment")(WAVES[0].view(LikeJax), 16000, key="a")
+    np.testing.assert_array_equal(got, Pipeline("volume-augment")(WAVES[0], 16000, key="a"))
 
 
 # The C interface, where it goes beyond what the package uses.

@@ -9,11 +9,13 @@ import subprocess
 import sys
 from itertools import islice
 
+import fakecard
 import numpy as np
 import pytest
 import speechfeat
 from loading import AUGMENT, Tensor, require_models, unpack
 from speechfeat import Loader, Pipeline
+from speechfeat._tensors import PlannedBatch
 from support import ROOT, SPEECH, assert_same, read_wav, write_ark
 
 require_models()
@@ -253,6 +255,45 @@ def test_torch_reads_the_description_of_a_device_batch():
     tensor = torch.from_dlpack(capsule)
     assert (tensor.shape, tensor.stride(), tensor.dtype) == ((2, 5, 3), (15, 3, 1), torch.float32)
     assert tensor.data_ptr() == described.data
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda waves: waves[1:, 3:-2],
+        lambda waves: waves[:, ::2],
+        lambda waves: waves[:1].expand(3, -1),
+        lambda waves: waves[None, :2],
+        lambda waves: (waves / 32768)[::2, None, 1:],
+        lambda waves: (waves / 32768).bfloat16(),
+        lambda waves: (waves / 32768).double().requires_grad_(),
+    ],
+)
+def test_a_card_reads_what_torch_describes(view, monkeypatch):
+    """torch's own description of a tensor is relabelled, to name a copy on the stand-in."""
+    copies = []
+
+    def to_dlpack(tensor):
+        storage = tensor.untyped_storage()
+        copies.append(fakecard.to_card(torch.empty(0, dtype=torch.uint8).set_(storage).numpy()))
+        capsule = torch.to_dlpack(tensor)
+        described = Tensor.inside(capsule)
+        described.data += copies[0].data_ptr() - storage.data_ptr()
+        described.device[:] = 2, 0
+        return capsule
+
+    monkeypatch.setattr(torch.utils.dlpack, "to_dlpack", to_dlpack)
+    tensor = view(torch.tensor(read_wav(SPEECH[0])[8000:14000]).reshape(3, 2000))
+    front, keys = Pipeline("fbank downmix=true", backend="cuda"), list("abc")[: len(tensor)]
+    lengths = torch.tensor([900, 500, 1000][: len(tensor)], dtype=torch.int32)
+    planned = PlannedBatch.of_tensor(
+        front._planner, tensor, lengths, 16000, keys, None, 0, 0, False
+    )
+    got = PlannedBatch(planned.handle, 0).enqueue(fakecard, "padded")
+    for ours, theirs in zip(
+        got, front.batch(tensor, 16000, lengths=lengths, keys=keys), strict=True
+    ):
+        np.testing.assert_array_equal(ours.numpy(), theirs.numpy())
 
 
 def test_the_example_lowers_its_loss():

@@ -38,9 +38,9 @@ def _epoch_for(key: str | None, epoch: int) -> int:
     return int.from_bytes(os.urandom(8), "little") >> 1
 
 
-def _warn(messages: Iterable[str], stack_level: int = 3) -> None:
+def _warn(messages: Iterable[str]) -> None:
     for message in messages:
-        warnings.warn(message, _native.DataWarning, stack_level)
+        warnings.warn(message, _native.DataWarning, stacklevel=3)
 
 
 def _one_for_each(name: str, values: Iterable[T] | None, count: int) -> list[T | None]:
@@ -185,7 +185,7 @@ class Pipeline:
             raise TypeError("on a GPU, give a key for every item or for none")
         epoch = whole_number("epoch", epoch, 0) if keys else _epoch_for(None, epoch) >> 1
 
-        _warn(self._in_flight.collect(), 4)
+        self._in_flight.collect()
         batch = PlannedBatch.of_tensor(
             self._planner,
             tensor,
@@ -198,7 +198,7 @@ class Pipeline:
             self._takes_features,
         )
         result = batch.enqueue(torch_of(tensor), which_lengths)
-        _warn(self._in_flight.add(batch), 4)
+        self._in_flight.add(batch)
         return result
 
     def _call_on_card(
@@ -222,7 +222,7 @@ class Pipeline:
 
         Otherwise those warnings come with a later call. The tensors never need this.
         """
-        _warn(self._in_flight.collect(wait=True))
+        self._in_flight.collect(wait=True)
 
     def __call__(
         self,

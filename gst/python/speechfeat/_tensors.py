@@ -1,8 +1,8 @@
 """Batches that are computed on a card, on torch's current stream and into torch's memory."""
 
 import ctypes
-import os
-import threading
+import sys
+import warnings
 from collections import deque
 from collections.abc import Sequence
 from functools import cache
@@ -12,6 +12,7 @@ import numpy as np
 
 from . import _native
 from ._arrays import Integers
+from ._hosts import stack_level
 from ._inputs import is_channels_first, torch_of
 from ._line import whole_number
 from ._native import Handle, api
@@ -20,17 +21,26 @@ _DLPACK_CARDS = (2, 13)  # CUDA's device memory and managed memory
 _NO_TEXT = "\udcff"  # SPEECHFEAT_NO_TEXT, once it is encoded
 
 
+def _check_foreign(array: Any) -> None:
+    """Some arrays on a GPU let numpy copy them to the host, as JAX's do. CuPy's do not."""
+    try:
+        np.asarray(array[:0])
+    except TypeError:
+        raise TypeError(
+            f"a {type(array).__module__}.{type(array).__name__} on a GPU is not taken, because the "
+            "output needs a stream and an allocator; pass torch.from_dlpack(array), which copies "
+            "nothing"
+        ) from None
+
+
 def is_on_card(value: Any) -> bool:
-    """Whether it is a torch tensor on a GPU. Another library's array there is an error."""
+    """Whether it is a torch tensor on a GPU."""
     if type(value) is np.ndarray:
         return False
     if torch_of(value):
         return bool(value.is_cuda)
     if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _DLPACK_CARDS:
-        raise TypeError(
-            f"a {type(value).__name__} on a GPU is not taken, because the output needs a stream "
-            "and an allocator; pass torch.from_dlpack(array), which copies nothing"
-        )
+        _check_foreign(value)
     return False
 
 
@@ -120,6 +130,7 @@ class PlannedBatch:
         tensor = _to_readable(torch, tensor, takes_features)
         if sample_rate is None and not takes_features:
             raise TypeError("samples do not say their rate; pass it, as in sample_rate=16000")
+        rate = 0 if takes_features else whole_number("sample_rate", sample_rate or 0, 1, 2**31 - 1)
         counts = None if lengths is None else _check_lengths(lengths, *tensor.shape[:2])
         # No one consumes the capsule, so it releases the tensor itself.
         capsule = torch.utils.dlpack.to_dlpack(tensor)
@@ -127,7 +138,7 @@ class PlannedBatch:
             line,
             _capsule_pointer()(capsule, b"dltensor"),
             None if counts is None else counts.tobytes(),
-            0 if takes_features else whole_number("sample_rate", sample_rate or 0, 1, 2**31 - 1),
+            rate,
             None if keys is None else _join(keys),
             None if speakers is None else _join(speakers),
             epoch,
@@ -159,31 +170,34 @@ class PlannedBatch:
         return values, counts
 
 
+def _tell_warnings(batch: Handle, first: int) -> int:
+    """Returns how many the batch has."""
+    messages = _native.warnings_of(api.batch_get_warning, batch)
+    for message in messages[first:]:
+        warnings.warn(message, _native.DataWarning, stack_level())
+    return len(messages)
+
+
 class InFlight:
     """Batches that a card is at work on. What it finds in them, such as NaN, is told later."""
 
     def __init__(self) -> None:
         self._batches = deque[tuple[Handle, int]]()
-        self._lock, self._process = threading.Lock(), os.getpid()
 
-    def add(self, batch: PlannedBatch) -> list[str]:
-        """Returns the warnings that it has so far."""
-        known = _native.warnings_of(api.batch_get_warning, batch.handle)
-        self._batches.append((batch.handle, len(known)))
-        return known
+    def add(self, batch: PlannedBatch, is_told: bool = False) -> None:
+        """`is_told` says that the warnings it has so far have been given already."""
+        told = _tell_warnings(batch.handle, sys.maxsize if is_told else 0)
+        self._batches.append((batch.handle, told))
 
-    def collect(self, wait: bool = False) -> list[str]:
-        """The further warnings of those that are done, which are then forgotten."""
-        messages: list[str] = []
-        if self._process != os.getpid() or not self._lock.acquire(blocking=wait):
-            return messages
-        try:
-            while self._batches:
+    def collect(self, wait: bool = False) -> None:
+        """Gives the further warnings of those that are done, and forgets them."""
+        while self._batches:
+            # A batch belongs to the thread that has taken it out, so this needs no lock.
+            try:
                 handle, told = self._batches.popleft()
-                if not api.batch_poll(handle, wait):
-                    self._batches.appendleft((handle, told))
-                    break
-                messages += _native.warnings_of(api.batch_get_warning, handle)[told:]
-        finally:
-            self._lock.release()
-        return messages
+            except IndexError:
+                return
+            if not api.batch_poll(handle, wait):
+                self._batches.appendleft((handle, told))
+                return
+            _tell_warnings(handle, told)

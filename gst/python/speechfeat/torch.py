@@ -1,6 +1,5 @@
 """A loader for PyTorch and the trainers that are built on it. Importing this imports torch."""
 
-import warnings
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,9 +10,7 @@ from . import _loader
 from ._arrays import DeviceArray
 from ._batch import Batch, LoaderStats
 from ._corpus import Corpus
-from ._hosts import stack_level
 from ._line import PadValue, Properties, StrPath
-from ._native import DataWarning
 from ._pipeline import Pipeline
 from ._planner import BatchSampler, Order
 from ._position import LoaderState
@@ -59,16 +56,11 @@ class _TrainersLoader(_loader.Loader):
     _is_for_trainers = True
 
 
-def _warn(messages: list[str]) -> None:
-    for message in messages:
-        warnings.warn(message, DataWarning, stack_level())
-
-
 def _to_tensors(batch: Batch, in_flight: InFlight) -> Tensors:
     if isinstance(batch.features, PlannedBatch):
-        _warn(in_flight.collect())
+        in_flight.collect()
         features, _ = batch.features.enqueue(torch)
-        in_flight.add(batch.features)  # the loader has told its warnings so far
+        in_flight.add(batch.features, is_told=True)
     elif isinstance(batch.features, DeviceArray):
         features = torch.from_dlpack(batch.features)
     else:
@@ -87,7 +79,7 @@ class _Steps:
         self._loader = loader
         self._batches: Generator[Batch, None, None] | None = None
         self._next_step = -1
-        self._in_flight: InFlight | None = None
+        self._in_flight = InFlight()
 
     def set_epoch(self, epoch: int) -> None:
         self._loader.set_epoch(epoch)
@@ -104,10 +96,9 @@ class _Steps:
         if self._batches is None or step != self._next_step:
             self._batches = self._loader._loop_from(step)
         self._next_step = step + 1
-        self._in_flight = self._in_flight or InFlight()
         tensors = _to_tensors(next(self._batches), self._in_flight)
         if self._next_step == len(self):
-            _warn(self._in_flight.collect(wait=True))
+            self._in_flight.collect(wait=True)
         return tensors
 
 
@@ -151,7 +142,7 @@ class Loader(torch.utils.data.IterableDataset):  # type: ignore[misc, type-arg, 
         with closing(batches):
             for batch in batches:
                 yield _to_tensors(batch, in_flight)
-        _warn(in_flight.collect(wait=True))
+        in_flight.collect(wait=True)
 
     def __len__(self) -> int:
         return len(self._loader)
