@@ -221,6 +221,60 @@ def check_loader(waves):
             assert loader.state_dict() == cpu.state_dict()
 
 
+def check_dlpack(waves):
+    """A batch of speechfeat.Loader is imported on one stream, let go, and read late on another."""
+    options = {"order": "longest", "max_utterances": 1, "max_device_memory": 5 << 20}
+    loader = speechfeat.Loader("corpus", f"{LINES[0]} dither=0", backend="cuda", **options)
+    expected, addresses, importer = [], [], torch.cuda.Stream()
+    for batch in loader:
+        tensor = torch.from_dlpack(batch.features)
+        expected.append(batch.features.numpy())
+        addresses.append(tensor.data_ptr())
+        assert tensor.is_cuda
+        assert_same([tensor], expected[-1:])
+    for reader in (torch.cuda.default_stream(), torch.cuda.Stream()):
+        copies = []
+        with torch.cuda.stream(reader):
+            stall()
+            for batch in loader:
+                with torch.cuda.stream(importer):
+                    tensor = torch.from_dlpack(batch.features)
+                copies.append(tensor.clone())
+                addresses.append(tensor.data_ptr())
+            assert_same(copies, expected)
+    assert len(set(addresses)) < len(addresses), "no memory was used again"
+
+
+def check_own_streams(waves):
+    """speechfeat.Loader computes and copies while torch's default stream is busy."""
+    loader = speechfeat.Loader("corpus", f"{LINES[0]} dither=0", backend="cuda", threads=1)
+    [first] = loader
+    expected = first.features.numpy()
+    busy = stall()
+    [second] = loader
+    got = second.features.numpy()
+    assert not busy.query(), "the loader has waited for the default stream"
+    np.testing.assert_array_equal(got, expected)
+
+
+def check_prefetching_in_a_capture(waves):
+    """The threads of speechfeat.Loader allocate, launch and wait, and spoil no capture."""
+    line = f"{LINES[0]} dither=0 ! splice"
+    # Asking for a batch marks the card's streams only if many have been let go since the last.
+    [whole] = speechfeat.Loader("corpus", line, backend="cuda")
+    loader = speechfeat.Loader("corpus", line, backend="cuda", max_utterances=1)
+    ones, graph = torch.ones(8, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        batches = list(loader)
+        got = [batch.features.numpy()[0] for batch in batches]
+        del batches
+        doubled = ones * 2
+    graph.replay()
+    assert doubled.tolist() == [2] * 8
+    for ours, padded, length in zip(got, whole.features.numpy(), whole.lengths, strict=True):
+        np.testing.assert_array_equal(ours, padded[:length])
+
+
 def main():
     checks = {name[6:]: check for name, check in globals().items() if name.startswith("check_")}
     if unknown := set(sys.argv[1:]) - checks.keys():
