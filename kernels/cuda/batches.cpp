@@ -35,11 +35,13 @@ bool Batches::pass_fences(bool wait, SpfKernelError *error)
     return true;
 }
 
-/* The smallest idle block that will do, or else a new one. */
+/* The smallest idle block that will do, or else a new one. A batch of at most half the room never
+ * gets more than half, so that the next one fits beside it. */
 cudaError_t Batches::find(size_t bytes, Block *block)
 {
+    const size_t half = memory.room_for_batches() / 2;
     const auto fitting = idle.lower_bound(bytes);
-    if (fitting == idle.end()) {
+    if (fitting == idle.end() || (bytes <= half && fitting->first > half)) {
         block->size = bytes;
         return memory.take_for_batch(bytes, &block->start);
     }

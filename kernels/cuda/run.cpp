@@ -1,5 +1,6 @@
 #include "kernels/cuda/run.h"
 
+#include "kernels/cuda/pinned.h"
 #include "kernels/cuda/round.h"
 
 #include <cstring>
@@ -150,6 +151,34 @@ class Run
     std::vector<Slot *> spare;
 };
 
+bool copy_and_wait(Slot *slot, void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+                   SpfKernelError *error)
+{
+    return check(cudaMemcpyAsync(to, from, bytes, kind, slot->stream), "start a copy", error) &&
+           check(slot->wait(), "copy", error);
+}
+
+/* Through the slot's pinned buffer, because a copy from pageable memory spins. */
+bool copy_in_steps(Slot *slot, Memory &memory, char *to, const char *from, size_t bytes,
+                   cudaMemcpyKind kind, SpfKernelError *error)
+{
+    const bool up = kind == cudaMemcpyHostToDevice;
+    const size_t step = usual_round(memory);
+    if (!slot->reserve(memory, 0, std::min(bytes, step), step, 0, error))
+        return false;
+    for (size_t done = 0; done < bytes; done += step) {
+        const size_t size = std::min(bytes - done, step);
+        if (up)
+            memcpy(slot->pinned, from + done, size);
+        if (!copy_and_wait(slot, up ? to + done : slot->pinned, up ? slot->pinned : from + done,
+                           size, kind, error))
+            return false;
+        if (!up)
+            memcpy(to + done, slot->pinned, size);
+    }
+    return true;
+}
+
 } // namespace
 
 bool run_spans(Slots &slots, Memory &memory, SpfSpan *spans, size_t count, SpfKernelError *error)
@@ -157,28 +186,16 @@ bool run_spans(Slots &slots, Memory &memory, SpfSpan *spans, size_t count, SpfKe
     return Run(slots, memory, spans, count).complete(error);
 }
 
-/* On a slot, because a thread's default stream would wait for the legacy one, which is PyTorch's,
- * and a copy from pageable memory spins. */
+/* On a slot, because a thread's default stream waits for the legacy one, which is PyTorch's. */
 bool run_copy(Slots &slots, Memory &memory, void *to, const void *from, size_t bytes,
               cudaMemcpyKind kind, SpfKernelError *error)
 {
-    const bool up = kind == cudaMemcpyHostToDevice;
-    const size_t step = usual_round(memory);
     Slot *slot = slots.take();
-    bool ok = slot->start(error) && slot->reserve(memory, 0, std::min(bytes, step), step, 0, error);
-    for (size_t done = 0; ok && done < bytes; done += step) {
-        const size_t size = std::min(bytes - done, step);
-        char *target = (char *)to + done;
-        const char *source = (const char *)from + done;
-        if (up)
-            memcpy(slot->pinned, source, size);
-        ok = check(cudaMemcpyAsync(up ? target : slot->pinned, up ? slot->pinned : source, size,
-                                   kind, slot->stream),
-                   "start a copy", error) &&
-             check(slot->wait(), "copy", error);
-        if (ok && !up)
-            memcpy(target, slot->pinned, size);
-    }
+    bool ok = slot->start(error);
+    if (ok && pinned_block(kind == cudaMemcpyHostToDevice ? from : to, bytes))
+        ok = copy_and_wait(slot, to, from, bytes, kind, error);
+    else if (ok)
+        ok = copy_in_steps(slot, memory, (char *)to, (const char *)from, bytes, kind, error);
     slots.give_back(slot);
     return ok;
 }
