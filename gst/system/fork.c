@@ -13,6 +13,8 @@ static struct {
     int working; /* threads that hold a guard and have not allowed a fork */
     int forking; /* threads that wait to fork */
     guint generation;
+    pthread_key_t ending; /* has a value on a thread that holds a guard while it ends */
+    gboolean has_key;
 } state = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 static _Thread_local int depth;
@@ -47,8 +49,40 @@ static void in_child(void)
     pthread_mutex_unlock(&state.lock);
 }
 
+/* Before 2.76, GLib takes a global lock in the destructor of a key, when a thread that has used it
+ * ends. Python's join() returns before that, and a DataLoader forks next. So a thread takes a guard
+ * where C++ destroys thread_local objects, which comes before the keys. It lets go in the second
+ * round of the keys' destructors. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern int __cxa_thread_atexit_impl(void (*function)(void *), void *data, void *library)
+    __attribute__((weak));
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static void begin_ending(void *unused)
+{
+    if (pthread_setspecific(state.ending, GINT_TO_POINTER(1)) == 0 && depth++ == 0)
+        spf_fork_forbid();
+}
+
+static void go_on_ending(void *round)
+{
+    if (round == GINT_TO_POINTER(1))
+        pthread_setspecific(state.ending, GINT_TO_POINTER(2));
+    else
+        spf_fork_unguard(TRUE);
+}
+
+static void guard_ending(void)
+{
+    static _Thread_local gboolean is_arranged;
+    if (!is_arranged && state.has_key && __cxa_thread_atexit_impl)
+        __cxa_thread_atexit_impl(begin_ending, NULL, &state);
+    is_arranged = TRUE;
+}
+
 static void install_handlers(void)
 {
+    state.has_key = pthread_key_create(&state.ending, go_on_ending) == 0;
     pthread_atfork(before_fork, in_parent, in_child);
 }
 
@@ -64,6 +98,7 @@ SpfForkGuard spf_fork_guard(void)
     if (depth++ > 0)
         return TRUE;
     spf_fork_generation();
+    guard_ending();
     pthread_mutex_lock(&state.lock);
     while (state.forking)
         pthread_cond_wait(&state.changed, &state.lock);

@@ -2,8 +2,8 @@
  *
  * A child has only the thread that called fork(). If another thread held one of GLib's global locks
  * at that moment, the child would wait for it for ever. So a thread holds a guard while it works
- * for a call of speechfeat.h, and fork() waits until no other thread holds one. Elements in a
- * host's own pipeline take no guard, and never delay its fork(). */
+ * for a call of speechfeat.h, and again while it ends, and fork() waits until no other thread holds
+ * one. Elements in a host's own pipeline take no guard, and never delay its fork(). */
 #pragma once
 
 #include <glib.h>

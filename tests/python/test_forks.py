@@ -168,3 +168,27 @@ def test_a_card_is_refused_in_a_child_and_the_cpu_is_not():
         assert in_child(lambda: speechfeat.fbank(samples).shape) == (3, 23)
     """)
     assert output.count("forked after a GPU was opened") == output.count("spawn") == 2
+
+
+def test_a_fork_waits_for_a_thread_that_is_ending():
+    """GLib locks its allocator in a destructor of the thread's. Here three others stand for it."""
+    run_script(f"""{PRELUDE}
+        import ctypes, time
+        libc, began, ended = ctypes.CDLL(None), ctypes.c_int64(), ctypes.c_int64()
+
+        def use_the_library():
+            speechfeat.load(SPEECH)
+            for destructor, argument in [
+                (libc.time, ctypes.byref(began)),
+                (libc.usleep, ctypes.c_void_p(200_000)),
+                (libc.time, ctypes.byref(ended)),
+            ]:
+                key = ctypes.c_uint()
+                assert libc.pthread_key_create(ctypes.byref(key), destructor) == 0
+                assert libc.pthread_setspecific(key, argument) == 0
+
+        threading.Thread(target=use_the_library).start()
+        while not began.value:
+            time.sleep(0.001)
+        assert in_child(lambda: ended.value)
+    """)
