@@ -139,6 +139,7 @@ void close_backend(SpfBackend *base)
         const Context::Use use(backend->context);
         backend->slots.take_alone(backend->memory);
         backend->slots.transforms.clear();
+        backend->programs.staging.clear();
     }
     delete backend;
 }
@@ -197,6 +198,15 @@ SpfProgram *make(SpfBackend *backend, const SpfProgramSource *source, SpfKernelE
     return make_program(self(backend).programs, *source, error);
 }
 
+bool run_to_host(SpfBackend *base, SpfProgram *program, float *output, size_t bytes,
+                 SpfKernelError *error)
+{
+    Backend &backend = self(base);
+    const Context::Use use(backend.context);
+    return run_program(backend.slots, backend.memory, program, output, bytes, error) ||
+           name_card(backend, error);
+}
+
 SpfCudaModule list_exports()
 {
     SpfCudaModule module = {};
@@ -223,6 +233,7 @@ SpfCudaModule list_exports()
     module.programs.workspace_size = program_workspace_size;
     module.programs.enqueue = enqueue_program;
     module.programs.poll = poll_program;
+    module.programs.run = run_to_host;
     module.programs.free = free_program;
     return module;
 }

@@ -73,6 +73,10 @@ typedef struct {
     /* After enqueue(): sets `done`, and if it is, the findings. */
     bool (*poll)(SpfProgram *program, bool wait, bool *done, SpfProgramFindings *findings,
                  SpfKernelError *error);
+    /* For the self-check, in place of those two: it uses the back end's own stream and memory,
+     * waits, and brings the `bytes` of the output to the host. */
+    bool (*run)(SpfBackend *backend, SpfProgram *program, float *output, size_t bytes,
+                SpfKernelError *error);
     /* At any time, even while the card is at work on it. */
     void (*free)(SpfProgram *program);
 } SpfProgramFunctions;

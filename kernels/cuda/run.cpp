@@ -1,7 +1,9 @@
 #include "kernels/cuda/run.h"
 
 #include "kernels/cuda/pinned.h"
+#include "kernels/cuda/programs.h"
 #include "kernels/cuda/round.h"
+#include "kernels/cuda/watch.h"
 
 #include <cstring>
 #include <deque>
@@ -196,6 +198,31 @@ bool run_copy(Slots &slots, Memory &memory, void *to, const void *from, size_t b
         ok = copy_and_wait(slot, to, from, bytes, kind, error);
     else if (ok)
         ok = copy_in_steps(slot, memory, (char *)to, (const char *)from, bytes, kind, error);
+    slots.give_back(slot);
+    return ok;
+}
+
+bool run_program(Slots &slots, Memory &memory, SpfProgram *program, float *output, size_t bytes,
+                 SpfKernelError *error)
+{
+    const size_t size = bytes + program_workspace_size(program);
+    Slot *slot = slots.take();
+    bool ok = slot->start(error) && slot->reserve(memory, size, bytes, 0, 0, error);
+    if (ok) {
+        SpfProgramTarget target = {};
+        target.output = (float *)slot->device;
+        target.workspace = slot->device + bytes;
+        target.stream = slot->stream;
+        mark_used(slot->device, size);
+        ok = enqueue_program(program, &target, error) &&
+             check(cudaMemcpyAsync(slot->pinned, slot->device, bytes, cudaMemcpyDeviceToHost,
+                                   slot->stream),
+                   "start a copy", error);
+        const cudaError_t status = slot->wait();
+        ok = ok && check(status, "run a kernel", error);
+    }
+    if (ok)
+        memcpy(output, slot->pinned, bytes);
     slots.give_back(slot);
     return ok;
 }

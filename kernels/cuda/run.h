@@ -2,6 +2,7 @@
  * scarce memory. */
 #pragma once
 
+#include "kernels/cuda/program.h"
 #include "kernels/cuda/slots.h"
 
 namespace spf
@@ -12,5 +13,8 @@ bool run_spans(Slots &slots, Memory &memory, SpfSpan *spans, size_t count, SpfKe
 /* Between device memory and any host memory. */
 bool run_copy(Slots &slots, Memory &memory, void *to, const void *from, size_t bytes,
               cudaMemcpyKind kind, SpfKernelError *error);
+/* The output is host memory. */
+bool run_program(Slots &slots, Memory &memory, SpfProgram *program, float *output, size_t bytes,
+                 SpfKernelError *error);
 
 } // namespace spf

@@ -5,6 +5,7 @@
 #include "kernels/convolve.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/crop.h"
+#include "kernels/cuda/module.h"
 #include "kernels/gain.h"
 #include "kernels/mask.h"
 #include "kernels/mix.h"
@@ -107,6 +108,14 @@ static SpfSpan make_span(const SpfPlan *plan, const Signal *signal)
     };
 }
 
+static void explain_difference(const SpfBackend *backend, const char *name, SpfKernelError *error)
+{
+    spf_fail(error,
+             "%s failed its self-check: its %s differs from the CPU's; use another device or "
+             "backend=cpu, and report this with the output of speechfeat-info",
+             backend->name, name);
+}
+
 static SpfVerdict judge(SpfBackend *backend, const Trial *trial, const Signal *signal,
                         SpfKernelError *error)
 {
@@ -119,10 +128,7 @@ static SpfVerdict judge(SpfBackend *backend, const Trial *trial, const Signal *s
         verdict = agree(trial, &expected, &got) ? SPF_AGREES : SPF_DISAGREES;
 
     if (verdict == SPF_DISAGREES)
-        spf_fail(error,
-                 "%s failed its self-check: its %s differs from the CPU's; use another device or "
-                 "backend=cpu, and report this with the output of speechfeat-info",
-                 backend->name, trial->name);
+        explain_difference(backend, trial->name, error);
     free(expected.output);
     free(expected.state);
     free(got.output);
@@ -142,6 +148,71 @@ static SpfVerdict judge_all(SpfBackend *backend, const Trial *trials, size_t cou
         free(trials[i].plan);
     }
     return verdict;
+}
+
+static bool run_program(SpfBackend *backend, const SpfProgramSource *source, float *output,
+                        SpfKernelError *error)
+{
+    const SpfProgramFunctions *programs = &spf_cuda_module()->programs;
+    SpfProgram *program = programs->make(backend, source, error);
+    if (!program)
+        return false;
+    size_t count;
+    const SpfProgramCopy *copies = programs->copies(program, &count);
+    for (size_t i = 0; i < count; i++)
+        memcpy(copies[i].to, copies[i].from, copies[i].bytes);
+    const size_t bytes = source->rows * source->dim * sizeof(float);
+    const bool ok = programs->run(backend, program, output, bytes, error);
+    programs->free(program);
+    return ok;
+}
+
+/* Whether the rows have lost their means, and are padded with `padding` after the first `kept`. */
+static bool is_centred(const Signal *signal, const float *output, int kept, float padding)
+{
+    double means[COLUMNS] = {0};
+    for (int i = 0; i < ROWS * COLUMNS; i++)
+        means[i % COLUMNS] += (double)signal->rows[i] / ROWS;
+    for (int i = 0; i < ROWS * COLUMNS; i++) {
+        const double expected = i < kept * COLUMNS ? signal->rows[i] - means[i % COLUMNS] : padding;
+        if (!(fabs(output[i] - expected) <= 5e-5))
+            return false;
+    }
+    return true;
+}
+
+/* Two kernels run only in programs: one completes plans, and one cuts and pads. */
+static SpfVerdict judge_program(SpfBackend *backend, const Signal *signal, SpfKernelError *error)
+{
+    const SpfCmvnOptions cmvn = {.norm_means = true};
+    SpfPlan *stats = spf_cmvn_stats_plan(&cmvn, COLUMNS, error);
+    SpfPlan *blank = spf_blank_cmvn_plan(&cmvn, COLUMNS, error);
+    const SpfSpan all = {.input_count = ROWS, .input_total = ROWS, .output_count = ROWS};
+    SpfProgramStep steps[] = {
+        {.span = all},
+        {.span = all, .derivation = {.rule = SPF_DERIVE_CMVN, .state = stats, .cmvn = cmvn}},
+    };
+    steps[0].span.state = stats; /* any address names a state */
+    steps[0].span.plan = stats;
+    steps[1].span.plan = blank;
+    const SpfProgramItem item = {.steps = steps,
+                                 .step_count = 2,
+                                 .input = signal->rows,
+                                 .input_bytes = sizeof(signal->rows),
+                                 .length = ROWS - 3};
+    const SpfProgramSource source = {
+        .items = &item, .count = 1, .rows = ROWS, .dim = COLUMNS, .pad_value = -7};
+
+    float output[ROWS * COLUMNS];
+    const bool has_run = stats && blank && run_program(backend, &source, output, error);
+    free(stats);
+    free(blank);
+    if (!has_run)
+        return SPF_COULD_NOT_RUN;
+    if (is_centred(signal, output, (int)item.length, source.pad_value))
+        return SPF_AGREES;
+    explain_difference(backend, "padded batch", error);
+    return SPF_DISAGREES;
 }
 
 SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error)
@@ -172,7 +243,9 @@ SpfVerdict spf_self_check(SpfBackend *backend, SpfKernelError *error)
         {"convolution", spf_convolve_plan(signal.side, TAPS, 1, error), 0.05 * step},
         {"time warp", spf_warp_plan(COLUMNS, ROWS, 10, 1, error), 0},
     };
-    return judge_all(backend, trials, sizeof(trials) / sizeof(*trials), &signal, error);
+    const SpfVerdict verdict =
+        judge_all(backend, trials, sizeof(trials) / sizeof(*trials), &signal, error);
+    return verdict == SPF_AGREES ? judge_program(backend, &signal, error) : verdict;
 }
 
 SpfVerdict spf_self_check_cufft(SpfBackend *backend, SpfKernelError *error)

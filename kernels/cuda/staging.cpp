@@ -93,4 +93,14 @@ void Staging::give_back(StagingBlock *block)
     block->is_held = false;
 }
 
+void Staging::clear()
+{
+    const std::lock_guard<std::mutex> hold(lock);
+    for (const StagingBlock &block : blocks) {
+        cudaFreeHost(block.host);
+        cudaEventDestroy(block.event);
+    }
+    blocks.clear();
+}
+
 } // namespace spf

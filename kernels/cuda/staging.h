@@ -18,7 +18,7 @@ struct StagingBlock {
     bool is_busy; /* its event has been recorded, and is not known to be done */
 };
 
-/* Blocks are never freed, because that may wait for the whole card. Any thread may use it. */
+/* It keeps its blocks, because to free one may wait for the whole card. Any thread may use it. */
 class Staging
 {
   public:
@@ -27,6 +27,8 @@ class Staging
     /* Says that the stream's work so far uses the block. */
     bool record(StagingBlock *block, cudaStream_t stream, SpfKernelError *error);
     void give_back(StagingBlock *block);
+    /* For a back end that is closed. No block may be held or busy. */
+    void clear();
 
   private:
     cudaEvent_t find_excess();

@@ -4,6 +4,7 @@
 #include "kernels/resample.h"
 #include "kernels/spectral.h"
 #include "kernels/tempo.h"
+#include "tests/cuda/programs.h"
 #include "tests/cuda/support.h"
 #include "tests/kernels/check.h"
 
@@ -26,19 +27,6 @@ static void expect_agreement(SpfBackend *backend, SpfSpan span)
     EXPECT(got.output_count > 0 && agrees_with_cpu(&got));
     free_output(&got);
     free_case(&span);
-}
-
-/* The input of a typical case, read as `units` of what another plan takes. */
-static SpfSpan recast(SpfPlan *plan, SpfPcm pcm, int64_t units)
-{
-    EXPECT(plan);
-    SpfSpan span = typical_case(plan->kernel);
-    free((void *)span.plan);
-    span.plan = plan;
-    span.pcm = pcm;
-    span.input_count = span.input_total = units;
-    span.output_count = plan->geometry->length(plan, units);
-    return span;
 }
 
 /* Sizes at which a kernel's loops wrap, and which the random cases do not reach. */
@@ -377,8 +365,9 @@ static void test_blocks(void)
 int main(int argc, char **argv)
 {
     static const Test tests[] = {
-        {"kernels", test_kernels}, {"shapes", test_shapes},   {"placement", test_placement},
-        {"pieces", test_pieces},   {"threads", test_threads}, {"blocks", test_blocks},
+        {"kernels", test_kernels},   {"shapes", test_shapes},   {"placement", test_placement},
+        {"pieces", test_pieces},     {"threads", test_threads}, {"blocks", test_blocks},
+        {"programs", test_programs},
     };
     if (argc > 2)
         rounds = (int)spf_max(strtol(argv[2], NULL, 10), 1);

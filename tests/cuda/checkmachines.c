@@ -143,7 +143,15 @@ static void test_self_check(void)
     EXPECT(!strcmp(open_backend("auto", CAP)->name, "cuda (1: Stand-in B)"));
     expect_refusal("0", CAP, "failed its self-check");
     open_backend("1", CAP);
-    EXPECT(counts(0).launches == refused.launches && counts(1).launches == 17);
+    EXPECT(counts(0).launches == refused.launches && counts(1).launches == 21);
+}
+
+/* The last launch of the self-check is that of the kernel that pads. */
+static void test_self_check_of_programs(void)
+{
+    fail_from_now("work:21");
+    expect_refusal("0", CAP, "its padded batch differs");
+    EXPECT(!counts(0).contexts && !counts(0).memory);
 }
 
 /* A batch is one launch and one copy each way, and a long one keeps three streams busy. */
@@ -293,6 +301,7 @@ int main(int argc, char **argv)
         {"all", test_all},
         {"all-busy", test_all_busy},
         {"self-check", test_self_check},
+        {"self-check-of-programs", test_self_check_of_programs},
         {"batching", test_batching},
         {"cap", test_cap},
         {"small-card", test_small_card},

@@ -1,6 +1,7 @@
 subdir('standin')
 
-cuda_support = static_library('cudasupport', 'pretend.c', 'support.c', dependencies: kernels_dep)
+cuda_support = static_library('cudasupport', 'pretend.c', 'programs.c', 'support.c',
+  dependencies: kernels_dep)
 cuda_programs = {}
 foreach name : ['benchcuda', 'checkcuda', 'checkcufft', 'checkmachines', 'checksharing']
   cuda_programs += {
@@ -16,13 +17,14 @@ on_standin = {
   'suite': 'cuda', 'env': standin_environment, 'depends': cuda_standin_module, 'timeout': 300,
 }
 
-foreach name : ['kernels', 'shapes', 'placement', 'pieces', 'threads', 'blocks']
+foreach name : ['kernels', 'shapes', 'placement', 'programs', 'pieces', 'threads', 'blocks']
   test(name, cuda_programs['checkcuda'], args: name,
     kwargs: on_standin + (name == 'threads' ? {'suite': ['cuda', 'threaded']} : {}))
 endforeach
 foreach name : [
   'no-module', 'other-module', 'no-driver', 'old-driver', 'no-card', 'no-nvml', 'choice', 'visible',
-  'all', 'all-busy', 'self-check', 'batching', 'cap', 'small-card', 'tiny-card', 'failures',
+  'all', 'all-busy', 'self-check', 'self-check-of-programs', 'batching', 'cap', 'small-card',
+  'tiny-card', 'failures',
 ]
   test(name, cuda_programs['checkmachines'], args: name, kwargs: on_standin)
 endforeach

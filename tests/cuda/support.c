@@ -61,6 +61,18 @@ SpfSpan resized(SpfSpan span, int64_t units)
     return span;
 }
 
+SpfSpan recast(SpfPlan *plan, SpfPcm pcm, int64_t units)
+{
+    EXPECT(plan);
+    SpfSpan span = typical_case(plan->kernel);
+    free((void *)span.plan);
+    span.plan = plan;
+    span.pcm = pcm;
+    span.input_count = span.input_total = units;
+    span.output_count = plan->geometry->length(plan, units);
+    return span;
+}
+
 static void *poisoned(size_t bytes)
 {
     return memset(malloc(bytes + !bytes), 0xff, bytes);

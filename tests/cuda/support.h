@@ -28,6 +28,8 @@ size_t input_bytes(const SpfSpan *span);
 size_t output_bytes(const SpfSpan *span);
 /* Repeats or shortens the input of a case, which must not be empty, to `units`. */
 SpfSpan resized(SpfSpan span, int64_t units);
+/* The input of a typical case, read as `units` of what another plan takes. */
+SpfSpan recast(SpfPlan *plan, SpfPcm pcm, int64_t units);
 /* A copy of the span with an output and a state of its own, full of NaN. */
 SpfSpan with_output(SpfSpan span);
 void free_output(SpfSpan *span);

@@ -168,7 +168,7 @@ def test_auto_says_why_it_takes_the_cpu():
         ({"names": "1024:busy"}, "", "backend=cuda: "),
         ({}, "device=3", "backend=cuda: .*3"),
         (
-            {"fail": "launch:18"},
+            {"fail": "launch:22"},
             "",
             r"(?m)^(?!.*cuda \(0.*cuda \(0).*cuda \(0: [^)]*\): CUDA failed",
         ),

@@ -172,4 +172,4 @@ def test_a_missing_or_failing_card_is_an_error(stored):
             print(error)
     """
     assert "no NVIDIA driver" in run_script(code, SPEECHFEAT_STANDIN_MISSING="driver")
-    assert "CUDA failed" in run_script(code, SPEECHFEAT_STANDIN_FAIL="launch:18")
+    assert "CUDA failed" in run_script(code, SPEECHFEAT_STANDIN_FAIL="launch:22")

@@ -12,9 +12,10 @@
  * too old), "nvml", "cufft" (then a file in the place of a wheel's passes for it), "jit" (what
  *                               cuFFT itself opens) or "context-events" (a driver before 12.5).
  *   SPEECHFEAT_STANDIN_FAIL     "WHAT:N" fails the Nth such call of the process and all later ones.
- *                               WHAT is "malloc", "pinned", "launch", or "kernel" for a launch that
- *                               is accepted and ruins the context when it runs. A self-check makes
- * 17 launches, so "launch:18" fails the first real one. This variable is read at every call.
+ *                               WHAT is "malloc", "pinned", "launch", "kernel" for a launch that
+ *                               is accepted and ruins the context when it runs, or "work" for one
+ *                               that does nothing. A self-check makes 21 launches, so "launch:22"
+ *                               fails the first real one. This variable is read at every call.
  *
  * It is stricter than a card, and aborts with a message on what would be undefined there:
  *

@@ -54,7 +54,7 @@ cudaError_t launch(const cudaLaunchConfig_t &config, std::function<void()> threa
         return cudaErrorLaunchOutOfResources;
     if (should_fail("kernel"))
         enqueue(config.stream, [] { current_card().ruined = true; });
-    else
+    else if (!should_fail("work"))
         enqueue(config.stream, [=] { run_grid(config.gridDim.x, config.blockDim.x, thread); });
     return cudaSuccess;
 }
