@@ -113,6 +113,22 @@ static gboolean describe_item(const SpfProgramMember *member, gint64 index, GArr
     return check_size(member, index, largest, error);
 }
 
+/* A line that only plans has taken no card, so cuFFT may not have been checked on this one. */
+static gboolean prepare_card(SpfBackend *card, const GArray *steps, GError **error)
+{
+    const SpfPlan *prepared = NULL;
+    SpfKernelError cause;
+    for (guint i = 0; i < steps->len; i++) {
+        const SpfPlan *plan = g_array_index(steps, SpfProgramStep, i).span.plan;
+        if (plan->kernel != SPF_KERNEL_SPECTRAL || plan == prepared)
+            continue;
+        if (!spf_cuda_prepare(card, plan, &cause))
+            return spf_throw_kernel(error, SPF_ERROR_FAILED, &cause);
+        prepared = plan;
+    }
+    return TRUE;
+}
+
 static SpfProgram *make_program(SpfBackend *card, const SpfProgramMember *members, GstMapInfo *maps,
                                 SpfProgramSource source, GError **error)
 {
@@ -124,6 +140,8 @@ static SpfProgram *make_program(SpfBackend *card, const SpfProgramMember *member
             return NULL;
     for (gsize i = 0, first = 0; i < source.count; first += items[i++].step_count)
         items[i].steps = &g_array_index(steps, SpfProgramStep, first);
+    if (!prepare_card(card, steps, error))
+        return NULL;
 
     SpfKernelError cause;
     source.items = items;

@@ -192,6 +192,16 @@ def check_graph_capture(waves):
     assert len(list(batches)) == 39
 
 
+def check_compiled(waves):
+    """The call is a break in the graph of torch.compile, and is not traced."""
+    pipeline, tensor = Pipeline(LINES[0], backend="cuda"), torch.tensor(waves).cuda()
+
+    def forward(samples):
+        return 2 * compute(pipeline, samples / 32768)[0]
+
+    assert torch.equal(torch.compile(forward, backend="eager")(tensor), forward(tensor))
+
+
 def check_late_warnings(waves):
     pipeline, tensor = Pipeline(LINES[0], backend="cuda"), torch.tensor(waves).cuda() / 32768
     tensor[2, 500] = torch.nan

@@ -86,6 +86,7 @@ class Tensor:
         self.memory, self._base, self._layout = memory, base, layout
         self.shape, self.ndim, self.dtype = layout.shape, layout.ndim, layout.dtype
         self.device = device("cuda", memory.card)
+        self.descriptions = []  # for DLPack; another thread may still be reading an earlier one
 
     def _offset(self):
         return self._layout.ctypes.data - self._base.ctypes.data
@@ -178,8 +179,9 @@ _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_char_p, c_
 
 
 def _to_dlpack(tensor):
-    tensor.described = describe(tensor)
-    return _new_capsule(ctypes.addressof(tensor.described), _NAME, None)
+    described = describe(tensor)
+    tensor.descriptions.append(described)
+    return _new_capsule(ctypes.addressof(described), _NAME, None)
 
 
 def from_numpy(array):

@@ -12,6 +12,7 @@ import random
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 
 import fakecard
@@ -188,6 +189,8 @@ def test_a_failure_of_the_card_is_an_error(failure):
         import fakecard, numpy as np, speechfeat
         sys.modules["torch"] = fakecard
         front = speechfeat.Pipeline("fbank", backend="cuda", device=0)
+        # This takes the pinned block that the self-check has left.
+        front.batch(fakecard.to_card(np.ones((1, 500), "i2")), 16000)
         os.environ["SPEECHFEAT_STANDIN_FAIL"] = "{failure}:1"
         try:
             front.batch(fakecard.to_card(np.ones((2, 500), "i2")), 16000)
@@ -197,6 +200,24 @@ def test_a_failure_of_the_card_is_an_error(failure):
     """)
     assert printed.startswith("cuda (0: Stand-in A): ")
     assert printed.count("Stand-in") == 1
+
+
+def test_cufft_is_checked_before_tensors_use_it():
+    printed = run_script(
+        f"""
+        import sys
+        sys.path[:0] = {[str(ROOT / "tests"), str(ROOT / "tests/python")]}
+        import fakecard, numpy as np, speechfeat
+        sys.modules["torch"] = fakecard
+        front = speechfeat.Pipeline("fbank fft-size=1024", backend="cuda")
+        try:
+            front.batch(fakecard.to_card(np.ones((2, 500), "i2")), 16000)
+        except speechfeat.Error as error:
+            print(error)
+        """,
+        SPEECHFEAT_STANDIN_CARDS="1024:wrong-cufft",
+    )
+    assert "through cuFFT differs from the CPU's" in printed
 
 
 def test_without_keys_all_draws_are_new():
@@ -242,6 +263,18 @@ def test_running_far_ahead_is_bounded():
         Pipeline("volume-augment")(WAVES[0, :10], 16000, key="a", epoch=n) for n in range(150)
     ]
     np.testing.assert_array_equal([result.numpy()[0] for result in results], expected)
+
+
+def test_a_slow_stream_holds_up_no_other():
+    pipeline, array = on_card("volume-augment"), np.full((1, 10), np.nan, "f4")
+    with side_stream():
+        pipeline.batch(to_card(WAVES[:1, :10]), 16000)
+    pipeline.batch(to_card(array), 16000)[0].numpy()
+    before = counts(0).pinned_blocks
+    with pytest.warns(DataWarning, match="holds NaN") as caught:
+        for _ in range(100):
+            pipeline.batch(to_card(array), 16000)[0].numpy()
+    assert (len(caught), counts(0).pinned_blocks) == (100, before)
 
 
 @pytest.mark.parametrize(
@@ -518,12 +551,28 @@ def test_the_loader_cuts_and_drops_as_on_the_cpu():
     assert_same_batches(*results)
 
 
-def test_the_loader_tells_of_nan_by_the_end_of_the_loop():
+@pytest.mark.parametrize("steps", [None, 1])
+def test_the_loader_tells_of_nan_by_the_end_of_the_loop(steps):
     samples = WAVES[0].astype("f4") / 32768
     samples[500] = np.nan
     corpus = speechfeat.Corpus([{"key": "bad", "audio": samples, "sample_rate": 16000}])
     with pytest.warns(DataWarning, match="bad holds NaN"):
-        list(torch_loader(corpus, "fbank", backend="cuda"))
+        list(islice(torch_loader(corpus, "fbank", backend="cuda"), steps))
+
+
+def test_a_program_may_fork_and_exit_within_a_loop(corpus):
+    run_script(f"""
+        import os, sys, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        sys.path[:0] = {[str(ROOT / "tests"), str(ROOT / "tests/python")]}
+        import fakecard
+        sys.modules["torch"] = fakecard
+        from speechfeat.torch import Loader
+        batches = iter(Loader({str(corpus)!r}, "waveform", max_utterances=1, backend="cuda"))
+        next(batches)
+        if child := os.fork():
+            sys.exit(os.waitpid(child, 0)[1])
+    """)
 
 
 @pytest.mark.filterwarnings("ignore::speechfeat.DataWarning")

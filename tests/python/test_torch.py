@@ -296,6 +296,27 @@ def test_a_card_reads_what_torch_describes(view, monkeypatch):
         np.testing.assert_array_equal(ours.numpy(), theirs.numpy())
 
 
+@pytest.mark.filterwarnings("ignore:Dynamo")
+def test_the_compiler_does_not_trace_work_on_a_card(monkeypatch):
+    """It would free the workspace as soon as its address was taken."""
+    traced, allocate = [], fakecard.empty
+
+    def empty(*arguments, **options):
+        traced.append(torch.compiler.is_compiling())
+        return allocate(*arguments, **options)
+
+    monkeypatch.setattr(fakecard, "empty", empty)
+    for module in (speechfeat._pipeline, speechfeat._tensors):
+        monkeypatch.setattr(
+            module, "torch_of", lambda value: isinstance(value, fakecard.Tensor) and fakecard
+        )
+    samples, front = read_wav(SPEECH[0])[None, 8000:9000], Pipeline("fbank", backend="cuda")
+    tensor = fakecard.to_card(samples)
+    forward = torch.compile(lambda: front.batch(tensor, 16000, keys=["a"])[0], backend="eager")
+    np.testing.assert_array_equal(forward().numpy(), front.batch(samples, 16000, keys=["a"])[0])
+    assert traced == [False] * 4
+
+
 def test_the_example_lowers_its_loss():
     command = [sys.executable, ROOT / "pipelines/train-ctc.py"]
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout

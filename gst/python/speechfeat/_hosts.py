@@ -71,6 +71,6 @@ def is_shared_out() -> bool:
 def stack_level() -> int:
     """The `stacklevel` at which a warning from the caller names the user's line."""
     for level, (module, _) in enumerate(_callers(sys._getframe(1)), 1):
-        if module.partition(".")[0] not in ("speechfeat", "contextlib"):
+        if not f"{module}.".startswith(("speechfeat.", "contextlib.", "torch._dynamo.")):
             return level
     return 1

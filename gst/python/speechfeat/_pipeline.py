@@ -23,7 +23,7 @@ from ._inputs import (
 )
 from ._line import Line, PadValue, Properties, StrPath, Value, choose_padding, whole_number
 from ._native import Error, Media, api
-from ._tensors import InFlight, PlannedBatch, is_on_card, lengths_on_host
+from ._tensors import InFlight, PlannedBatch, is_on_card, lengths_on_host, never_compiled
 
 Encoded = StrPath | bytes | bytearray | memoryview
 Item = ArrayLike | Encoded
@@ -161,6 +161,7 @@ class Pipeline:
             messages.append(INTEGER_SCALE)
         return Input.of_samples(audio, sample_rate), array
 
+    @never_compiled
     def _compute_on_card(
         self,
         tensor: Any,

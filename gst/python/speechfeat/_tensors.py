@@ -3,10 +3,10 @@
 import ctypes
 import sys
 import warnings
-from collections import deque
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,24 @@ from ._native import Handle, api
 
 _DLPACK_CARDS = (2, 13)  # CUDA's device memory and managed memory
 _NO_TEXT = "\udcff"  # SPEECHFEAT_NO_TEXT, once it is encoded
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def never_compiled(function: Callable[P, T]) -> Callable[P, T]:
+    """Keeps torch.compile out, which frees a tensor as soon as only its address is in use."""
+    disabled: Callable[P, T] | None = None
+
+    @wraps(function)
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        nonlocal disabled
+        # The compiler is slow to import, and compiles nothing until something else has done that.
+        if not disabled and (compiler := sys.modules.get("torch._dynamo")):
+            disabled = compiler.disable(function)
+        return (disabled or function)(*arguments, **options)
+
+    return call
 
 
 def _check_foreign(array: Any) -> None:
@@ -109,6 +127,7 @@ class PlannedBatch:
 
     def __init__(self, handle: Handle, device: int, reads: object = None) -> None:
         self.handle, self._device, self._reads = handle, device, reads
+        self.queue: tuple[int, int] | None = None  # the card and the stream, once it is enqueued
         shape = (ctypes.c_int64 * 3)()
         api.batch_get_data(handle, shape)
         self.shape = tuple(shape)
@@ -158,15 +177,16 @@ class PlannedBatch:
         workspace = torch.empty(size, dtype=torch.uint8, device=device)
         counts = torch.empty(self.shape[0], dtype=torch.int64, device=device) if lengths else None
         address = None if counts is None else counts.data_ptr()
+        stream = torch.cuda.current_stream(device).cuda_stream
         api.batch_enqueue(
             self.handle,
             values.data_ptr(),
             address if lengths == "padded" else None,
             address if lengths == "true" else None,
             workspace.data_ptr(),
-            torch.cuda.current_stream(device).cuda_stream,
+            stream,
         )
-        self._reads = None
+        self._reads, self.queue = None, (self._device, stream)
         return values, counts
 
 
@@ -178,26 +198,34 @@ def _tell_warnings(batch: Handle, first: int) -> int:
     return len(messages)
 
 
+def _collect(batches: deque[tuple[Handle, int]], wait: bool) -> None:
+    while batches:
+        # A batch belongs to the thread that has taken it out, so this needs no lock.
+        try:
+            handle, told = batches.popleft()
+        except IndexError:
+            return
+        if not api.batch_poll(handle, wait):
+            batches.appendleft((handle, told))
+            return
+        _tell_warnings(handle, told)
+
+
 class InFlight:
-    """Batches that a card is at work on. What it finds in them, such as NaN, is told later."""
+    """Batches that a card is at work on. What it finds in them, such as NaN, is told later.
+
+    Each holds pinned memory until then, so one on a slow stream must not hold up those on others.
+    """
 
     def __init__(self) -> None:
-        self._batches = deque[tuple[Handle, int]]()
+        self._queues = defaultdict[object, deque[tuple[Handle, int]]](deque)
 
     def add(self, batch: PlannedBatch, is_told: bool = False) -> None:
         """`is_told` says that the warnings it has so far have been given already."""
         told = _tell_warnings(batch.handle, sys.maxsize if is_told else 0)
-        self._batches.append((batch.handle, told))
+        self._queues[batch.queue].append((batch.handle, told))
 
     def collect(self, wait: bool = False) -> None:
         """Gives the further warnings of those that are done, and forgets them."""
-        while self._batches:
-            # A batch belongs to the thread that has taken it out, so this needs no lock.
-            try:
-                handle, told = self._batches.popleft()
-            except IndexError:
-                return
-            if not api.batch_poll(handle, wait):
-                self._batches.appendleft((handle, told))
-                return
-            _tell_warnings(handle, told)
+        for batches in list(self._queues.values()):
+            _collect(batches, wait)

@@ -1,7 +1,7 @@
 """A loader for PyTorch and the trainers that are built on it. Importing this imports torch."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, Literal
 
 import torch
@@ -11,6 +11,7 @@ from ._arrays import DeviceArray
 from ._batch import Batch, LoaderStats
 from ._corpus import Corpus
 from ._line import PadValue, Properties, StrPath
+from ._native import Error
 from ._pipeline import Pipeline
 from ._planner import BatchSampler, Order
 from ._position import LoaderState
@@ -139,9 +140,15 @@ class Loader(torch.utils.data.IterableDataset):  # type: ignore[misc, type-arg, 
     @staticmethod
     def _convert(batches: Generator[Batch, None, None]) -> Generator[Tensors, None, None]:
         in_flight = InFlight()
-        with closing(batches):
-            for batch in batches:
-                yield _to_tensors(batch, in_flight)
+        try:
+            with closing(batches):
+                for batch in batches:
+                    yield _to_tensors(batch, in_flight)
+        except GeneratorExit:
+            # Lightning leaves every loop so, after len() batches. No one could catch an error here.
+            with suppress(Error):
+                in_flight.collect(wait=True)
+            raise
         in_flight.collect(wait=True)
 
     def __len__(self) -> int:
