@@ -254,6 +254,7 @@ def installed(tmp_path_factory):
     shell(f"meson install -C '{BUILD}' --no-rebuild --destdir '{root}'")
     (plugin,) = root.rglob("libgstspeechfeat.so")
     env = {"GST_PLUGIN_PATH": plugin.parent, "GST_REGISTRY": root / "registry.bin"}
+    env["LD_LIBRARY_PATH"] = ""  # Meson points it at the build
     return env, (plugin.parent.parent / "libspeechfeat.so.0").resolve()
 
 
