@@ -314,14 +314,3 @@ SpeechfeatBatch *speechfeat_line_plan_batch(SpeechfeatLine *line, SpeechfeatInpu
     SpeechfeatBatch *batch = request.card ? spf_plan_batch(line, &request, &cause) : NULL;
     return batch ? batch : spf_return_error(error, cause);
 }
-
-gboolean speechfeat_check_cuda(GError **error)
-{
-    g_auto(SpfForkGuard) guard = spf_fork_guard();
-    const SpfComputeSettings wanted = {.backend = SPF_BACKEND_CUDA, .device = "auto"};
-    GError *cause = NULL;
-    if (spf_cuda_check_process(&cause) && spf_backends_check(&wanted, &cause))
-        return TRUE;
-    spf_return_error(error, cause);
-    return FALSE;
-}

@@ -345,8 +345,6 @@ SPEECHFEAT_API void speechfeat_batch_free(SpeechfeatBatch *batch);
  * example.
  */
 
-/* Whether there is a driver and a card. It makes no context. */
-SPEECHFEAT_API gboolean speechfeat_check_cuda(GError **error);
 /* As speechfeat_line_run_batch(), for the card with this number. Samples or features may be in its
  * memory, and are then read by the work that you enqueue. Any other input is read now. */
 SPEECHFEAT_API SpeechfeatBatch *speechfeat_line_plan_batch(SpeechfeatLine *line,

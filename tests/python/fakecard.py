@@ -197,7 +197,9 @@ class _IterableDataset:
 
 
 cuda = SimpleNamespace(
-    current_stream=lambda device: SimpleNamespace(cuda_stream=_current.get(device.index, 0))
+    current_stream=lambda device: SimpleNamespace(cuda_stream=_current.get(device.index, 0)),
+    is_initialized=lambda: True,
+    current_device=lambda: 0,
 )
 utils = SimpleNamespace(
     dlpack=SimpleNamespace(to_dlpack=_to_dlpack),

@@ -120,6 +120,21 @@ def test_each_stream_does_its_own_batch_in_order():
         np.testing.assert_array_equal(late.numpy(), expected[0])
 
 
+def test_the_card_for_arrays_is_torchs_current_one(monkeypatch):
+    monkeypatch.setattr(fakecard.cuda, "current_device", lambda: 1)
+    first, second = counts(0), counts(1)
+    on_card("fbank")(WAVES[0], 16000)
+    assert (counts(0).contexts, counts(0).launches) == (first.contexts, first.launches)
+    assert counts(1).launches > second.launches
+
+
+def test_files_are_read_when_the_pipeline_is_made():
+    Path("fbank.conf").write_text("--num-mel-bins=7\n")
+    pipeline = on_card("fbank config=fbank.conf")
+    Path("fbank.conf").unlink()
+    assert pipeline(WAVES[0], 16000).shape[1] == 7
+
+
 def test_the_card_is_the_tensors():
     pipeline = on_card("fbank")
     before = counts(0)
@@ -211,11 +226,11 @@ def test_cufft_is_checked_before_tensors_use_it():
         sys.modules["torch"] = fakecard
         front = speechfeat.Pipeline("fbank fft-size=1024", backend="cuda")
         try:
-            front.batch(fakecard.to_card(np.ones((2, 500), "i2")), 16000)
+            front.batch(fakecard.to_card(np.ones((2, 500), "i2"), 1), 16000)
         except speechfeat.Error as error:
             print(error)
         """,
-        SPEECHFEAT_STANDIN_CARDS="1024:wrong-cufft",
+        SPEECHFEAT_STANDIN_CARDS="1024,1024:wrong-cufft",
     )
     assert "through cuFFT differs from the CPU's" in printed
 
@@ -385,7 +400,7 @@ def plan(pipeline, tensor, lengths=None, **changes):
     for name, value in changes.items():
         setattr(described, name, value)
     arguments = ctypes.addressof(described), lengths, 16000, None, None, 0, 0
-    return _native.Handle(api.line_plan_tensor(pipeline._planner, *arguments), api.batch_free)
+    return _native.Handle(api.line_plan_tensor(pipeline._handle, *arguments), api.batch_free)
 
 
 def workspace_size(batch):
@@ -416,9 +431,9 @@ def test_c_plans_inputs_from_anywhere():
     ]
     pointers = (address * 3)(*(source._as_parameter_ for source in inputs))
     with pytest.raises(Error, match="item 0: it is on card 0, not on card 1"):
-        plan_batch(pipeline._planner, pointers, 3, 1, 0)
+        plan_batch(pipeline._handle, pointers, 3, 1, 0)
 
-    batch = _native.Handle(plan_batch(pipeline._planner, pointers, 3, 0, 0), api.batch_free)
+    batch = _native.Handle(plan_batch(pipeline._handle, pointers, 3, 0, 0), api.batch_free)
     values = to_card(np.zeros((3, 23, 23), "f4"))
     workspace = to_card(np.zeros(workspace_size(batch) + 1, "u1"))[1:]
     enqueue(batch, values, workspace)

@@ -286,9 +286,7 @@ def test_a_card_reads_what_torch_describes(view, monkeypatch):
     tensor = view(torch.tensor(read_wav(SPEECH[0])[8000:14000]).reshape(3, 2000))
     front, keys = Pipeline("fbank downmix=true", backend="cuda"), list("abc")[: len(tensor)]
     lengths = torch.tensor([900, 500, 1000][: len(tensor)], dtype=torch.int32)
-    planned = PlannedBatch.of_tensor(
-        front._planner, tensor, lengths, 16000, keys, None, 0, 0, False
-    )
+    planned = PlannedBatch.of_tensor(front._handle, tensor, lengths, 16000, keys, None, 0, 0, False)
     got = PlannedBatch(planned.handle, 0).enqueue(fakecard, "padded")
     for ours, theirs in zip(
         got, front.batch(tensor, 16000, lengths=lengths, keys=keys), strict=True

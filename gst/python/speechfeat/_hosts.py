@@ -1,4 +1,4 @@
-"""What a loader needs to know of the frameworks around it. Nothing here imports one."""
+"""What the package needs to know of the frameworks around it. Nothing here imports one."""
 
 import os
 import sys
@@ -35,6 +35,12 @@ def find_rank() -> tuple[int, int]:
     if rank.isdecimal() and world_size.isdecimal() and int(rank) < int(world_size):
         return int(rank), int(world_size)
     return 0, 1
+
+
+def find_card() -> int | None:
+    """torch's current GPU, if the program has begun to use one."""
+    torch = sys.modules.get("torch")
+    return torch.cuda.current_device() if torch and torch.cuda.is_initialized() else None
 
 
 def _callers(frame: FrameType | None) -> Iterator[tuple[str, FrameType]]:

@@ -68,7 +68,6 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "block_get_number": (ctypes.c_double, ADDRESS, TEXT),
     "block_get_warning": (TEXT, ADDRESS, c_int),
     "block_release": (None, ADDRESS),
-    "check_cuda": (c_int, ERROR),
     "line_new": (ADDRESS, TEXT, TEXTS, ERROR),
     "line_free": (None, ADDRESS),
     "line_get_input": (c_int, ADDRESS),

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._arrays import Floats, NativeBatch, take_block
+from ._hosts import find_card
 from ._inputs import (
     INTEGER_SCALE,
     Input,
@@ -118,29 +119,21 @@ class Pipeline:
     def __setstate__(self, line: Line) -> None:
         self._line, self._in_flight = line, InFlight()
         self._is_for_cuda = "backend=cuda" in line.options
-        self._placed: _native.Handle | None = None
-        # Tensors bring their card, so none is chosen until something on the host needs one.
-        if self._is_for_cuda and not any(option.startswith("device=") for option in line.options):
-            api.check_cuda()
-            self._planner = line.with_options({}, {"backend": "cpu"}).build()
-        else:
-            self._planner = self._placed = line.build()
-        if dependence := api.line_get_dependence(self._planner):
-            remedy = api.line_get_remedy(self._planner)
+        # Another card than torch's would get a context that it may never need.
+        card = find_card() if self._is_for_cuda else None
+        if card is not None and not any(option.startswith("device=") for option in line.options):
+            line = line.with_options({}, {"device": card})
+        self._handle = line.build()
+        if dependence := api.line_get_dependence(self._handle):
+            remedy = api.line_get_remedy(self._handle)
             raise Error(f"{dependence.decode()} depends on other utterances; {remedy.decode()}")
-        if api.line_get_variants(self._planner) > 1:
+        if api.line_get_variants(self._handle) > 1:
             raise Error(
                 "expand is for making a corpus larger, as a Loader can; leave it out, and each "
                 "call draws from the factors"
             )
-        self._takes_features = api.line_get_input(self._planner) == Media.FEATURES
-        self._gives_features = api.line_get_output(self._planner) == Media.FEATURES
-
-    @property
-    def _handle(self) -> _native.Handle:
-        """Not a cached_property, whose lock a forked child could inherit while it is held."""
-        self._placed = self._placed or self._line.build()
-        return self._placed
+        self._takes_features = api.line_get_input(self._handle) == Media.FEATURES
+        self._gives_features = api.line_get_output(self._handle) == Media.FEATURES
 
     def __repr__(self) -> str:
         return f"Pipeline({self._line.description!r})"
@@ -188,14 +181,14 @@ class Pipeline:
 
         self._in_flight.collect()
         batch = PlannedBatch.of_tensor(
-            self._planner,
+            self._handle,
             tensor,
             lengths,
             sample_rate,
             keys,
             speakers,
             epoch,
-            choose_padding(pad_value, self._planner),
+            choose_padding(pad_value, self._handle),
             self._takes_features,
         )
         result = batch.enqueue(torch_of(tensor), which_lengths)
