@@ -55,6 +55,7 @@ class Player:
 
     def __init__(self, tracks, line=None, kind="playbin", sync=False, caps=None, **properties):
         self.uris = [uri_of(track) for track in tracks]
+        self.is_gapless = len(tracks) > 1
         self.heard, self.warnings, self.drops = [], [], []
         self.sink = Gst.ElementFactory.make("appsink")
         self.sink.set_property("sync", sync)
@@ -73,6 +74,9 @@ class Player:
             self.bin.set_property("audio-filter", self.tap)
 
     def _hear(self, sink):
+        # playbin has a race, with no tap too, if it changes tracks while it is still starting.
+        if self.is_gapless:
+            self.bin.get_state(60 * Gst.SECOND)
         self.heard.append(pull(sink))
         return Gst.FlowReturn.OK
 

@@ -638,7 +638,9 @@ def test_ctrl_c_in_the_launcher(flags, line, status):
 
 
 def run_example(*arguments):
-    sinks = {"AUDIO_SINK": "fakesink", "SCOPE_SINK": "video/x-raw,width=8,height=8 ! fakesink"}
+    # The first track must outlast playbin's start, for the reason that Player gives.
+    slow = "identity sleep-time=10000 ! fakesink"
+    sinks = {"AUDIO_SINK": slow, "SCOPE_SINK": "video/x-raw,width=8,height=8 ! fakesink"}
     example = [sys.executable, ROOT / "pipelines/player.py", *arguments]
     env = environment(PYTHONPATH="", **sinks)
     return subprocess.run(example, env=env, capture_output=True, text=True, timeout=120)
