@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 SONAME = "libspeechfeat.so.0"
 WHEEL_FOLDER = ".speechfeat.mesonpy.libs"
 
