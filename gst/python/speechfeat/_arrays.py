@@ -79,14 +79,20 @@ def _capsule_parts() -> tuple[Any, int, Any]:
 
 
 class DeviceArray:
-    """A float32 batch in a GPU's memory. torch.from_dlpack() takes it without a copy."""
+    """The features of a batch in a GPU's memory. Only a `Loader` makes one.
+
+    `torch.from_dlpack()` takes it without a copy, and any CUDA stream may read it at once.
+    """
 
     dtype = np.dtype(np.float32)
+    """Always float32."""
 
     def __init__(self, batch: NativeBatch, device: int) -> None:
         self._batch = batch.handle
         self.shape = batch.shape
+        """`(B, T, dim)`, or `(B, T, channels)` for audio."""
         self.device = device
+        """The number of the GPU."""
 
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, device={self.device})"
@@ -98,7 +104,7 @@ class DeviceArray:
         raise TypeError('a batch on a GPU stays in its process; use num_workers=0 or backend="cpu"')
 
     def numpy(self) -> Floats:
-        """A copy on the host."""
+        """Returns a copy in the host's memory."""
         array = np.empty(self.shape, np.float32)
         api.batch_copy_to_host(self._batch, array.ctypes.data)
         return array

@@ -7,24 +7,36 @@ from ._arrays import Integers
 
 
 class _Five(NamedTuple):
-    # A numpy array, or a DeviceArray. Features are float32 [B, T, D], where T is the greatest of
-    # the lengths, and audio is [B, T] or [B, T, channels].
     features: Any
-    lengths: Integers  # [B], on the host
+    """A float32 array `[B, T, dim]`, where T is the greatest length, or on a GPU a `DeviceArray`.
+    Audio is `[B, T]` or `[B, T, channels]`."""
+    lengths: Integers
+    """The frames or samples of each utterance, as int64 `[B]` on the host."""
     keys: list[str]
+    """The name of each utterance."""
     texts: list[str] | None
-    step: int  # its place among this rank's batches of the epoch
+    """The transcripts, or `None` if the corpus has none."""
+    step: int
+    """The batch's place in this rank's epoch, from 0."""
 
 
 class Batch(_Five):
-    """A tuple of five: features, lengths, keys, texts and step. The rest are attributes only."""
+    """What `Loader` yields: some utterances, padded to one length.
+
+    It unpacks as a tuple of five: `features`, `lengths`, `keys`, `texts` and `step`. The others are
+    only attributes, which a DataLoader does not pass on.
+    """
 
     __module__ = "speechfeat"
 
-    speakers: list[str]  # an utterance without a speaker is its own
-    fields: dict[str, list[str | None]]  # those that the loader was asked for
-    true_lengths: Integers  # without the padding that the line adds
-    frame_rate: float  # frames or samples a second
+    speakers: list[str]
+    """The speaker of each utterance, or its key if it has none."""
+    fields: dict[str, list[str | None]]
+    """The utterances' values of each field that the loader was asked for."""
+    true_lengths: Integers
+    """The lengths without the padding that the line adds, as with `pad-duration`."""
+    frame_rate: float
+    """Frames or samples a second."""
 
     if not TYPE_CHECKING:
 
@@ -44,18 +56,28 @@ class Batch(_Five):
 
 @dataclass
 class LoaderStats:
-    """Of the batches that the current or last loop has been given."""
+    """Statistics of the batches that a loader has yielded in its current or last loop."""
 
     batches: int = 0
+    """The number of batches."""
     utterances: int = 0
-    frames: int = 0  # without padding
-    padded_frames: int = 0  # the sum of B times T
+    """The number of utterances."""
+    frames: int = 0
+    """The sum of the utterances' lengths."""
+    padded_frames: int = 0
+    """The sum of the batches' sizes, B times T."""
     padding_share: float = 0.0
-    length_spread: float = 0.0  # 1 - shortest / longest in a batch, on average
+    """The share of `padded_frames` that is padding."""
+    length_spread: float = 0.0
+    """The mean over the batches of 1 - shortest / longest."""
     shortest: int = 0
+    """The length of the shortest utterance."""
     longest: int = 0
-    repeats: int = 0  # utterances that were given again, to keep the ranks in step
-    wait_seconds: float = 0.0  # that the loop has waited for the loader
+    """The length of the longest utterance."""
+    repeats: int = 0
+    """How many utterances were yielded again, to keep the ranks in step."""
+    wait_seconds: float = 0.0
+    """How long the loop has waited for the loader."""
 
     def _add(self, lengths: Integers) -> None:
         shortest, longest = int(lengths.min()), int(lengths.max())

@@ -39,12 +39,22 @@ def _agree_on_options(catalogues: list[Catalogue]) -> Options:
 
 
 class Corpus:
-    """The utterances of a list, a manifest, a folder, tars or Parquet files, or of records.
+    """A set of utterances, which can be inspected, filtered, mixed and given to a loader.
 
-    `source` is a path, or dicts such as {"key": "u1", "audio": path, "text": "good day"}, whose
-    audio may also be the bytes of a file, or an array beside a "sample_rate". `columns` gives the
-    names that records or Parquet files use instead, such as {"text": "words"}. With `features`, the
-    path is that of stored features. Other keywords are options of corpussrc.
+    `len()` counts the utterances, `in` tests a key, and iterating gives each one's record, as
+    indexing does.
+
+    Args:
+        source: The path of anything that `corpussrc` reads, or of Parquet files. Or dicts such as
+            `{"key": "u1", "audio": path, "text": "good day"}`, whose audio may also be the bytes of
+            a file, or an array beside a `"sample_rate"`.
+        text: A file of transcripts, with a key and its words on each line.
+        columns: The names that the dicts or Parquet files use instead of the usual ones, such as
+            `{"text": "words"}`.
+        features: Whether the path holds stored features and not audio.
+        on_error: `"skip"` leaves out an utterance that cannot be read. By default that is an error.
+        threads: How many files to read at once. By default every core is used.
+        options: Properties of `corpussrc`, or of `arkreader` for features, with `_` for `-`.
     """
 
     def __init__(
@@ -75,21 +85,25 @@ class Corpus:
 
     @property
     def format(self) -> str:
-        """What it was read as, such as "lhotse", "parquet", "records" or "mix"."""
+        """The kind of corpus, such as `"lhotse"`, `"parquet"`, `"records"` or `"mix"`."""
         return self._format
 
     @property
     def fields(self) -> list[str]:
-        """The names of the fields that any utterance has, such as "text" and "speaker"."""
+        """The names of the fields that any utterance has, such as `"text"` and `"speaker"`."""
         return self._catalogue.field_names()
 
     @property
     def keys(self) -> list[str]:
+        """The name of each utterance, in order."""
         return self._catalogue.keys(np.arange(len(self)))
 
     @cached_property
     def durations(self) -> NDArray[np.float64]:
-        """Seconds: as stated, or else from the header. 0 for an utterance that cannot be read."""
+        """The seconds of each utterance, or 0 for one that cannot be read.
+
+        Durations that the corpus does not state are read from the files' headers, once.
+        """
         limits = {"min_duration": 0, "max_duration": 0}
         catalogue = self._catalogue.read_with({"on_error": "skip", **limits})
         seconds = read_durations(catalogue, False)[1]
@@ -106,7 +120,11 @@ class Corpus:
         return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
     def __getitem__(self, which: int | str) -> dict[str, Any]:
-        """The `key`, `duration` and fields of the utterance with this index or key."""
+        """Returns the record of the utterance with this index or key.
+
+        A record is a dict of `"key"`, `"duration"` and the fields, without the audio. A field is a
+        string, or `None` if this utterance lacks it.
+        """
         if isinstance(which, str):
             if (entry := api.catalogue_find(self._catalogue.open(), encode(which))) < 0:
                 raise KeyError(which)
@@ -124,7 +142,12 @@ class Corpus:
     def filter(
         self, keep: Callable[[dict[str, Any]], object] | Sequence[bool] | NDArray[np.bool_]
     ) -> "Corpus":
-        """The utterances that a function of their record accepts, or that a mask marks."""
+        """Returns a corpus with only some of the utterances. It is an `Error` to keep none.
+
+        Args:
+            keep: A function that gets each record and says whether to keep it, or a boolean for
+                each utterance.
+        """
         if self._mixture:
             raise TypeError("filter the corpora first, and then mix them")
         if callable(keep):
@@ -146,11 +169,18 @@ class Corpus:
         *,
         size: int | None = None,
     ) -> "Corpus":
-        """Corpora as one, whose epochs have `size` utterances: by default, as many as they all do.
+        """Returns one corpus that draws on several, each with its share of an epoch.
 
-        `weights` are their shares of those. A corpus with more than its share takes turns over the
-        epochs, and one with less is repeated, with "rep2-" and so on before its keys. The names of
-        a dict go before keys and speakers, which keeps those of different corpora apart.
+        A corpus that is larger than its share takes turns over the epochs. One that is smaller is
+        repeated, with `rep2-` and so on before its keys.
+
+        Args:
+            corpora: A list of corpora whose keys differ, or a dict of them. The dict's names go
+                before keys and speakers, which keeps them apart.
+            weights: Each corpus's share of an epoch's utterances. By default the shares follow the
+                sizes.
+            size: The utterances in an epoch. By default there are as many as in all the corpora
+                together.
         """
         is_named = isinstance(corpora, Mapping)
         members = list(corpora.values() if isinstance(corpora, Mapping) else corpora)

@@ -112,11 +112,18 @@ def fbank(
     epoch: int = 0,
     **options: "Unpack[FbankOptions]",
 ) -> Floats:
-    """Log-mel features of one utterance, as [frames, dim]. Too short a one gives no frames.
+    """Returns the log-mel features of one utterance, as float32 `[frames, dim]`.
 
-    `samples` is [time] or [time, channels], of int16, int32 or floats from -1 to 1, at
-    `sample_rate` (16000). `options` are those of the fbank element. With `key` and `epoch`, the
-    dither is that of a corpus.
+    Audio that is too short for one frame gives no rows. The same arguments always give the same
+    result.
+
+    Args:
+        samples: An array `[time]` or `[time, channels]` of int16, int32 or floats from -1 to 1.
+        sample_rate: The rate of the samples in Hz, by default 16000. The rate that features are
+            computed at is the option `sample_frequency`.
+        key: The utterance's name. With it, the dither is what the utterance gets in a corpus.
+        epoch: Each epoch gives another dither.
+        options: Properties of the element `fbank`, with `_` for `-`, such as `num_mel_bins=80`.
     """
     return _compute("fbank", as_audio(samples), sample_rate, key, epoch, options)
 
@@ -129,7 +136,10 @@ def mfcc(
     epoch: int = 0,
     **options: "Unpack[MfccOptions]",
 ) -> Floats:
-    """Mel cepstra of one utterance, as [frames, dim]. The arguments are like those of fbank()."""
+    """Returns the mel cepstra (MFCC) of one utterance, as float32 `[frames, dim]`.
+
+    The arguments are those of `fbank()`, and `options` are properties of the element `mfcc`.
+    """
     return _compute("mfcc", as_audio(samples), sample_rate, key, epoch, options)
 
 
@@ -141,10 +151,11 @@ def tempo(
     epoch: int = 0,
     **options: "Unpack[TempoOptions]",
 ) -> Floats:
-    """The audio at another tempo and the same pitch, as floats from -1 to 1.
+    """Returns the audio at another tempo and the same pitch, as float32 samples.
 
-    `options` are those of the tempo-augment element: `factor=1.1` is a tenth faster. Without it,
-    the factor is drawn from `seed`, `key` and `epoch`.
+    The arguments are those of `fbank()`, and `options` are properties of the element
+    `tempo-augment`. `factor=1.1` is a tenth faster. Without `factor`, one is drawn from `seed`,
+    `key` and `epoch`.
     """
     audio = as_audio(samples)
     if key is None and options.get("factor") is None and "seed" not in options:
@@ -157,10 +168,19 @@ def tempo(
 
 
 class Extractor:
-    """Features of audio that arrives in pieces. Any cutting gives the same frames.
+    """Computes features of audio that arrives in pieces, such as a microphone's.
 
-    `line` is one element, which takes `options`, or several, such as "fbank ! cmvn mode=sliding",
-    which take `properties` as in a Loader.
+    The frames do not depend on how the audio is cut. A line that needs the whole utterance is
+    refused. An extractor can be pickled between utterances.
+
+    Args:
+        line: One element or several, from audio to features, such as `"fbank ! cmvn mode=sliding"`.
+        sample_rate: The rate of the samples in Hz, by default 16000.
+        key: The utterance's name, which decides dither and augmentation.
+        epoch: Each epoch gives other random draws.
+        properties: Options by element, such as `{"cmvn": {"stats": path}}`. Values need no quoting
+            here.
+        options: If the line is one element, its properties, with `_` for `-`.
     """
 
     def __init__(
@@ -210,7 +230,12 @@ class Extractor:
         return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def push(self, samples: ArrayLike) -> Floats:
-        """Takes the next samples, and returns the frames that they complete, as [frames, dim]."""
+        """Takes the next samples, and returns the frames that they complete, as `[frames, dim]`.
+
+        Args:
+            samples: Any number of samples, in a form that `fbank()` takes. Their type and channels
+                must not change within an utterance.
+        """
         audio = as_audio(samples)
         if not audio.size:
             return self._no_frames
@@ -221,7 +246,7 @@ class Extractor:
             return self._stream.feed(audio, False)
 
     def finish(self) -> Floats:
-        """Ends the utterance and returns its last frames. The next push() begins another."""
+        """Ends the utterance and returns its last frames. The next `push()` begins another."""
         with self._lock:
             stream, self._stream = self._stream, None
             return stream.feed(np.empty(0), True) if stream else self._no_frames

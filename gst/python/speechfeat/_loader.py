@@ -35,16 +35,49 @@ def _raise_in_loop(error: Exception) -> Generator[Batch, None, None]:
 
 
 class Loader:
-    """An iterable over one epoch of a corpus, as padded batches that native threads prefetch.
+    """Reads a corpus, runs a line on it, and yields padded batches for training.
 
-    `location` is a Corpus, or a path that one takes, and `line` is the elements that each utterance
-    goes through. If they take features, the path is an archive, an scp file or a directory with
-    feats.scp. `properties` sets options by element, such as {"cmvn": {"stats": path}}. Other
-    keywords, such as max_duration, are options of the source.
+    A loop over the loader is one epoch, and each item is a `Batch`. Native threads compute the
+    batches ahead of the loop. With PyTorch, use `speechfeat.torch.Loader`.
 
-    No batch has more than `max_frames` frames or `max_seconds`, padding included. With
-    order="shuffle", utterances of like length are batched together from pools of `bucket` batches;
-    0 turns that off.
+    Args:
+        location: A `Corpus`, or a path to make one from. If the line begins with features, the path
+            is an archive, an scp file or a directory with feats.scp.
+        line: The elements that each utterance goes through, or a `Pipeline`. `""` gives the input
+            as it is.
+        max_frames: The most frames or samples in a batch, padding included. Without this and
+            `max_seconds`, the limit is 20000 frames, or 200 seconds for audio.
+        max_seconds: The same limit in seconds.
+        max_utterances: The most utterances in a batch.
+        max_length: Utterances with more frames or samples than this after augmentation are left
+            out.
+        order: The order of the utterances. Lengths count after augmentation.
+        bucket: With `order="shuffle"`, utterances of similar length are batched together, from
+            pools of this many batches. 0 turns that off.
+        drop_last: Whether to leave out the end of an epoch that does not fill a batch on every
+            rank.
+        batch_sampler: Your own batches, as lists of indices into the corpus.
+        seed: The seed of the shuffle, and of every element that has none in the line. A `Pipeline`
+            keeps its own.
+        rank: The number of this process in distributed training, from 0.
+        world_size: The number of processes that share out the batches.
+        text: A file of transcripts to use in place of the corpus's own, or `False` for none.
+        fields: The names of other fields of the corpus that batches should have.
+        durations: `"stated"` believes the durations that the corpus states. `"exact"` reads every
+            file's header.
+        properties: Options by element, such as `{"cmvn": {"stats": path}}`. Values need no quoting
+            here.
+        pad_value: What follows an utterance's last frame: a number or `"silence"`, as in
+            `Pipeline.batch()`.
+        on_error: `"skip"` leaves out utterances that cannot be read or do not fit a batch. The
+            default is the corpus's setting, or else `"fail"`.
+        prefetch: How many batches are kept ready.
+        threads: The number of worker threads. 0 uses every core.
+        backend: Where to compute. With `"cuda"`, a batch's features are a `DeviceArray`.
+        device: The number of the GPU, with `backend="cuda"`.
+        max_device_memory: The bytes of the GPU's memory that the loader may take.
+        source_options: Properties of `corpussrc` or `arkreader`, with `_` for `-`, such as
+            `max_duration`.
     """
 
     _is_for_trainers = False  # it finds its rank, advances its epochs and keeps their length
@@ -151,6 +184,7 @@ class Loader:
         self._parents_rank = (0, 1)
         self._trainers_length: int | None = None
         self.stats = LoaderStats()
+        """The `LoaderStats` of the current or last loop."""
         self._sample(0)
         # This tells a DataLoader to iterate, without the package ever importing torch.
         if torch_data := _hosts.torch_data():
@@ -208,38 +242,47 @@ class Loader:
 
     @property
     def epoch(self) -> int:
+        """The epoch of the current or last loop, or the one that was set or restored."""
         return self._cursor.position.epoch
 
     def set_epoch(self, epoch: int) -> None:
-        """Changes the shuffle and every random draw. A position restored in that epoch stays."""
+        """Chooses the epoch of the next loop, which decides the shuffle and every random draw.
+
+        If `load_state_dict()` has restored a position in that epoch, the position is kept.
+        """
         self._cursor.set_epoch(whole_number("epoch", epoch, 0))
         self._sample(self.epoch)
 
     @property
     def sampler(self) -> "Loader":
-        """Lightning calls set_epoch() only on this."""
+        """The loader itself. Lightning looks here for `set_epoch()`."""
         return self
 
     @property
     def skipped(self) -> dict[str, str]:
-        """The utterances that this epoch is known to leave out so far, with the reasons."""
+        """The keys that this epoch is so far known to leave out, each with its reason."""
         return dict(self._plan(self._cursor.position).skipped)
 
     @property
     def dropped(self) -> list[str]:
-        """The utterances that drop_last takes from this epoch."""
+        """The keys that `drop_last` leaves out of this epoch."""
         numbers = self._plan(self._cursor.position).dropped.tolist()
         return [self._planner.job.key(number) for number in numbers]
 
     def __len__(self) -> int:
-        """The batches of this epoch, which are as many on every rank."""
+        """Returns the number of batches in this epoch, which is the same on every rank."""
         steps = self._plan(self._cursor.position).steps
         if self._trainers_length is None and _hosts.is_under_trainer():
             self._trainers_length = steps
         return steps
 
     def state_dict(self, after: Batch | None = None) -> LoaderState:
-        """The position after a batch: by default, the last one that this object has given."""
+        """Returns the loader's position in its epoch, to be saved with a checkpoint.
+
+        Args:
+            after: The last batch that has been used. By default it is the last that this object has
+                yielded. Pass it if a DataLoader's workers yield the batches.
+        """
         position = self._cursor.position
         if after is None and self._cursor.workers_have_looped:
             warn(
@@ -280,9 +323,11 @@ class Loader:
         return plan
 
     def load_state_dict(self, state: LoaderState) -> None:
-        """Sets the epoch, and makes the next loop go on from that position. Any rank's will do.
+        """Makes the next loop go on from a saved position, which any rank may have saved.
 
-        If world_size or the size of the batches has changed, the rest of the epoch is cut anew.
+        If `world_size` or the size of the batches has changed, the rest of the epoch is cut into
+        new batches. It is an `Error` if the corpus, the line's lengths, the order or the seed
+        differs.
         """
         epoch, history = whole_number("epoch", state["epoch"], 0), read_history(state)
         if state["plan"] == "" and state["step"] == 0:

@@ -20,7 +20,7 @@ WHEEL_FOLDER = ".speechfeat.mesonpy.libs"
 
 
 class Error(RuntimeError):
-    """What the library or a pipeline reported."""
+    """A bad option, an unreadable file, or any other error that the library reports."""
 
     __module__ = "speechfeat"
 

@@ -80,15 +80,21 @@ def _split(items: Any, lengths: Any, takes_features: bool) -> list[Any]:
 
 
 class Pipeline:
-    """A line of elements as a function, such as "tempo-augment ! fbank num-mel-bins=80".
+    """A line of elements that is called like a function, on arrays, tensors or files.
 
-    It can be pickled, called from many threads at once, and used in a forked child. `properties`
-    sets options by element, such as {"cmvn": {"stats": path}}. `seed`, `backend` and `device` go to
-    every element that has none in the line. batch() works on `threads` items at once, where 0 is
-    every core.
+    It can be pickled, called from many threads at once, and used in a forked child.
 
-    With backend="cuda" it also takes torch tensors that are on a GPU, and computes on their card
-    and its current stream, without waiting for it.
+    Args:
+        line: Elements and their properties, such as `"tempo-augment ! fbank num-mel-bins=80"`.
+        properties: Options by element, such as `{"cmvn": {"stats": path}}`. Values need no quoting
+            here.
+        seed: The seed of every element that has none in the line.
+        threads: How many items `batch()` works on at once. 0 uses every core.
+        backend: Where to compute, for every element that does not say. With `"cuda"`, the pipeline
+            also takes torch tensors that are on a GPU, and computes on their card and its current
+            stream.
+        device: The number of the GPU, with `backend="cuda"`. By default it is torch's current one
+            if torch has begun to use CUDA, and else the one with most free memory.
     """
 
     def __init__(
@@ -212,9 +218,10 @@ class Pipeline:
         return output[:, 0] if tensor.ndim == 1 else output
 
     def synchronize(self) -> None:
-        """Waits for the work on tensors on a GPU so far, and warns of what it met, such as NaN.
+        """Waits until the GPU has done this pipeline's work, and gives the warnings from it.
 
-        Otherwise those warnings come with a later call. The tensors never need this.
+        Without this call, a warning about a tensor's samples, such as NaN, comes with a later call.
+        You never need it to use the results.
         """
         self._in_flight.collect(wait=True)
 
@@ -227,12 +234,21 @@ class Pipeline:
         speaker: str | None = None,
         epoch: int = 0,
     ) -> Any:
-        """Features as float32 [frames, dim], or from a line that ends in audio, its samples.
+        """Runs the line on one utterance, and returns its features as float32 `[frames, dim]`.
 
-        `audio` is a path, the bytes of an audio file, or an array or tensor with its `sample_rate`:
-        [time], [time, channels] or [channels, time]. A tensor gives a tensor, and audio comes back
-        in the layout it had. With `key`, the draws are those of that utterance and `epoch` in a
-        corpus. Without, every call draws afresh.
+        A tensor gives a tensor. A line that ends in audio returns floats, in the layout of its
+        input.
+
+        Args:
+            audio: A path, the bytes of an audio file, an open binary file, or samples. Samples are
+                an array or tensor of int16, int32 or floats from -1 to 1, as `[time]`, `[time,
+                channels]` or `[channels, time]`. A line that begins with features takes `[frames,
+                dim]`.
+            sample_rate: The rate of the samples in Hz, which they require. A file has its own.
+            key: The utterance's name. With it, dither and augmentation are those that the utterance
+                gets in a corpus. Without it, every call draws afresh.
+            speaker: The speaker whose stored statistics `cmvn` uses.
+            epoch: Each epoch gives a key other random draws.
         """
         if is_on_card(audio):
             return self._call_on_card(audio, sample_rate, key, speaker, epoch)
@@ -265,14 +281,24 @@ class Pipeline:
         pad_value: PadValue = 0.0,
         true_lengths: bool = False,
     ) -> tuple[Any, Any]:
-        """Padded features as [B, T, dim], and the frames of each item as int64 [B].
+        """Runs the line on several utterances, and returns padded features and their lengths.
 
-        `items` is a list of what a call takes, or a padded array or tensor [B, T] with its
-        `lengths`. Tensors give tensors. Audio comes back as [B, T], or [B, T, channels]. With
-        `true_lengths`, the lengths leave out the padding that the line adds.
+        The features are float32 `[B, T, dim]` and the lengths int64 `[B]`. Audio comes back as `[B,
+        T]` or `[B, T, channels]`. Tensors give tensors, on the same device.
 
-        A tensor on a GPU gives two tensors there. Keep its `lengths` on the host: if they are on
-        the GPU too, the call has to wait for them.
+        Args:
+            items: A list of anything that a call takes, or one padded array or tensor `[B, T]`. On
+                a GPU it must be the padded tensor.
+            sample_rate: The rate of the samples in Hz, as in a call.
+            lengths: The length of each row of a padded input. Keep it on the host: if it is on a
+                GPU, the call has to wait for it.
+            keys: A key for each item, as in a call.
+            speakers: A speaker for each item, as in a call.
+            epoch: Each epoch gives the keys other random draws.
+            pad_value: What follows an item's last frame. `"silence"` is what the filter bank gives
+                for digital silence, and 0 for audio, for cepstra and after `cmvn`.
+            true_lengths: Whether the lengths leave out padding that the line itself adds, as with
+                `pad-duration`.
         """
         if is_on_card(items):
             which = "true" if true_lengths else "padded"
@@ -315,9 +341,13 @@ def _decoder() -> _native.Handle:
 
 
 def load(audio: Encoded) -> tuple[Floats, int]:
-    """The samples and the rate of an audio file, from its path or its bytes.
+    """Decodes an audio file, and returns its samples and their rate in Hz.
 
-    The samples are floats from -1 to 1: [time], or [time, channels] if there are several.
+    The samples are float32 from -1 to 1, as `[time]`, or `[time, channels]` if there are several
+    channels.
+
+    Args:
+        audio: A path, the bytes of a file, or an open binary file.
     """
     source = Input.of_file(audio)
     if source is None:

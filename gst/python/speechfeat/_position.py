@@ -12,16 +12,22 @@ History = tuple[tuple[Layout, int], ...]
 
 class _ReleasedState(TypedDict):
     epoch: int
-    step: int  # the next batch
-    plan: str  # a digest, or "" between two epochs
+    """The epoch."""
+    step: int
+    """The number of the next batch."""
+    plan: str
+    """A digest that identifies the epoch's batches, or `""` between two epochs."""
 
 
 class LoaderState(_ReleasedState, total=False):
-    """A position. It holds only what JSON can."""
+    """A loader's position, as a dict that fits in JSON. Store it whole and unchanged."""
 
-    history: list[dict[str, Any]]  # the last ends at `step`
-    exact: bool  # whether the plan believed no stated duration
-    workers: int  # in a DataLoader's worker, their number; `step` is then that worker's next
+    history: list[dict[str, Any]]
+    """The batch limits and world sizes that the epoch has had so far. The last ends at `step`."""
+    exact: bool
+    """Whether the batches were planned without believing any stated duration."""
+    workers: int
+    """Only in a DataLoader's worker: the number of workers. `step` is then this worker's next."""
 
 
 def write_history(history: History) -> list[dict[str, Any]]:

@@ -17,19 +17,21 @@ _WAIT = 0.1  # seconds, after which Python gets to handle its signals
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Some rows of one utterance. Behind endpointer, they are all of it."""
+    """What a `Reader` yields: some rows of one utterance, or all of them after `endpointer`."""
 
     features: Floats
-    """[frames, dim]"""
+    """The rows, as float32 `[frames, dim]`."""
     time: float
-    """Of the first row, in seconds of the stream."""
+    """The time of the first row, in seconds of the stream."""
     frame_rate: float
     """Rows a second."""
     key: str | None
+    """The utterance's name, if it has one."""
     ends: bool
     """Whether the rows are known to be the utterance's last."""
     attributes: dict[str, str | float]
-    """The utterance's other texts and numbers, such as "speaker", "recording", "start", "end"."""
+    """What else is known of the utterance, such as `"speaker"`, `"recording"`, `"start"` and
+    `"end"`. Every number is a float."""
 
 
 def _fields_of(block: int) -> dict[str, str | float]:
@@ -60,11 +62,16 @@ def _take(block: int) -> Block:
 
 
 class Reader:
-    """Runs a launch line that has a source and ends in features, and yields them as they come.
+    """Runs a GStreamer pipeline, and yields its features as they come, each time as a `Block`.
 
-    with speechfeat.Reader("pulsesrc ! endpointer ! fbank preset=whisper") as reader:
-        for block in reader:
-            print(block.key, block.attributes["start"], block.features.shape)
+        with speechfeat.Reader("pulsesrc ! endpointer ! fbank preset=whisper") as reader:
+            for block in reader:
+                print(block.key, block.attributes["start"], block.features.shape)
+
+    Leaving the `with` statement closes the reader.
+
+    Args:
+        line: A launch line that begins with a source and ends in features, without a sink.
     """
 
     def __init__(self, line: str) -> None:
@@ -112,11 +119,17 @@ class Reader:
             warnings.warn(message, _native.DataWarning, stack_level())
 
     def finish(self) -> None:
-        """Ends the input. What is under way still comes. A signal handler may call it."""
+        """Ends the input, so that the loop ends after the features that are under way.
+
+        Another thread or a signal handler may call it.
+        """
         self._must_finish = True
 
     def close(self) -> None:
-        """Stops the pipeline at once, and drops what is under way."""
+        """Stops the pipeline at once, and drops the features that are under way.
+
+        Another thread or a signal handler may call it.
+        """
         self._is_closed = True
         with self._lock:
             # A signal handler gets the lock of the call that it interrupts, which closes later.

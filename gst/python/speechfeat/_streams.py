@@ -108,12 +108,20 @@ def _address(array: NDArray[Any] | None) -> int | None:
 
 
 class Streams:
-    """Live streams that share a line, such as "fbank num-mel-bins=80 ! cmvn mode=sliding".
+    """Computes features of many live streams in one call, as a server needs.
 
-    Each gives the rows that it would give alone. Streams 0 to `count` - 1 are there from the start,
-    and join() adds others. `properties` are as in a Pipeline. If the line takes features,
-    `channels` is their number of columns. A call works on one core and releases the interpreter
-    lock, so use one of these on each thread.
+    Each stream gets the rows that it would get alone. A call works on one core and releases the
+    interpreter lock, so for more cores give each thread its own `Streams`. `len()` counts the
+    streams, and `in` tests a stream's number.
+
+    Args:
+        line: The elements that every stream goes through, such as `"fbank ! cmvn mode=sliding"`.
+        count: How many streams there are at first. They are numbered from 0.
+        sample_rate: The rate in Hz of every stream that does not join with its own.
+        channels: The audio's channels. If the line begins with features, their columns.
+        properties: Options by element, such as `{"cmvn": {"stats": path}}`. Values need no quoting
+            here.
+        seed: The seed of every element that has none in the line.
     """
 
     def __init__(
@@ -174,10 +182,13 @@ class Streams:
         epoch: int = 0,
         sample_rate: int | None = None,
     ) -> int:
-        """Adds a stream, and returns its number: the lowest that is free.
+        """Adds a stream, and returns its number, which is the lowest that is free.
 
-        Dither and augmentation follow from `key` and `epoch`, and `speaker` finds stored
-        statistics. Each stream may have its own `sample_rate`.
+        Args:
+            key: The stream's name, which decides its dither and augmentation.
+            speaker: The speaker whose stored statistics `cmvn` uses.
+            epoch: Each epoch gives other random draws.
+            sample_rate: The stream's own rate in Hz.
         """
         member = _Member(
             key, speaker, epoch, self._sample_rate if sample_rate is None else sample_rate
@@ -191,7 +202,7 @@ class Streams:
         return number
 
     def leave(self, stream: int) -> None:
-        """Removes a stream and frees its number. To get its last rows, call end() first."""
+        """Removes a stream and frees its number. To get its last rows, call `end()` first."""
         number = whole_number("stream", stream, 0)
         with self._lock:
             if self._members.pop(number, None) is None:
@@ -228,12 +239,18 @@ class Streams:
         lengths: ArrayLike | None = None,
         ends: ArrayLike | None = None,
     ) -> tuple[Any, Any]:
-        """Takes the next samples of many streams. Returns all new rows, and how many each gave.
+        """Takes the next samples of many streams, and returns `rows` and `counts`.
 
-        `chunks` is an array or tensor [streams, samples], whose rows may have `lengths`, or a list
-        of arrays of any length or None. Chunk i is for stream i, or for `streams[i]`. Where
-        `ends[i]` is true, the stream is ended as by end(). The rows are float32 [rows, dim], in the
-        order of the chunks; `np.split(rows, counts.cumsum()[:-1])` parts them.
+        `rows` is float32 `[rows, dim]`, with all the new rows in the order of the chunks. `counts`
+        says how many each chunk gave, so `np.split(rows, counts.cumsum()[:-1])` separates them.
+
+        Args:
+            chunks: An array or CPU tensor `[streams, samples]`, or a list of arrays of any length,
+                with `None` for no samples.
+            streams: The number of the stream that each chunk is for. By default chunk i is for
+                stream i.
+            lengths: How many samples of each row count, if `chunks` is an array.
+            ends: For each chunk, whether it ends its stream's utterance, as `end()` does.
         """
         torch = torch_of(chunks)
         packed = _pack(tensor_to_array(chunks) if torch else chunks, lengths)

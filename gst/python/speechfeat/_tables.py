@@ -20,10 +20,14 @@ def read_ark(
     allow_commands: bool = False,
     vectors: bool = False,
 ) -> Iterator[tuple[str, NDArray[Any]]]:
-    """The keys and matrices of an archive or an scp file, one at a time.
+    """Yields the key and the matrix of each entry of a Kaldi archive, one at a time.
 
-    They may be binary, text or compressed. `dtype` is float32, or float64 for statistics.
-    Vectors come with one axis. In text they look like matrices of one row, so set `vectors` there.
+    Args:
+        location: A binary, text or compressed archive, or an scp file that points into archives.
+        dtype: float32, or float64 for statistics.
+        allow_commands: Whether to run the `command |` entries of an scp file in the shell.
+        vectors: Whether to expect vectors, which come with one axis. A text archive needs this,
+            because its vectors look like matrices of one row.
     """
     kind = np.dtype(dtype)
     if kind not in (np.float32, np.float64):

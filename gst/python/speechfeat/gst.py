@@ -62,13 +62,15 @@ class Utterance:
     """What a buffer says of the utterance that it belongs to."""
 
     key: str | None = None
+    """The utterance's name, or `None` for an unmarked buffer."""
     speaker: str | None = None
-    """An utterance without a speaker is its own."""
+    """The speaker, or the key if the utterance has none."""
     epoch: int = 0
+    """The epoch, which changes the random draws."""
     ends: bool = False
-    """Whether the buffer is known to be its last. A new key or EOS also ends one."""
+    """Whether the buffer is known to be the utterance's last. A new key or EOS also ends one."""
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
-    """Anything else, such as "text" or what an augmenter drew."""
+    """Anything else, such as `"text"` or what an augmenter drew."""
 
 
 def init() -> None:
@@ -91,7 +93,7 @@ def _marker() -> Any:
 
 
 def get_utterance(source: "Gst.Buffer | Gst.Sample") -> Utterance:
-    """That of a buffer, or of a sample's buffer. An unmarked one gives `Utterance()`."""
+    """Returns the utterance that a buffer or sample belongs to, or `Utterance()` if unmarked."""
     buffer = source.get_buffer() if isinstance(source, Gst.Sample) else source
     if not isinstance(buffer, Gst.Buffer):
         raise TypeError(f"expected a Gst.Buffer or a Gst.Sample, not {source!r}")
@@ -138,9 +140,16 @@ def with_utterance(
     ends: bool = False,
     attributes: Mapping[str, Attribute] | None = None,
 ) -> "Gst.Buffer":
-    """A new buffer for an appsrc, with the same memory and times, that is a part of an utterance.
+    """Returns a new buffer for an appsrc, which is marked as a part of an utterance.
 
-    With `ends` it is its last part, or all of it. `epoch` changes the random draws.
+    Args:
+        buffer: The buffer whose memory and times the new one has.
+        key: The utterance's name.
+        speaker: Its speaker, for `cmvn` and the writers.
+        epoch: Each epoch gives other random draws.
+        ends: Whether this is the utterance's last part, or all of it.
+        attributes: Strings, numbers or bools that travel with the utterance. Those of its first
+            buffer count.
     """
     if not isinstance(buffer, Gst.Buffer):
         raise TypeError(f"expected a Gst.Buffer, not {buffer!r}")
@@ -166,7 +175,12 @@ def with_utterance(
 def to_array(
     source: "Gst.Sample | Gst.Buffer", caps: "Gst.Caps | None" = None
 ) -> NDArray[np.float32]:
-    """A copy of the features in a sample, or in a buffer with these caps, as [frames, dim]."""
+    """Returns a copy of the features in a sample or buffer, as float32 `[frames, dim]`.
+
+    Args:
+        source: A sample, as an appsink gives, or a buffer.
+        caps: The caps of a buffer. A sample has its own.
+    """
     buffer = source
     if isinstance(source, Gst.Sample):
         buffer, caps = source.get_buffer(), source.get_caps()

@@ -104,11 +104,23 @@ class _Steps:
 
 
 class Loader(torch.utils.data.IterableDataset):  # type: ignore[misc, type-arg, unused-ignore]
-    """Batches as dicts of `features`, `lengths`, `keys`, `texts`, `speakers` and the `fields`.
+    """Yields padded batches as dicts of tensors, and goes wherever a DataLoader would.
 
-    It takes the keywords of speechfeat.Loader, and goes where a DataLoader would. It finds its
-    rank, every loop is the next epoch, and all epochs have the same number of steps. `lengths`
-    leave out what pad-duration adds.
+    A batch has `"features"`, `"lengths"`, `"keys"`, `"texts"`, `"speakers"` and each of the
+    `fields`. The lengths leave out padding that the line adds, as with `pad-duration`.
+
+    Unlike `speechfeat.Loader`, it finds its rank by itself, every loop is the next epoch, and all
+    epochs have the same number of steps, which `len()` gives.
+
+    Args:
+        corpus: A `Corpus`, or a path to make one from.
+        line: The elements that each utterance goes through, or a `Pipeline`.
+        shuffle: `True` means `order="shuffle"`.
+        order: The order of the utterances, by default that of the corpus.
+        fields: The names of other fields of the corpus that batches should have.
+        pad_value: What follows an utterance's last frame: a number or `"silence"`, as in
+            `Pipeline.batch()`.
+        options: The other keywords of `speechfeat.Loader`, such as `max_seconds`.
     """
 
     def __init__(
@@ -156,46 +168,66 @@ class Loader(torch.utils.data.IterableDataset):  # type: ignore[misc, type-arg, 
 
     @property
     def epoch(self) -> int:
-        """That of the current or last loop, or the one that was set or restored."""
+        """The epoch of the current or last loop, or the one that was set or restored."""
         return self._loader.epoch
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the epoch of the next loop. A position restored in that epoch stays."""
+        """Chooses the epoch of the next loop, which decides the shuffle and every random draw.
+
+        If `load_state_dict()` has restored a position in that epoch, the position is kept.
+        """
         self._loader.set_epoch(epoch)
 
     def state_dict(self) -> LoaderState:
-        """The position after the last batch. After a whole loop, it begins the next epoch."""
+        """Returns the position after the last batch, to be saved with a checkpoint.
+
+        After a whole loop, that is the start of the next epoch.
+        """
         return self._loader.state_dict()
 
     def load_state_dict(self, state: LoaderState) -> None:
-        """Makes the next loop go on from a position, which any rank may have saved."""
+        """Makes the next loop go on from a saved position, which any rank may have saved.
+
+        If `world_size` or the size of the batches has changed, the rest of the epoch is cut into
+        new batches. It is an `Error` if the corpus, the line's lengths, the order or the seed
+        differs.
+        """
         self._loader.load_state_dict(state)
 
     @property
     def skipped(self) -> dict[str, str]:
+        """The keys that this epoch is so far known to leave out, each with its reason."""
         return self._loader.skipped
 
     @property
     def dropped(self) -> list[str]:
+        """The keys that `drop_last` leaves out of this epoch."""
         return self._loader.dropped
 
     @property
     def stats(self) -> LoaderStats:
+        """The statistics of the current or last loop."""
         return self._loader.stats
 
     # The rest is what trainers look for on a DataLoader.
 
     @property
     def sampler(self) -> "Loader":
+        """The loader itself. Lightning looks here for `set_epoch()`."""
         return self
 
     @property
     def dataset(self) -> _Steps:
+        """For trainers that rebuild a DataLoader: the epoch, as a dataset of batches."""
         return _Steps(self._loader)
 
     batch_sampler = dataset
+    """For such trainers: the epoch's steps, each as a list of one index into `dataset`."""
     prefetch_factor = None
+    """For such trainers: always `None`. The keyword `prefetch` sets how far the loader reads
+    ahead."""
 
     @staticmethod
     def collate_fn(items: list[Tensors]) -> Tensors:
+        """For such trainers: returns the only item, which is already a batch."""
         return items[0]
