@@ -19,7 +19,7 @@ static void spf_ark_reader_class_init(GstArkReaderClass *class)
 {
     spf_properties_install(class, &spf_feature_corpus_options);
     spf_add_pad_template(class, GST_PAD_SRC, SPF_FEATURE_CAPS);
-    gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(class), "Kaldi archive reader",
-                                          "Source/File", "Reads stored features as utterances",
-                                          SPF_AUTHORS);
+    gst_element_class_set_static_metadata(
+        GST_ELEMENT_CLASS(class), "Kaldi archive reader", "Source/File",
+        "Reads stored features from Kaldi archives, one utterance at a time", SPF_AUTHORS);
 }

@@ -22,23 +22,26 @@ typedef struct {
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
     {SPF_STRING("location", writer.location),
-     "The archive, or a Kaldi write specifier; - for standard output, with gst-launch-1.0 -q",
+     "Archive to write, or a Kaldi write specifier such as ark,scp:A,B; - for standard output, "
+     "with gst-launch-1.0 -q",
      .free_on_resume = TRUE, .file = SPF_WRITES_TABLE},
     {SPF_STRING("data-dir", writer.ledger.data_dir),
      "Kaldi data directory to write, which may be the input's; location defaults to its "
      "data/feats.ark",
      .free_on_resume = TRUE, .added_later = TRUE},
     {SPF_BOOL("keep-keys", writer.ledger.keep_keys, FALSE),
-     "Let data-dir keep keys that do not sort as their speakers do, without a warning",
+     "Keep the keys in data-dir even if they do not sort as their speakers do, which Kaldi needs. "
+     "Otherwise such keys become SPEAKER-KEY, or get a warning",
      .free_on_resume = TRUE, .added_later = TRUE},
-    {SPF_BOOL("text", ark.text, FALSE), "Write text, with seven digits"},
+    {SPF_BOOL("text", ark.text, FALSE), "Write a text archive, with seven significant digits"},
     {SPF_BOOL("compress", ark.compress, FALSE), "Write compressed matrices, which is lossy"},
     {SPF_INT("compression-method", ark.compression_method, 1, 1, 7),
-     "As in Kaldi: 1 automatic, 2 by column, 3 and 4 two bytes a value, 5 to 7 one byte"},
+     "How to compress, as in Kaldi: 1 automatic, 2 by column, 3 and 4 two bytes a value, 5 to 7 "
+     "one byte"},
     {SPF_BOOL("vectors", ark.vectors, FALSE),
      "Write features of one column as Kaldi's vectors, as for voice activity", .added_later = TRUE},
     {SPF_INT("threads", ark.threads, 0, 0, 1024),
-     "Matrices to compress or print at once; 0 for the cores that this process may use",
+     "Threads that compress matrices or write them as text; 0 for every available core",
      .free_on_resume = TRUE},
     {0},
 };

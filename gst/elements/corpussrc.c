@@ -20,7 +20,7 @@ static void spf_corpus_src_class_init(GstCorpusSrcClass *class)
 {
     spf_properties_install(class, &spf_audio_corpus_options);
     spf_add_pad_template(class, GST_PAD_SRC, SPF_AUDIO_CAPS("{ S16LE, F32LE, S24LE, S32LE }"));
-    gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(class), "Corpus source",
-                                          "Source/File/Audio",
-                                          "Reads a speech corpus as utterances", SPF_AUTHORS);
+    gst_element_class_set_static_metadata(
+        GST_ELEMENT_CLASS(class), "Corpus source", "Source/File/Audio",
+        "Reads the audio of a speech corpus, one utterance at a time", SPF_AUTHORS);
 }

@@ -62,7 +62,7 @@ static const SpfChoices modes =
     SPF_CHOICES("SpfScopeMode", {FALSE, "A video of the last seconds", "scroll"},
                 {TRUE, "One picture for each utterance", "utterance"});
 static const SpfChoices scales = SPF_CHOICES(
-    "SpfScopeScales", {AUTO, "Apart if there are deltas, and else shared", "auto"},
+    "SpfScopeScales", {AUTO, "Like apart if there are deltas, and else like shared", "auto"},
     {SHARED, "One for all columns", "shared"},
     {APART,
      "One each for the features, the energy, each pitch column and each order of their deltas",
@@ -75,16 +75,17 @@ static const SpfChoices axes = SPF_CHOICES(
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
     {SPF_ENUM("mode", per_utterance, FALSE), "What a picture shows", .choices = &modes},
-    {SPF_DOUBLE("span", span, 8, 0.1, 3600), "Seconds across a scrolling picture"},
+    {SPF_DOUBLE("span", span, 8, 0.1, 3600), "Seconds that the picture shows in mode=scroll"},
     {SPF_DOUBLE("min-value", min_value, 0, -1e30, 1e30),
      "The value of the darkest colour. If it equals max-value, the range is found from the data",
      .live = TRUE},
     {SPF_DOUBLE("max-value", max_value, 0, -1e30, 1e30), "The value of the lightest colour",
      .live = TRUE},
     {SPF_ENUM("scales", scales, AUTO),
-     "The colour scales. min-value and max-value fix that of the features", .choices = &scales,
-     .added_later = TRUE, .live = TRUE},
-    {SPF_ENUM("axes", axes, SPF_AXES_NONE), "What is written along the edges", .choices = &axes,
+     "Whether all columns share one colour scale. min-value and max-value fix only the scale of "
+     "the features themselves",
+     .choices = &scales, .added_later = TRUE, .live = TRUE},
+    {SPF_ENUM("axes", axes, SPF_AXES_NONE), "The axes to draw", .choices = &axes,
      .added_later = TRUE, .live = TRUE},
     {SPF_BOOL("colour-key", has_key, FALSE), "Show the values of the colours, on the right",
      .added_later = TRUE, .live = TRUE},

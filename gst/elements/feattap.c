@@ -31,21 +31,22 @@ G_DEFINE_FINAL_TYPE(GstFeatTap, spf_feat_tap, GST_TYPE_ELEMENT)
 
 static const SpfChoices overflows = SPF_CHOICES(
     "SpfTapOverflow",
-    {SPF_TAP_AUTO, "Wait if the player only fills files or a fakesink, without a clock; else drop",
+    {SPF_TAP_AUTO,
+     "Wait if the player only writes to files or a fakesink, without a clock; otherwise drop",
      "auto"},
     {SPF_TAP_DROP, "Drop audio for the line, with a warning", "drop"},
     {SPF_TAP_WAIT, "Slow the player down to the line's pace", "wait"});
 
 #define SPF_SETTINGS SpfTapSettings
 static const SpfOption options[] = {
-    {SPF_STRING("line", line),
-     "The elements that get the audio, as for gst-launch-1.0, with a sink at each end"},
+    {SPF_STRING("line", line), "The elements that get a copy of the audio, written as for "
+                               "gst-launch-1.0. Every branch must end in a sink"},
     {SPF_DOUBLE("max-backlog", max_backlog, 30, 0.1, 3600),
-     "Seconds of audio that may wait for the line"},
-    {SPF_ENUM("overflow", overflow, SPF_TAP_AUTO), "What happens when more would wait",
+     "Seconds of audio that may queue up if the line is slower than the player"},
+    {SPF_ENUM("overflow", overflow, SPF_TAP_AUTO), "What to do when max-backlog is full",
      .choices = &overflows},
     {SPF_DOUBLE("timeout", timeout, 5, 0.01, 86400),
-     "Seconds to wait for a line that takes nothing, and for it to finish at EOS or a stop"},
+     "Seconds to wait for a line that has stalled, and for the line to finish at EOS or a stop"},
     {0},
 };
 
@@ -209,7 +210,8 @@ static void spf_feat_tap_class_init(GstFeatTapClass *class)
     spf_add_pad_template(class, GST_PAD_SRC, "ANY");
     gst_element_class_set_static_metadata(
         GST_ELEMENT_CLASS(class), "Feature tap", "Filter/Analyzer/Audio",
-        "Passes a player's audio through untouched, and hands a copy to a line", SPF_AUTHORS);
+        "Passes a player's audio through untouched, and hands a copy to other elements",
+        SPF_AUTHORS);
     g_signal_new_class_handler("get-by-name", G_TYPE_FROM_CLASS(class),
                                G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK(get_by_name), NULL,
                                NULL, NULL, GST_TYPE_ELEMENT, 1, G_TYPE_STRING);

@@ -14,7 +14,7 @@ G_DEFINE_FINAL_TYPE(GstNpyWriter, spf_npy_writer, SPF_TYPE_WRITER)
 
 #define SPF_SETTINGS SpfWriterSettings
 static const SpfOption options[] = {
-    {SPF_STRING("location", location), "The folder, which is made if need be",
+    {SPF_STRING("location", location), "Folder to write to, which is created if it is missing",
      .free_on_resume = TRUE, .file = SPF_WRITES_FILE},
     {0},
 };
@@ -35,5 +35,6 @@ static void spf_npy_writer_class_init(GstNpyWriterClass *class)
                                      .size = sizeof(SpfWriterSettings),
                                      .tables = {options, spf_writer_options}};
     SPF_WRITER_CLASS(class)->make_storage = make_storage;
-    spf_writer_class_describe(class, &set, "NumPy writer", "Stores each utterance as KEY.npy");
+    spf_writer_class_describe(class, &set, "NumPy writer",
+                              "Stores each utterance's features as a NumPy file, KEY.npy");
 }

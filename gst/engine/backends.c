@@ -5,24 +5,29 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/cuda.h"
 
-static const SpfChoices kinds = SPF_CHOICES(
-    "SpfBackendKind",
-    {SPF_BACKEND_AUTO,
-     "The CPU, unless device is set, the element before is on a GPU, or a resumed run was", "auto"},
-    {SPF_BACKEND_CPU, "The CPU", "cpu"}, {SPF_BACKEND_CUDA, "An NVIDIA GPU, or an error", "cuda"});
+static const SpfChoices kinds =
+    SPF_CHOICES("SpfBackendKind",
+                {SPF_BACKEND_AUTO,
+                 "The CPU, unless device is set, the previous element is on a GPU, or the run "
+                 "being resumed used one",
+                 "auto"},
+                {SPF_BACKEND_CPU, "The CPU", "cpu"},
+                {SPF_BACKEND_CUDA, "An NVIDIA GPU; it is an error if none is usable", "cuda"});
 
 #define SPF_SETTINGS SpfComputeSettings
 const SpfOption spf_compute_options[] = {
     {SPF_ENUM("backend", backend, SPF_BACKEND_AUTO), "Where to compute", .choices = &kinds,
      .free_on_resume = TRUE},
     {SPF_STRING("device", device),
-     "The GPU: a number, all, or auto for the one upstream or with most free memory", "auto",
-     .free_on_resume = TRUE},
+     "Which GPU to use: a number, all, or auto for the previous element's or else the one with "
+     "most free memory",
+     "auto", .free_on_resume = TRUE},
     {SPF_INT64("max-device-memory", max_device_memory, SPF_CUDA_DEFAULT_MEMORY),
-     "Bytes of each GPU's memory that the process may take; the largest setting holds",
+     "Bytes of each GPU's memory that speechfeat may take in this process. If elements differ, the "
+     "largest value applies",
      .free_on_resume = TRUE},
     {SPF_INT("threads", threads, 0, 0, 1024),
-     "Utterances of a corpus to work on at once; 0 for the cores that this process may use",
+     "How many utterances of a corpus to work on at once; 0 for every available core",
      .free_on_resume = TRUE},
     {0},
 };

@@ -13,37 +13,41 @@ static const SpfChoices orders =
                 {SPF_ORDER_LONGEST, "Longest first", "longest"},
                 {SPF_ORDER_SHUFFLE, "Shuffled by seed and epoch", "shuffle"});
 static const SpfChoices shard_units = SPF_CHOICES(
-    "SpfShardBy", {FALSE, "Each speaker stays whole", "speaker"},
-    {TRUE, "Consecutive utterances, as split_scp.pl deals them; not for cmvn by speaker",
+    "SpfShardBy", {FALSE, "Keep each speaker's utterances in one part", "speaker"},
+    {TRUE, "Into runs of utterances, as Kaldi's split_scp.pl does; not for cmvn by speaker",
      "utterance"});
 static const SpfChoices warp_policies = SPF_CHOICES(
     "SpfWarps", {SPF_WARPS_WARN, "Warn that they are not applied", "warn"},
-    {SPF_WARPS_APPLY, "Hand them to the front end, as the attribute vtln-warp", "apply"},
-    {SPF_WARPS_IGNORE, "Leave them out", "ignore"});
+    {SPF_WARPS_APPLY, "Pass each to fbank, mfcc or plp, as the utterance's attribute vtln-warp",
+     "apply"},
+    {SPF_WARPS_IGNORE, "Ignore them without a warning", "ignore"});
 static const SpfChoices bypasses = SPF_CHOICES(
-    "SpfBypass", {SPF_BYPASS_FLAC, "flac -c -d FILE", "flac"},
+    "SpfBypass", {SPF_BYPASS_FLAC, "Only 'flac -c -d FILE'", "flac"},
     {SPF_BYPASS_COPIES, "Also cat, wav-copy and sox where they only pass a file on", "copies"},
-    {SPF_BYPASS_SPEED, "Also a last 'sox ... speed F', with the filter of speed-augment", "speed"});
+    {SPF_BYPASS_SPEED,
+     "Also a final 'sox ... speed F', which is done with the resampler of speed-augment", "speed"});
 const SpfChoices spf_list_formats = SPF_CHOICES(
-    "SpfListFormat", {SPF_LIST_AUTO, "By the location's name and first record", "auto"},
+    "SpfListFormat", {SPF_LIST_AUTO, "Detect it from the location's name and first record", "auto"},
     {SPF_LIST_KALDI, "A data directory, a wav.scp or an archive of WAV files", "kaldi"},
     {SPF_LIST_FOLDER, "The audio files in and below a folder", "folder"},
     {SPF_LIST_LIBRISPEECH, "LibriSpeech's folders, with transcripts and speakers", "librispeech"},
-    {SPF_LIST_LHOTSE, "Cuts, recordings with supervisions, or Shar", "lhotse"},
-    {SPF_LIST_NEMO, "A manifest or a tarred set", "nemo"},
-    {SPF_LIST_WENET, "A raw list or a list of shards", "wenet"},
-    {SPF_LIST_WEBDATASET, "Tars", "webdataset"},
-    {SPF_LIST_COMMONVOICE, "A TSV file beside its clips", "commonvoice"},
+    {SPF_LIST_LHOTSE, "lhotse's cuts, recordings with supervisions, or Shar", "lhotse"},
+    {SPF_LIST_NEMO, "A NeMo manifest or tarred set", "nemo"},
+    {SPF_LIST_WENET, "WeNet's raw list or list of shards", "wenet"},
+    {SPF_LIST_WEBDATASET, "WebDataset's tar files", "webdataset"},
+    {SPF_LIST_COMMONVOICE, "Common Voice's TSV file, beside its clips", "commonvoice"},
     {SPF_LIST_AUDIOFOLDER, "A metadata.csv or metadata.jsonl beside its audio", "audiofolder"});
 
 #define SPF_SETTINGS SpfCorpusSettings
 static const SpfOption audio_options[] = {
     {SPF_STRING("location", location),
-     "A Kaldi data directory, a folder of audio files, a list, a manifest, or tars",
+     "The corpus: a Kaldi data directory, a folder of audio files, a list, a manifest, or tar "
+     "files",
      .free_on_resume = TRUE},
     {SPF_ENUM("format", format, SPF_LIST_AUTO), "What kind of corpus the location is",
      .choices = &spf_list_formats, .free_on_resume = TRUE},
-    {SPF_STRING("segments", segments), "File of 'utterance recording start end [channel]' lines",
+    {SPF_STRING("segments", segments),
+     "Kaldi segments file, of 'utterance recording start end [channel]' lines in seconds",
      .free_on_resume = TRUE},
     {SPF_DOUBLE("max-overshoot", max_overshoot, 0.5, 0, 1e9),
      "Seconds by which a segment may end after its recording"},
@@ -51,26 +55,27 @@ static const SpfOption audio_options[] = {
      "Keep what can be read of a file that is cut short or damaged, with a warning",
      .free_on_resume = TRUE},
     {SPF_ENUM("warps", warps, SPF_WARPS_WARN),
-     "What becomes of a data directory's spk2warp, or else utt2warp", .choices = &warp_policies,
-     .free_on_resume = TRUE, .added_later = TRUE},
+     "What to do with the VTLN warp factors in a data directory's spk2warp or utt2warp",
+     .choices = &warp_policies, .free_on_resume = TRUE, .added_later = TRUE},
     {SPF_ENUM("bypass", bypass, SPF_BYPASS_FLAC),
-     "The list's commands whose work is done without running them", .choices = &bypasses,
-     .free_on_resume = TRUE, .added_later = TRUE},
+     "Which 'command |' entries of a list are read directly, without running the command",
+     .choices = &bypasses, .free_on_resume = TRUE, .added_later = TRUE},
     {0},
 };
 
 static const SpfOption feature_options[] = {
     {SPF_STRING("location", location),
-     "A data directory; an archive or an scp file, with or without 'ark:' or 'scp:'; - for "
+     "A Kaldi data directory, archive or scp file, with or without 'ark:' or 'scp:'; - for "
      "standard input",
      .free_on_resume = TRUE},
     {SPF_DOUBLE("frame-shift", frame_shift, 10, 0.01, 1e5),
-     "Milliseconds from one frame to the next, which archives do not record; unless set, a "
-     "data directory's frame_shift counts"},
+     "Milliseconds from one frame to the next, which archives do not record. If unset, a data "
+     "directory's file frame_shift is used"},
     {SPF_BOOL("vectors", vectors, FALSE),
-     "Expect vectors. In text they would otherwise pass for matrices of one row",
+     "Expect vectors, which in a text archive would otherwise be read as matrices of one row",
      .added_later = TRUE},
-    {SPF_STRING("kind", kind), "What the features are, for the caps: fbank, mfcc or any word"},
+    {SPF_STRING("kind", kind),
+     "Name for the kind of features in the output's caps: fbank, mfcc or any word"},
     {0},
 };
 
@@ -78,26 +83,31 @@ static const SpfOption common_options[] = {
     {SPF_STRING("utt2spk", utt2spk), "File of 'utterance speaker' lines", .free_on_resume = TRUE},
     {SPF_STRING("text", text), "File of 'utterance transcript' lines", .free_on_resume = TRUE},
     {SPF_ENUM("on-error", skip_faults, FALSE),
-     "What a fault of one utterance does, here or downstream", .choices = &policies,
-     .free_on_resume = TRUE},
+     "What to do if one utterance cannot be read, or fails in a later element",
+     .choices = &policies, .free_on_resume = TRUE},
     {SPF_BOOL("allow-commands", allow_commands, FALSE),
      "Run the list's 'command |' entries in the shell", .free_on_resume = TRUE},
-    {SPF_DOUBLE("min-duration", min_duration, 0, 0, 1e9), "Leave out utterances of fewer seconds"},
+    {SPF_DOUBLE("min-duration", min_duration, 0, 0, 1e9),
+     "Leave out utterances that are shorter than this many seconds"},
     {SPF_DOUBLE("max-duration", max_duration, 0, 0, 1e9),
-     "Leave out utterances of more seconds; 0 for no limit"},
+     "Leave out utterances that are longer than this many seconds; 0 for no limit"},
     {SPF_ENUM("order", order, SPF_ORDER_LIST), "Order of the utterances", .choices = &orders},
     {SPF_INT64("seed", seed, 0), "Seed of order=shuffle"},
-    {SPF_INT64("epoch", epoch, 0), "Changes the shuffle, and every random draw downstream"},
-    {SPF_STRING("shard", shard), "I/N: only part I, from 1, of N even parts with whole speakers",
+    {SPF_INT64("epoch", epoch, 0), "Number of the training epoch. Each gives another shuffle, and "
+                                   "other dither and augmentation in later elements"},
+    {SPF_STRING("shard", shard),
+     "Split the corpus into N even parts and read only part I, counted from 1; written as I/N",
      "1/1"},
-    {SPF_ENUM("shard-by", shards_split_speakers, FALSE), "What shard deals out",
+    {SPF_ENUM("shard-by", shards_split_speakers, FALSE), "How shard splits the corpus",
      .choices = &shard_units, .added_later = TRUE},
     {SPF_STRING("write-order", write_order),
-     "File to list the utterances in, with two numbers that sort those of all shards",
+     "File to list the utterances in, each with two numbers by which the lists of all shards can "
+     "be sorted into one order",
      .free_on_resume = TRUE, .file = SPF_WRITES_FILE},
-    {SPF_STRV("keys", keys), "Only these utterances, in this order", .free_on_resume = TRUE},
+    {SPF_STRV("keys", keys), "Read only the utterances with these keys, in this order",
+     .free_on_resume = TRUE},
     {SPF_INT("threads", threads, 0, 0, 1024),
-     "Files to read at once; 0 for the cores that this process may use", .free_on_resume = TRUE},
+     "How many files to read at once; 0 for every available core", .free_on_resume = TRUE},
     {0},
 };
 

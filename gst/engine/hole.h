@@ -29,6 +29,6 @@ typedef enum {
 extern const SpfChoices spf_gap_choices;
 #define SPF_GAPS_OPTION(member)                                                                    \
     SPF_ENUM("gaps", member, SPF_GAPS_CLOSE),                                                      \
-        "What becomes of time that a stream has lost, as in a call",                               \
+        "What to do where a stream's audio has a gap, as after packet loss",                       \
         .choices = &spf_gap_choices, .incidental = TRUE, .added_later = TRUE,                      \
         .unrecorded_default = TRUE

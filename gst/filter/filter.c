@@ -364,10 +364,10 @@ static void spf_filter_class_init(SpfFilterClass *class)
     object_class->get_property = get_property;
     GST_ELEMENT_CLASS(class)->change_state = change_state;
 
-    active_backend_spec = g_param_spec_string(
-        "active-backend", "active-backend",
-        "The back end in use, with its vector level or card, from the first data on", NULL,
-        G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
+    active_backend_spec = g_param_spec_string("active-backend", "active-backend",
+                                              "The back end in use, with the CPU's instruction set "
+                                              "or the GPU's name. It is set once data flows",
+                                              NULL, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
     g_object_class_install_property(object_class, 1, active_backend_spec);
 }
 

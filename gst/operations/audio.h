@@ -15,11 +15,13 @@ typedef struct {
 /* clang-format off */
 #define SPF_MONO_OPTIONS(mono)                                                                     \
     {SPF_BOOL("allow-downsample", mono.allow_downsample, TRUE),                                    \
-     "Resample audio of a higher rate", .incidental = TRUE},                                       \
+     "Resample audio whose rate is above sample-frequency; if false, that is an error",            \
+     .incidental = TRUE},                                                                          \
     {SPF_BOOL("allow-upsample", mono.allow_upsample, FALSE),                                       \
-     "Resample audio of a lower rate", .incidental = TRUE},                                        \
+     "Resample audio whose rate is below sample-frequency; if false, that is an error",            \
+     .incidental = TRUE},                                                                          \
     {SPF_INT("channel", mono.channel, 0, -1, SPF_MAX_CHANNELS - 1),                                \
-     "The channel to use, from 0; -1 means 0", .incidental = TRUE},                                \
+     "The channel to use, counted from 0. Kaldi's -1 also means the first", .incidental = TRUE},   \
     {SPF_BOOL("downmix", mono.downmix, FALSE), "Use the mean of all channels", .incidental = TRUE}
 /* clang-format on */
 

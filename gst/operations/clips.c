@@ -7,19 +7,21 @@
 #define SPF_SETTINGS SpfClipSettings
 const SpfOption spf_clip_options[] = {
     {SPF_STRING("location", options.location),
-     "The clips: any corpus that corpussrc reads, or one audio file", .free_on_resume = TRUE,
-     .file = SPF_READS_FILE},
+     "The clips to draw from: any corpus that corpussrc reads, or one audio file",
+     .free_on_resume = TRUE, .file = SPF_READS_FILE},
     {SPF_ENUM("format", options.format, SPF_LIST_AUTO), "What kind of corpus the location is",
      .choices = &spf_list_formats, .free_on_resume = TRUE},
     {SPF_BOOL("allow-commands", options.allow_commands, FALSE),
      "Run the list's 'command |' entries in the shell", .free_on_resume = TRUE},
     {SPF_INT64("max-memory", options.max_memory, 128 << 20), "Bytes of clips to keep in memory",
      .free_on_resume = TRUE},
-    {SPF_DOUBLE("probability", probability, 0.5, 0, 1), "Share of utterances that it acts on",
+    {SPF_DOUBLE("probability", probability, 0.5, 0, 1),
+     "Probability that an utterance is augmented", .live = TRUE},
+    {SPF_STRING("one-of", one_of), "Name of a group of noise-augment and reverb-augment elements, "
+                                   "of which at most one changes any utterance"},
+    {SPF_INT64("seed", seed, 0),
+     "Seed of the random choices, which also depend on the utterance's key and the epoch",
      .live = TRUE},
-    {SPF_STRING("one-of", one_of),
-     "A name. Of the augmenters that have the same, at most one acts on an utterance"},
-    {SPF_INT64("seed", seed, 0), "Seed of the draws", .live = TRUE},
     {0},
 };
 

@@ -35,41 +35,50 @@ typedef struct {
     int last_skipped; /* column */
 } Settings;
 
-static const SpfChoices modes = SPF_CHOICES(
-    "SpfCmvnMode", {SPEAKER, "By each speaker's statistics", "speaker"},
-    {UTTERANCE, "By each utterance's own", "utterance"},
-    {GLOBAL, "By those of all the input", "global"},
-    {SLIDING, "By a window of frames, as apply-cmvn-sliding", "sliding"},
-    {ONLINE, "By past frames, topped up from the speaker and from stats, as apply-cmvn-online",
-     "online"});
+static const SpfChoices modes =
+    SPF_CHOICES("SpfCmvnMode", {SPEAKER, "All frames of the same speaker", "speaker"},
+                {UTTERANCE, "All frames of the same utterance", "utterance"},
+                {GLOBAL, "All frames of the input", "global"},
+                {SLIDING, "A moving window, as in Kaldi's apply-cmvn-sliding", "sliding"},
+                {ONLINE,
+                 "A window of past frames, filled up at first from the speaker's earlier "
+                 "utterances and from stats, as in Kaldi's apply-cmvn-online",
+                 "online"});
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
-    {SPF_ENUM("mode", mode, SPEAKER), "Which frames a frame is normalised by", .choices = &modes},
+    {SPF_ENUM("mode", mode, SPEAKER), "Which frames the mean and variance are taken over",
+     .choices = &modes},
     {SPF_BOOL("norm-means", cmvn.norm_means, TRUE), "Subtract the mean"},
     {SPF_BOOL("norm-vars", cmvn.norm_vars, FALSE),
-     "Divide by the standard deviation too; with FunASR's am.mvn this is the default"},
+     "Divide by the standard deviation too. This is the default if stats is FunASR's am.mvn"},
     SPF_DEVIATION_OPTIONS(cmvn),
-    {SPF_BOOL("reverse", cmvn.reverse, FALSE), "Undo a normalisation with stats"},
-    {SPF_STRING("skip-dims", skip_dims), "Columns to leave alone, such as 0:13:14"},
+    {SPF_BOOL("reverse", cmvn.reverse, FALSE), "Undo the normalisation that stats would apply"},
+    {SPF_STRING("skip-dims", skip_dims),
+     "Columns not to normalise, counted from 0 and separated by colons, such as 0:13:14"},
     {SPF_STRING("stats", stats_path),
-     "Statistics to use: a Kaldi matrix, an archive or scp of them, WeNet's JSON or FunASR's "
-     "am.mvn",
+     "File of stored statistics to use: a Kaldi matrix, an archive or scp file of them, WeNet's "
+     "JSON or FunASR's am.mvn",
      .free_on_resume = TRUE, .file = SPF_READS_FILE},
     {SPF_STRING("write-stats", write_stats),
-     "File or Kaldi write specifier for the statistics; one matrix in mode=global",
+     "File or Kaldi write specifier to store the statistics in: an archive, or one matrix in "
+     "mode=global",
      .free_on_resume = TRUE, .file = SPF_WRITES_TABLE},
     {SPF_INT64("max-memory", max_memory, 256 << 20),
-     "Bytes of features and sums to hold while gathering; the rest waits in $TMPDIR",
+     "Bytes of memory for features and sums that wait for their statistics; the rest waits in "
+     "$TMPDIR",
      .free_on_resume = TRUE},
-    {SPF_INT("cmn-window", cmvn.cmn_window, 600, 1, 1e8), "Frames in the sliding or online window"},
+    {SPF_INT("cmn-window", cmvn.cmn_window, 600, 1, 1e8),
+     "Frames in the window of mode=sliding or mode=online"},
     {SPF_INT("min-cmn-window", cmvn.min_cmn_window, 100, 0, 1e8),
-     "Frames that the sliding window waits for at the start, unless it is centred"},
-    {SPF_BOOL("center", cmvn.center, FALSE), "Centre the sliding window on the frame"},
+     "Frames that mode=sliding waits for at an utterance's start, unless center is set"},
+    {SPF_BOOL("center", cmvn.center, FALSE),
+     "Centre the window of mode=sliding on each frame; otherwise it ends there"},
     {SPF_INT("speaker-frames", cmvn.speaker_frames, 600, 0, 1e8),
-     "Most frames that the speaker's earlier utterances count for, in mode=online"},
+     "In mode=online, how many frames of a window that is not yet full the speaker's earlier "
+     "utterances may stand in for"},
     {SPF_INT("global-frames", cmvn.global_frames, 200, 0, 1e8),
-     "Most frames that stats count for, in mode=online"},
+     "In mode=online, how many frames of a window that is still not full stats may stand in for"},
     {0},
 };
 
@@ -364,7 +373,8 @@ const SpfOperation spf_cmvn_operation = {
                 .finish = finish_settings,
                 .clear = clear_settings},
     .title = "Mean and variance normalisation",
-    .description = "Normalises features by speaker, utterance, corpus or window",
+    .description =
+        "Normalises the mean and variance of features by speaker, utterance, corpus or window",
     .input = SPF_FEATURES,
     .output = SPF_FEATURES,
     .output_format = output_format,

@@ -20,10 +20,14 @@ static const SpfChoices remedies = SPF_CHOICES(
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
-    {SPF_DOUBLE("duration", duration, 2, 0.001, 3600), "Seconds in the window", .live = TRUE},
-    {SPF_ENUM("short", when_short, SPF_CROP_REPEAT), "What becomes of a shorter utterance",
-     .choices = &remedies, .live = TRUE},
-    {SPF_INT64("seed", seed, 0), "Seed of the draws", .live = TRUE},
+    {SPF_DOUBLE("duration", duration, 2, 0.001, 3600), "Length of the window, in seconds",
+     .live = TRUE},
+    {SPF_ENUM("short", when_short, SPF_CROP_REPEAT),
+     "What to do with an utterance that is shorter than duration", .choices = &remedies,
+     .live = TRUE},
+    {SPF_INT64("seed", seed, 0),
+     "Seed of the random choices, which also depend on the utterance's key and the epoch",
+     .live = TRUE},
     {0},
 };
 

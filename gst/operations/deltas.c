@@ -14,9 +14,9 @@ typedef struct {
 static const SpfOption options[] = {
     {SPF_INT("delta-order", order, 2, 0, 999), "Number of derivatives to append"},
     {SPF_INT("delta-window", window, 2, 1, 999),
-     "Frames on each side that a first derivative spans"},
+     "Frames on each side from which the first derivative is computed"},
     {SPF_INT("truncate", truncate, 0, 0, SPF_MAX_DIM),
-     "Keep only this many leading columns; 0 for all"},
+     "Use only this many of the input's first columns; 0 for all"},
     {0},
 };
 

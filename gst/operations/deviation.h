@@ -7,9 +7,11 @@
 /* clang-format off */
 #define SPF_DEVIATION_OPTIONS(member)                                                              \
     {SPF_BOOL("unbiased", member.unbiased, FALSE),                                                 \
-     "Take the variance for norm-vars over one frame fewer than there are", .added_later = TRUE},  \
+     "For norm-vars, compute the variance of N frames by dividing by N - 1 and not by N",          \
+     .added_later = TRUE},                                                                         \
     {SPF_DOUBLE("variance-offset", member.variance_offset, 0, 0, 1e6),                             \
-     "Added to the variance for norm-vars, before its root", .added_later = TRUE},                 \
+     "For norm-vars, a constant to add to the variance before its square root is taken",           \
+     .added_later = TRUE},                                                                         \
     {SPF_DOUBLE("deviation-offset", member.deviation_offset, 0, 0, 1e6),                           \
-     "Added to the standard deviation for norm-vars", .added_later = TRUE}
+     "For norm-vars, a constant to add to the standard deviation", .added_later = TRUE}
 /* clang-format on */

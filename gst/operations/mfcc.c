@@ -22,12 +22,15 @@ static const char *const presets[] = {
 
 #define SPF_SETTINGS SpfFrontEndSettings
 static const SpfOption options[] = {
-    {SPF_ENUM("preset", preset, KALDI), "Sets other properties to those of a model's front end",
+    {SPF_ENUM("preset", preset, KALDI),
+     "Compute the features of this toolkit or model. Other properties and config override it",
      .choices = &preset_names, .free_on_resume = TRUE, .incidental = TRUE},
-    {SPF_INT("num-ceps", spectral.num_ceps, 13, 1, 4096), "Number of cepstra, with C0"},
+    {SPF_INT("num-ceps", spectral.num_ceps, 13, 1, 4096),
+     "Number of cepstral coefficients, including the first (C0)"},
     {SPF_DOUBLE("cepstral-lifter", spectral.cepstral_lifter, 22, 0, 1e6),
-     "Constant that scales the cepstra; 0 for none"},
-    {SPF_BOOL("use-energy", spectral.use_energy, TRUE), "Put the log energy in the place of C0"},
+     "Liftering constant, which scales up the higher coefficients; 0 for no liftering"},
+    {SPF_BOOL("use-energy", spectral.use_energy, TRUE),
+     "Replace the first coefficient (C0) with the log energy"},
     {0},
 };
 
@@ -39,7 +42,7 @@ static gboolean finish(gpointer settings, GError **error)
 const SpfOperation spf_mfcc_operation = {
     .options = SPF_FRONT_END_OPTIONS("mfcc", options, spf_mel_options, presets, finish),
     .title = "MFCC",
-    .description = "Computes mel cepstra as Kaldi does",
+    .description = "Computes mel-frequency cepstral coefficients as Kaldi does",
     .input = SPF_AUDIO,
     .output = SPF_FEATURES,
     .output_format = spf_front_end_output_format,

@@ -21,12 +21,14 @@ typedef struct {
 static const SpfOption options[] = {
     {SPF_DOUBLE("min-snr", min_snr, 10, -100, 100), "Least signal-to-noise ratio to draw, in dB",
      .live = TRUE},
-    {SPF_DOUBLE("max-snr", max_snr, 20, -100, 100), "Greatest ratio to draw, in dB", .live = TRUE},
-    {SPF_DOUBLE("snr", snr, 15, -100, 100), "If set, the one ratio, in dB", .live = TRUE},
-    {SPF_INT("min-clips", min_clips, 1, 1, SPF_MAX_TRACK_CLIPS), "Fewest clips that sound at once",
+    {SPF_DOUBLE("max-snr", max_snr, 20, -100, 100), "Greatest signal-to-noise ratio to draw, in dB",
+     .live = TRUE},
+    {SPF_DOUBLE("snr", snr, 15, -100, 100),
+     "If set, a fixed signal-to-noise ratio in dB, in place of min-snr and max-snr", .live = TRUE},
+    {SPF_INT("min-clips", min_clips, 1, 1, SPF_MAX_TRACK_CLIPS), "Fewest clips to add at once",
      .live = TRUE},
     {SPF_INT("max-clips", max_clips, 1, 1, SPF_MAX_TRACK_CLIPS),
-     "Most clips that sound at once; min-clips unless it is set", .live = TRUE},
+     "Most clips to add at once. If unset, it equals min-clips", .live = TRUE},
     {0},
 };
 
@@ -134,7 +136,7 @@ const SpfOperation spf_noise_augment_operation = {
                 .finish = finish_settings,
                 .clear = spf_clips_clear},
     .title = "Noise augmentation",
-    .description = "Adds clips from a second corpus to each utterance",
+    .description = "Adds noise to utterances, from a corpus of noise clips",
     .input = SPF_AUDIO,
     .output = SPF_AUDIO,
     .augments = TRUE,

@@ -22,7 +22,8 @@ typedef struct {
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
     {SPF_STRING("vad", vad),
-     "An archive or scp file with a vector of marks for each key, in place of those of energy-vad",
+     "Archive or scp file with a vector of 0 and 1 for each key, to use in place of the decisions "
+     "of energy-vad",
      .free_on_resume = TRUE, .file = SPF_READS_FILE},
     {0},
 };

@@ -13,16 +13,19 @@ typedef struct {
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
-    {SPF_STRING("factors", stretch.factors_text), "Factors to draw from", "0.9,1.0,1.1",
+    {SPF_STRING("factors", stretch.factors_text),
+     "Speed factors to draw from, separated by commas; above 1 is faster", "0.9,1.0,1.1",
      .live = TRUE},
     {SPF_DOUBLE("min-factor", stretch.min_factor, 0.9, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
-     "If set, draw from a range instead: its least factor", .live = TRUE},
+     "If set, the lower end of a range to draw from, in place of factors", .live = TRUE},
     {SPF_DOUBLE("max-factor", stretch.max_factor, 1.1, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
-     "If set, draw from a range instead: its greatest factor", .live = TRUE},
+     "If set, the upper end of a range to draw from, in place of factors", .live = TRUE},
     {SPF_DOUBLE("probability", stretch.probability, 1, 0, 1),
-     "Share of utterances that get a drawn factor", .live = TRUE},
+     "Probability that an utterance gets a random factor; the others stay as they are",
+     .live = TRUE},
     {SPF_INT("zero-crossings", zero_crossings, SPF_KALDI_ZERO_CROSSINGS, 1, 128),
-     "Zero crossings on each side of the filter; more is sharper and slower", .live = TRUE},
+     "Zero crossings on each side of the resampling filter; more is sharper and slower",
+     .live = TRUE},
     {0},
 };
 
@@ -51,7 +54,7 @@ const SpfOperation spf_speed_augment_operation = {
                 .finish = finish_settings,
                 .clear = spf_stretch_clear},
     .title = "Speed augmentation",
-    .description = "Changes the tempo and the pitch of each utterance",
+    .description = "Changes the tempo and the pitch of each utterance together, by resampling",
     .input = SPF_AUDIO,
     .output = SPF_AUDIO,
     .augments = TRUE,

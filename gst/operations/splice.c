@@ -24,11 +24,12 @@ static const SpfChoices edges =
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
-    {SPF_INT("left-context", left, 4, 0, 10000), "Frames before each frame"},
-    {SPF_INT("right-context", right, 4, 0, 10000), "Frames after each frame"},
-    {SPF_INT("stride", stride, 1, 1, 10000), "Keep frames 0, stride, 2 stride and so on"},
-    {SPF_ENUM("edge", edge, REPEAT), "What lies beyond the ends", .choices = &edges,
-     .added_later = TRUE},
+    {SPF_INT("left-context", left, 4, 0, 10000), "Earlier frames to put beside each frame"},
+    {SPF_INT("right-context", right, 4, 0, 10000), "Later frames to put beside each frame"},
+    {SPF_INT("stride", stride, 1, 1, 10000),
+     "Keep one frame in this many, beginning with the first"},
+    {SPF_ENUM("edge", edge, REPEAT), "What to use as context beyond the ends of the utterance",
+     .choices = &edges, .added_later = TRUE},
     {0},
 };
 
@@ -70,7 +71,7 @@ const SpfOperation spf_splice_operation = {
                 .size = sizeof(Settings),
                 .tables = {options, spf_compute_options}},
     .title = "Splice",
-    .description = "Stacks context frames, and lowers the frame rate",
+    .description = "Puts each frame beside its neighbours, and can lower the frame rate",
     .input = SPF_FEATURES,
     .output = SPF_FEATURES,
     .output_format = output_format,

@@ -7,9 +7,12 @@
 #define SPF_SETTINGS SpfStretchSettings
 const SpfOption spf_stretch_options[] = {
     {SPF_DOUBLE("factor", factor, 1, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
-     "If set, the one factor, which is always applied; above 1 is faster", .live = TRUE},
-    {SPF_BOOL("expand", expand, FALSE), "Send each utterance once for every one of the factors"},
-    {SPF_INT64("seed", seed, 0), "Seed of the draws", .live = TRUE},
+     "If set, a fixed factor for every utterance; above 1 is faster", .live = TRUE},
+    {SPF_BOOL("expand", expand, FALSE),
+     "Do not draw, but output a copy of each utterance for every value in factors"},
+    {SPF_INT64("seed", seed, 0),
+     "Seed of the random choices, which also depend on the utterance's key and the epoch",
+     .live = TRUE},
     {0},
 };
 

@@ -15,19 +15,21 @@ static const SpfChoices profiles = SPF_CHOICES(
     "SpfTempoProfile", {SPF_TEMPO_DEFAULT, "SoX's default: segments of 82 ms", "default"},
     {SPF_TEMPO_SPEECH, "SoX's -s: segments of up to 35 ms", "speech"},
     {SPF_TEMPO_MUSIC, "SoX's -m: segments of up to 82 ms", "music"},
-    {SPF_TEMPO_LINEAR, "SoX's -l: no search", "linear"});
+    {SPF_TEMPO_LINEAR, "SoX's -l: no search for the best overlap", "linear"});
 
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
     {SPF_DOUBLE("min-factor", stretch.min_factor, 0.8, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
-     "Least factor to draw", .live = TRUE},
+     "Least tempo factor to draw; below 1 is slower", .live = TRUE},
     {SPF_DOUBLE("max-factor", stretch.max_factor, 1.2, SPF_MIN_FACTOR, SPF_MAX_FACTOR),
-     "Greatest factor to draw", .live = TRUE},
+     "Greatest tempo factor to draw; above 1 is faster", .live = TRUE},
     {SPF_STRING("factors", stretch.factors_text),
-     "Factors to draw from instead, such as 0.9,1.0,1.1", .live = TRUE},
+     "Factors to draw from in place of the range, such as 0.9,1.0,1.1", .live = TRUE},
     {SPF_DOUBLE("probability", stretch.probability, 0.9, 0, 1),
-     "Share of utterances that get a drawn factor", .live = TRUE},
-    {SPF_ENUM("profile", profile, SPF_TEMPO_DEFAULT), "Lengths of the segments and of the search",
+     "Probability that an utterance gets a random factor; the others stay as they are",
+     .live = TRUE},
+    {SPF_ENUM("profile", profile, SPF_TEMPO_DEFAULT),
+     "How the audio is cut into overlapping segments, as in SoX's tempo effect",
      .choices = &profiles, .live = TRUE},
     {0},
 };

@@ -19,9 +19,11 @@ static const SpfOption options[] = {
      .live = TRUE},
     {SPF_DOUBLE("max-gain", max_gain, 2, 0, 1000), "Greatest gain to draw, as a linear factor",
      .live = TRUE},
-    {SPF_DOUBLE("probability", probability, 1, 0, 1), "Share of utterances that get a drawn gain",
+    {SPF_DOUBLE("probability", probability, 1, 0, 1),
+     "Probability that an utterance gets a random gain; the others stay as they are", .live = TRUE},
+    {SPF_INT64("seed", seed, 0),
+     "Seed of the random choices, which also depend on the utterance's key and the epoch",
      .live = TRUE},
-    {SPF_INT64("seed", seed, 0), "Seed of the draws", .live = TRUE},
     {0},
 };
 
@@ -52,7 +54,7 @@ const SpfOperation spf_volume_augment_operation = {
                 .tables = {options, spf_gap_options, spf_compute_options},
                 .finish = check},
     .title = "Volume augmentation",
-    .description = "Changes the volume of each utterance",
+    .description = "Multiplies each utterance by a random gain",
     .input = SPF_AUDIO,
     .output = SPF_AUDIO,
     .augments = TRUE,

@@ -20,12 +20,13 @@ typedef struct {
 #define SPF_SETTINGS Settings
 static const SpfOption options[] = {
     {SPF_DOUBLE("sample-frequency", sample_frequency, 16000, 1, SPF_MAX_RATE),
-     "The output's rate, in Hz"},
+     "Sample rate of the output, in Hz"},
     SPF_MONO_OPTIONS(mono),
     {SPF_BOOL("normalize", normalize, FALSE),
      "Give each utterance a mean of 0 and a variance of 1"},
     {SPF_DOUBLE("variance-offset", variance_offset, 1e-7, 1e-30, 1),
-     "Added to the variance under normalize: 1e-7 in transformers, 1e-5 in torchaudio and fairseq"},
+     "For normalize, a constant to add to the variance: 1e-7 in transformers, 1e-5 in torchaudio "
+     "and fairseq"},
     {0},
 };
 
@@ -88,7 +89,8 @@ const SpfOperation spf_waveform_operation = {
                 .finish = finish_settings,
                 .clear = clear_settings},
     .title = "Waveform",
-    .description = "Gives one channel of floats at a model's rate",
+    .description =
+        "Converts audio to one channel of floats at one rate, for models that take waveforms",
     .input = SPF_AUDIO,
     .output = SPF_AUDIO,
     .output_format = output_format,
