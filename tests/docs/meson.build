@@ -3,7 +3,7 @@ typeoptions = executable('typeoptions', 'typeoptions.c', include_directories: ro
   dependencies: application_dep)
 
 test('docs', python,
-  args: pytest_args + files('test_docs.py'),
+  args: pytest_args + files('test_docs.py', 'test_reference.py'),
   depends: [plugin, speechfeat_info, describe, typeoptions],
   env: test_env, suite: 'docs', timeout: 300)
 

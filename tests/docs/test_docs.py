@@ -1,4 +1,4 @@
-"""The manual's commands run, its links lead somewhere, and its element page matches the plugin.
+"""The manual's commands run, and its links lead somewhere.
 
 The blocks of a page that are fenced as sh run as one script, and those fenced as python as one
 program. A block fenced as output holds all that the block before it prints, on both streams. In it,
@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 from support import BUILD, ROOT, SPEECH, environment, make_data
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 END = "--- end of a block ---"
 
 
@@ -103,13 +103,3 @@ def test_links(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
-
-
-def test_the_element_page_is_current():
-    made = subprocess.check_output(BUILD / "tests/docs/describe", env=environment(), text=True)
-    assert made == (ROOT / "docs" / "elements.md").read_text()
-
-
-def test_the_types_of_pythons_options_are_current():
-    made = subprocess.check_output(BUILD / "tests/docs/typeoptions", env=environment(), text=True)
-    assert made == (ROOT / "gst/python/speechfeat/_options.py").read_text()

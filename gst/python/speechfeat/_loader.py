@@ -51,7 +51,8 @@ class Loader:
         max_utterances: The most utterances in a batch.
         max_length: Utterances with more frames or samples than this after augmentation are left
             out.
-        order: The order of the utterances. Lengths count after augmentation.
+        order: The order of the utterances: `"list"`, `"shortest"`, `"longest"` or `"shuffle"`.
+            Lengths count after augmentation.
         bucket: With `order="shuffle"`, utterances of similar length are batched together, from
             pools of this many batches. 0 turns that off.
         drop_last: Whether to leave out the end of an epoch that does not fill a batch on every
@@ -73,7 +74,7 @@ class Loader:
             default is the corpus's setting, or else `"fail"`.
         prefetch: How many batches are kept ready.
         threads: The number of worker threads. 0 uses every core.
-        backend: Where to compute. With `"cuda"`, a batch's features are a `DeviceArray`.
+        backend: `"cpu"` or `"cuda"`. With `"cuda"`, a batch's features are a `DeviceArray`.
         device: The number of the GPU, with `backend="cuda"`.
         max_device_memory: The bytes of the GPU's memory that the loader may take.
         source_options: Properties of `corpussrc` or `arkreader`, with `_` for `-`, such as

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 VERSION = "0.2.0"
+"""The version of the package, as a string."""
 SONAME = "libspeechfeat.so.0"
 WHEEL_FOLDER = ".speechfeat.mesonpy.libs"
 

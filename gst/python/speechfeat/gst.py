@@ -42,6 +42,7 @@ for _name in ("Buffer", "Caps", "CustomMeta", "Sample", "Segment", "Structure"):
 __all__ = ["Attribute", "Utterance", "get_utterance", "init", "to_array", "with_utterance"]
 
 Attribute = str | int | float | bool
+"""The type of an utterance's attribute: a string, a number or a bool."""
 
 _META = "SpeechfeatUtterance"
 _FEATURES = "application/x-speech-features"

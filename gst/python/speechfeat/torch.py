@@ -116,7 +116,7 @@ class Loader(torch.utils.data.IterableDataset):  # type: ignore[misc, type-arg, 
         corpus: A `Corpus`, or a path to make one from.
         line: The elements that each utterance goes through, or a `Pipeline`.
         shuffle: `True` means `order="shuffle"`.
-        order: The order of the utterances, by default that of the corpus.
+        order: The order of the utterances, as in `speechfeat.Loader`. By default it is `"list"`.
         fields: The names of other fields of the corpus that batches should have.
         pad_value: What follows an utterance's last frame: a number or `"silence"`, as in
             `Pipeline.batch()`.
