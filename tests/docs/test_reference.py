@@ -1,14 +1,13 @@
 """What is generated from the source is current, and leaves nothing public out."""
 
-import inspect
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import describe_api
 import pytest
-import speechfeat
 from support import BUILD, ROOT, environment
 
 DOCS = ROOT / "docs"
@@ -53,15 +52,25 @@ def test_the_api_page_is_current(capsys):
     assert capsys.readouterr().out == (DOCS / "api.md").read_text()
 
 
-@pytest.mark.parametrize("name", speechfeat.__all__)
-def test_the_api_page_has_what_python_finds(name):
-    section = (DOCS / "api.md").read_text().split(f"\n## `{name}`\n")[1].split("\n## ")[0]
-    value = getattr(speechfeat, name)
-    for base in value.__mro__ if inspect.isclass(value) else ():
-        if base.__module__.startswith("speechfeat"):
-            for member in [*vars(base), *inspect.get_annotations(base)]:
-                if not member.startswith("_"):
-                    assert f"| `{member}` |" in section or f"### `{name}.{member}`" in section
+LIST_MEMBERS = """
+import inspect, speechfeat
+for name in speechfeat.__all__:
+    bases = getattr(getattr(speechfeat, name), "__mro__", ())
+    ours = [base for base in bases if base.__module__.startswith("speechfeat")]
+    members = [member for base in ours for member in [*vars(base), *inspect.get_annotations(base)]]
+    print(name, *(member for member in members if not member.startswith("_")))
+"""
+
+
+def test_the_api_page_has_what_python_finds():
+    env = environment(PYTHONPATH=ROOT / "gst" / "python", SPEECHFEAT_BUILD=BUILD)
+    found = subprocess.check_output([sys.executable, "-c", LIST_MEMBERS], env=env, text=True)
+    assert "set_epoch" in found
+    page = (DOCS / "api.md").read_text()
+    for name, *members in map(str.split, found.splitlines()):
+        section = page.split(f"\n## `{name}`\n")[1].split("\n## ")[0]
+        for member in members:
+            assert f"| `{member}` |" in section or f"### `{name}.{member}`" in section
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,7 @@ class Loader(torch.utils.data.IterableDataset):  # type: ignore[misc, type-arg, 
         pad_value: What follows an utterance's last frame: a number or `"silence"`, as in
             `Pipeline.batch()`.
         options: The other keywords of `speechfeat.Loader`, such as `max_seconds`.
+            Here `max_utterances` alone turns the default limit on frames off.
     """
 
     def __init__(
