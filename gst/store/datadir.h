@@ -1,5 +1,5 @@
 /* data-dir=DIR: a Kaldi data directory of the utterances that were written. Every file that Kaldi's
- * validate_data_dir.sh looks at is written to fit them, or removed. docs/corpora.md lists them. */
+ * validate_data_dir.sh looks at is written to fit them, or removed. docs/storing.md lists them. */
 #pragma once
 
 #include "gst/store/inputlists.h"

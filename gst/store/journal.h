@@ -1,5 +1,5 @@
 /* A writer's record of its work. It is what a run resumes from, and what the side files are made
- * from, so that memory does not grow with them. docs/corpora.md has the format. */
+ * from, so that memory does not grow with them. docs/resuming.md has the format. */
 #pragma once
 
 #include "gst/store/excerpt.h"

@@ -1,4 +1,4 @@
-/* The account of a run: its totals, and manifest=FILE. docs/corpora.md has the format. */
+/* The account of a run: its totals, and manifest=FILE. docs/storing.md has the format. */
 #pragma once
 
 #include "gst/store/journal.h"

@@ -5,7 +5,7 @@
  *            job that opens any of these outputs completes them.
  *   DONE     Every output has its name, and the records are gone.
  *
- * docs/corpora.md says what can be seen meanwhile. */
+ * docs/resuming.md says what can be seen meanwhile. */
 #pragma once
 
 #include "gst/system/names.h"
