@@ -466,6 +466,12 @@ static GstBuffer *whole_units(SpfTracker *self, GstBuffer *buffer)
     return buffer;
 }
 
+/* After a seek, demuxers send whole blocks of PCM, and some parsers the rest of the file. */
+static gboolean needs_clipping(const SpfTracker *self)
+{
+    return self->format.rate_n && !self->format.dim && !self->announced && !self->follows_ours;
+}
+
 GstFlowReturn spf_tracker_buffer(SpfTracker *self, GstBuffer *buffer)
 {
     gboolean ends = FALSE;
@@ -473,6 +479,9 @@ GstFlowReturn spf_tracker_buffer(SpfTracker *self, GstBuffer *buffer)
     GError *error = NULL;
     if (self->converter && !(buffer = spf_converter_process(self->converter, buffer, &error)))
         return spf_post_error(self->element, error);
+    if (needs_clipping(self) &&
+        !(buffer = spf_coverage_clip(&self->coverage, &self->format, buffer)))
+        return GST_FLOW_OK;
     if (spf_coverage_starts_over(&self->coverage, GST_BUFFER_PTS(buffer)) && self->opened)
         flow = spf_tracker_close(self);
     if (flow == GST_FLOW_OK)

@@ -1,5 +1,7 @@
 #include "gst/engine/coverage.h"
 
+#include <gst/audio/audio.h>
+
 /* By how much a stream may be shorter than its duration. A codec's delay and padding count in that,
  * but are not decoded. */
 #define RAW_SLACK_SECONDS 0.005
@@ -47,6 +49,16 @@ GstClockTime spf_coverage_stream_time(const SpfCoverage *self, GstClockTime time
 GstClockTime spf_coverage_start(const SpfCoverage *self)
 {
     return self->segment.format == GST_FORMAT_TIME ? self->segment.start : 0;
+}
+
+GstBuffer *spf_coverage_clip(const SpfCoverage *self, const SpfFormat *format, GstBuffer *buffer)
+{
+    const GstSegment *segment = &self->segment;
+    if (segment->format != GST_FORMAT_TIME ||
+        (segment->start == 0 && segment->stop == GST_CLOCK_TIME_NONE))
+        return buffer;
+    return gst_audio_buffer_clip(buffer, segment, format->rate_n,
+                                 (int)spf_format_unit_size(format));
 }
 
 char *spf_coverage_check(const SpfCoverage *self, const SpfFormat *format, GstClockTime duration,

@@ -116,9 +116,17 @@ GST_START_TEST(an_early_eos_is_an_error_unless_the_host_accepts_it)
 }
 GST_END_TEST;
 
+/* The demuxer sends audio from before the part, and from after it. */
+static const char *const seekable_sources[] = {WAV, "filesrc location=a.mka ! matroskademux"};
+
 GST_START_TEST(a_seek_asks_for_a_part_and_that_is_complete)
 {
-    g_autoptr(Host) host = host_new(WAV " ! fbank ! arkwriter location=f.ark async=true");
+    g_autoptr(Host) maker = host_new(WAV " ! matroskamux ! filesink location=a.mka");
+    host_play(maker);
+    host_stop(maker);
+    g_autofree char *line = g_strconcat(seekable_sources[__i__],
+                                        " ! fbank ! arkwriter location=f.ark async=true", NULL);
+    g_autoptr(Host) host = host_new(line);
     host_set_state(host, GST_STATE_PAUSED);
     host_wait(host, GST_MESSAGE_ASYNC_DONE);
     fail_unless(gst_element_seek(host->pipeline, 1, GST_FORMAT_TIME,
@@ -245,7 +253,8 @@ int main(void)
     tcase_add_test(tests, an_error_elsewhere_does_not_count);
     tcase_add_test(tests, a_failing_source_is_seen_where_the_host_emits_sync_messages);
     tcase_add_test(tests, an_early_eos_is_an_error_unless_the_host_accepts_it);
-    tcase_add_test(tests, a_seek_asks_for_a_part_and_that_is_complete);
+    tcase_add_loop_test(tests, a_seek_asks_for_a_part_and_that_is_complete, 0,
+                        G_N_ELEMENTS(seekable_sources));
     tcase_add_test(tests, under_finish_signal_the_whole_run_waits_for_the_host);
     tcase_add_test(tests, the_signal_ends_a_stream_that_has_no_end);
     tcase_add_test(tests, a_stop_half_way_says_what_it_discards);
