@@ -99,6 +99,10 @@ static gboolean take_frame(SpfCodec *self, const AVFrame *frame)
                            frame->sample_rate))
         return FALSE;
     if (self->job->task == SPF_LIBAV_MEASURE) {
+        /* A decoder may have a delay that the packets do not tell, as that of Vorbis has. */
+        const AVFrameSideData *marks = av_frame_get_side_data(frame, AV_FRAME_DATA_SKIP_SAMPLES);
+        if (marks && self->frame_size == 0)
+            self->delay = AV_RL32(marks->data);
         self->frame_size += frame->nb_samples;
         return TRUE;
     }
