@@ -1,17 +1,22 @@
 """What the tests of decoding share."""
 
 import json
+import os
+import shlex
 from pathlib import Path
 
 import numpy as np
 from support import launch, shell
 
 FFMPEG = "ffmpeg -v error -nostdin -y"
+# Lossy samples agree to the bit only with an ffmpeg of the same build as the module's libraries.
+DECODER = os.environ.get("SPEECHFEAT_TEST_DECODER", "ffmpeg")
 
 
 def by_ffmpeg(path, options=""):
     """All the samples, interleaved. ffmpeg must not complain."""
-    return np.frombuffer(shell(f"{FFMPEG} -xerror -i {path} {options} -f f32le -"), "<f4")
+    command = f"{shlex.quote(DECODER)} -v error -nostdin -xerror -i {path} {options} -f f32le -"
+    return np.frombuffer(shell(command), "<f4")
 
 
 def source(locations, options=""):
