@@ -122,7 +122,7 @@ def test_the_library_imports_nothing_that_prints_or_exits(installed):
 @pytest.mark.parametrize("compiler", ["cc -std=c11", pytest.param("c++ -xc++", marks=needs("c++"))])
 def test_the_program_in_the_manual(data, installed, no_plugin, compiler):
     manual = (ROOT / "docs" / "embedding.md").read_text()
-    Path("list.c").write_text(re.search(r"```c\n(#include.*?)```", manual, re.DOTALL)[1])
+    Path("list.c").write_text(re.search(r"```c\n(/\* list.c.*?)```", manual, re.DOTALL)[1])
     Path("data").rename("train")
     shell("mkdir data && mv train data")
     result = run([build(installed, "list.c", "./list", compiler)], no_plugin)
@@ -135,7 +135,7 @@ def test_the_program_in_the_manual(data, installed, no_plugin, compiler):
 
 @pytest.mark.parametrize("compiler", ["cc -std=c11", pytest.param("c++ -xc++", marks=needs("c++"))])
 def test_the_line_in_the_manual(installed, no_plugin, compiler):
-    manual = (ROOT / "docs" / "embedding.md").read_text()
+    manual = (ROOT / "docs" / "learn-c.md").read_text()
     source = re.search(r"```c\n(/\* features.c.*?)```", manual, re.DOTALL)[1]
     assert len(source.splitlines()) < 40
     Path("features.c").write_text(source)
