@@ -2,8 +2,6 @@
 #include "kernels/cuda/batches.h"
 #include "kernels/cuda/module.h"
 #include "kernels/cuda/nvml.h"
-#include "kernels/cuda/pieces.h"
-#include "kernels/cuda/pinned.h"
 #include "kernels/cuda/programs.h"
 #include "kernels/cuda/run.h"
 
@@ -154,18 +152,6 @@ void raise_cap(SpfBackend *backend, size_t memory_cap)
     self(backend).memory.raise_cap(memory_cap);
 }
 
-void *allocate_pinned(SpfBackend *backend, size_t bytes)
-{
-    const Context::Use use(self(backend).context);
-    return pinned_allocate(bytes);
-}
-
-void free_pinned(SpfBackend *backend, void *host)
-{
-    const Context::Use use(self(backend).context);
-    pinned_free(host);
-}
-
 bool make_transform(SpfBackend *base, int fft_size, SpfKernelError *error)
 {
     Backend &backend = self(base);
@@ -222,8 +208,6 @@ SpfCudaModule list_exports()
     module.raise_cap = raise_cap;
     module.make_transform = make_transform;
     module.upload = upload;
-    module.pinned_allocate = allocate_pinned;
-    module.pinned_free = free_pinned;
     module.expect_batches = expect_batches;
     module.lend = lend;
     module.recall = recall;

@@ -58,14 +58,9 @@ bool spf_cuda_needs_cufft(const SpfPlan *plan);
  * run does not fail half-way for that. */
 bool spf_cuda_prepare(SpfBackend *backend, const SpfPlan *plan, SpfKernelError *error);
 
-/* The reverse of download(). */
+/* The reverse of download(). Only tests need it, to lay out device memory as they like. */
 bool spf_cuda_upload(SpfBackend *backend, void *memory, const void *host, size_t bytes,
                      SpfKernelError *error);
-
-/* Host memory that every card reads and writes directly, which saves run() a copy. It is slow to
- * get and to free, so keep it. Returns NULL if there is none. */
-void *spf_cuda_pinned_allocate(SpfBackend *backend, size_t bytes);
-void spf_cuda_pinned_free(SpfBackend *backend, void *host);
 
 /* Batches are device memory that the program is given, and may read on streams that we never see.
  *

@@ -1,9 +1,25 @@
 #include "kernels/cuda/launch.h"
 
 #include "kernels/convolve.h"
+#include "kernels/pcm.h"
 
 namespace spf
 {
+
+size_t input_bytes(const SpfSpan &span)
+{
+    return span.input_count * spf_span_unit_size(&span);
+}
+
+size_t side_bytes(const SpfSpan &span)
+{
+    return span.side_count * span.plan->side_unit_size;
+}
+
+size_t output_bytes(const SpfSpan &span)
+{
+    return span.output_count * span.plan->output_dim * sizeof(float);
+}
 
 int cufft_size(const SpfPlan *base)
 {

@@ -28,6 +28,10 @@ struct Tiling {
     uint32_t tile_count;
 };
 
+size_t input_bytes(const SpfSpan &span);
+size_t side_bytes(const SpfSpan &span);
+size_t output_bytes(const SpfSpan &span);
+
 /* The size of the transform that a plan needs from cuFFT, or 0. */
 int cufft_size(const SpfPlan *plan);
 int64_t count_tiles(const SpfPlan *plan, int64_t outputs);

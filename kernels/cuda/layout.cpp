@@ -11,11 +11,6 @@ namespace
 /* A plan with tables. For a smaller one, looking it up costs more than sending it. */
 constexpr size_t LARGE_PLAN = 1024;
 
-size_t output_size(const SpfSpan &span)
-{
-    return span.output_count * span.plan->output_dim * sizeof(float);
-}
-
 bool has_output(const SpfProgramStep &step)
 {
     return step.span.plan->output_kind != SPF_OUTPUT_STATE;
@@ -151,7 +146,7 @@ void Layout::place_uploads(PlanCache &cache)
     for (const Member member : members) {
         const SpfProgramStep &step = step_of(member);
         places_of(member).plan = place_plan(step, cache);
-        places_of(member).side = place(step.span.side_count * step.span.plan->side_unit_size);
+        places_of(member).side = place(side_bytes(step.span));
     }
     for (Launch &launch : launches)
         launch.tiles = place(launch.tile_count * sizeof(Tile)).offset;
@@ -174,7 +169,7 @@ void Layout::place_buffers(uint32_t index)
     size_t sizes[2] = {}, turn = 0;
     for (size_t n = 0; n < direct; n++)
         if (has_output(item.steps[n])) {
-            sizes[turn] = std::max(sizes[turn], output_size(item.steps[n].span));
+            sizes[turn] = std::max(sizes[turn], output_bytes(item.steps[n].span));
             turn ^= 1;
         }
     const Place buffers[2] = {place(sizes[0]), place(sizes[1])};
@@ -213,7 +208,7 @@ void Layout::fill_launch(char *host, const Launch &launch)
         const SpfProgramStep &step = step_of(member);
         const StepPlaces &at = places_of(member);
         tile = write_tiles(tile, i, step.span);
-        if (const size_t bytes = step.span.side_count * step.span.plan->side_unit_size)
+        if (const size_t bytes = side_bytes(step.span))
             copies.push_back({host + at.side.offset, step.span.side, bytes});
 
         SpfSpan &span = ((SpfSpan *)(host + spans))[launch.first_span + i] = step.span;

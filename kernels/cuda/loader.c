@@ -133,16 +133,6 @@ bool spf_cuda_upload(SpfBackend *backend, void *memory, const void *host, size_t
     return spf_cuda_module()->upload(backend, memory, host, bytes, error);
 }
 
-void *spf_cuda_pinned_allocate(SpfBackend *backend, size_t bytes)
-{
-    return spf_cuda_module()->pinned_allocate(backend, bytes);
-}
-
-void spf_cuda_pinned_free(SpfBackend *backend, void *host)
-{
-    spf_cuda_module()->pinned_free(backend, host);
-}
-
 void spf_cuda_expect_batches(SpfBackend *backend, int change)
 {
     spf_cuda_module()->expect_batches(backend, change);

@@ -1,10 +1,10 @@
-cuda_kernel_names = ['audio', 'augment', 'convolve', 'fused', 'rows', 'spectral', 'sums', 'tempo']
-cuda_kernel_names += ['derive', 'pad']
+cuda_kernel_names = [
+  'audio', 'augment', 'convolve', 'derive', 'fused', 'pad', 'rows', 'spectral', 'sums', 'tempo',
+]
 cuda_host_sources = files(
-  'batches.cpp', 'nvml.cpp', 'search.cpp',
-  'backend.cpp', 'driver.cpp', 'fft.cpp', 'launch.cpp', 'memory.cpp', 'pieces.cpp', 'pinned.cpp',
-  'round.cpp', 'run.cpp', 'slots.cpp',
-  'layout.cpp', 'plancache.cpp', 'programs.cpp', 'staging.cpp',
+  'backend.cpp', 'batches.cpp', 'driver.cpp', 'fft.cpp', 'launch.cpp', 'layout.cpp', 'memory.cpp',
+  'nvml.cpp', 'pieces.cpp', 'plancache.cpp', 'programs.cpp', 'round.cpp', 'run.cpp', 'search.cpp',
+  'slots.cpp', 'staging.cpp',
 )
 cuda_version_define = '-DSPF_CUDA_VERSION="@0@"'.format(meson.project_version())
 

@@ -25,8 +25,6 @@ typedef struct {
     bool (*make_transform)(SpfBackend *backend, int fft_size, SpfKernelError *error);
     bool (*upload)(SpfBackend *backend, void *memory, const void *host, size_t bytes,
                    SpfKernelError *error);
-    void *(*pinned_allocate)(SpfBackend *backend, size_t bytes);
-    void (*pinned_free)(SpfBackend *backend, void *host);
     void (*expect_batches)(SpfBackend *backend, int change);
     bool (*lend)(SpfBackend *backend, size_t bytes, void **memory, SpfKernelError *error);
     bool (*recall)(SpfBackend *backend, bool needed, SpfKernelError *error);

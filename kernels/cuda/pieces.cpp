@@ -78,21 +78,6 @@ SpfSpan start_that_fits(const SpfSpan &span, size_t room)
 
 } // namespace
 
-size_t input_bytes(const SpfSpan &span)
-{
-    return span.input_count * spf_span_unit_size(&span);
-}
-
-size_t side_bytes(const SpfSpan &span)
-{
-    return span.side_count * span.plan->side_unit_size;
-}
-
-size_t output_bytes(const SpfSpan &span)
-{
-    return span.output_count * span.plan->output_dim * sizeof(float);
-}
-
 Cutter::Cutter(SpfSpan *spans, size_t count)
 {
     for (size_t i = 0; i < count; i++)

@@ -14,10 +14,6 @@ struct Piece {
     SpfSpan *whole;
 };
 
-size_t input_bytes(const SpfSpan &span);
-size_t side_bytes(const SpfSpan &span);
-size_t output_bytes(const SpfSpan &span);
-
 class Cutter
 {
   public:

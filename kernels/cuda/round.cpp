@@ -1,6 +1,5 @@
 #include "kernels/cuda/round.h"
 
-#include "kernels/cuda/pinned.h"
 #include "kernels/cuda/watch.h"
 
 #include <cstring>
@@ -34,21 +33,6 @@ size_t Round::place(size_t bytes, size_t alignment)
     return offset;
 }
 
-/* Neighbours in the caller's memory stay neighbours, and travel in one copy. */
-size_t Round::place_direct(std::vector<Transfer> &transfers, const void *host, size_t bytes)
-{
-    const void *block = pinned_block(host, bytes);
-    Transfer *last = transfers.empty() ? nullptr : &transfers.back();
-    if (last && last->block == block && last->host + last->bytes == host) {
-        last->bytes += bytes;
-        regions.back().bytes += bytes;
-        end += bytes;
-    } else {
-        transfers.push_back({block, (char *)host, place(bytes), bytes});
-    }
-    return end - bytes;
-}
-
 void Round::lay_out()
 {
     const size_t count = pieces.size();
@@ -58,35 +42,20 @@ void Round::lay_out()
 
     for (size_t i = 0; i < count; i++) {
         const SpfSpan &span = pieces[i].span;
-        const size_t in = span.input_on_device ? 0 : input_bytes(span);
-        const size_t out = span.output_on_device ? 0 : output_bytes(span);
         const bool same_plan = i && span.plan == pieces[i - 1].span.plan;
         places[i].plan = same_plan ? places[i - 1].plan : place(span.plan->size);
         places[i].side = place(side_bytes(span));
-        places[i].input_via_pinned = in && !pinned_block(span.input, in);
-        places[i].output_via_pinned = out && !pinned_block(span.output, out);
-        if (places[i].input_via_pinned)
-            places[i].input = place(in);
+        if (!span.input_on_device)
+            places[i].input = place(input_bytes(span));
     }
     spans = place(count * sizeof(SpfSpan));
     for (size_t i = 0; i < count; i++)
         places[i].state = place(pieces[i].span.plan->state_size);
     up_end = end;
     for (size_t i = 0; i < count; i++)
-        if (places[i].output_via_pinned)
+        if (!pieces[i].span.output_on_device)
             places[i].output = place(output_bytes(pieces[i].span));
     down_end = end;
-
-    for (size_t i = 0; i < count; i++) {
-        const SpfSpan &span = pieces[i].span;
-        if (!span.input_on_device && !places[i].input_via_pinned && input_bytes(span))
-            places[i].input = place_direct(uploads, span.input, input_bytes(span));
-    }
-    for (size_t i = 0; i < count; i++) {
-        const SpfSpan &span = pieces[i].span;
-        if (!span.output_on_device && !places[i].output_via_pinned && output_bytes(span))
-            places[i].output = place_direct(downloads, span.output, output_bytes(span));
-    }
     if (transform)
         scratch = place(transform->scratch_bytes(), Transform::ALIGNMENT);
 }
@@ -104,7 +73,7 @@ void Round::fill_pinned()
             memcpy(host + at.plan, plan, plan->size);
         if (side_bytes(span))
             memcpy(host + at.side, span.side, side_bytes(span));
-        if (at.input_via_pinned)
+        if (!span.input_on_device && input_bytes(span))
             memcpy(host + at.input, span.input, input_bytes(span));
         if (plan->state_size && span.output_first > 0)
             memcpy(host + at.state, span.state, plan->state_size);
@@ -137,19 +106,15 @@ bool Round::submit(SpfKernelError *error)
         mark_used(device + region.offset, region.bytes);
     fill_pinned();
 
-    bool ok = copy(device, host, up_end, cudaMemcpyHostToDevice, error);
-    for (const Transfer &up : uploads)
-        ok = ok && copy(device + up.offset, up.host, up.bytes, cudaMemcpyHostToDevice, error);
-
+    if (!copy(device, host, up_end, cudaMemcpyHostToDevice, error))
+        return false;
     const Tiling tiling = {(SpfSpan *)(device + spans), (const Tile *)(device + tiles),
                            (uint32_t)tile_count};
     const SpfKernel kernel = pieces.front().span.plan->kernel;
-    ok = ok && (transform ? transform->enqueue(tiling, device + scratch, slot->stream, error)
-                          : check(launch(kernel, tiling, slot->stream), "launch a kernel", error));
-
-    for (const Transfer &down : downloads)
-        ok = ok && copy(down.host, device + down.offset, down.bytes, cudaMemcpyDeviceToHost, error);
-    return ok &&
+    const bool launched =
+        transform ? transform->enqueue(tiling, device + scratch, slot->stream, error)
+                  : check(launch(kernel, tiling, slot->stream), "launch a kernel", error);
+    return launched &&
            copy(host + spans, device + spans, down_end - spans, cudaMemcpyDeviceToHost, error);
 }
 
@@ -160,7 +125,7 @@ bool Round::finish(SpfKernelError *error)
     const char *host = slot->pinned;
     for (size_t i = 0; i < pieces.size(); i++) {
         const SpfSpan &span = pieces[i].span;
-        if (places[i].output_via_pinned)
+        if (!span.output_on_device && output_bytes(span))
             memcpy(span.output, host + places[i].output, output_bytes(span));
         if (span.plan->state_size)
             memcpy(span.state, host + places[i].state, span.plan->state_size);

@@ -1,9 +1,9 @@
 /* One trip to the card: an upload, a launch and a download.
  *
  * The slot's pinned buffer mirrors the start of its device buffer, so that each direction takes one
- * copy. Memory that the caller has pinned is copied directly instead.
+ * copy.
  *
- *     tiles, plans, inputs | spans, states | outputs | direct inputs and outputs | cuFFT
+ *     tiles, plans, inputs | spans, states | outputs | cuFFT
  *     <---------------- up --------------->
  *                          <-------- down --------->                                          */
 #pragma once
@@ -35,13 +35,6 @@ class Round
     /* Offsets in the slot's buffers, for one piece. */
     struct Place {
         size_t plan, side, input, state, output;
-        bool input_via_pinned, output_via_pinned;
-    };
-    /* Between the caller's pinned memory and the device buffer. */
-    struct Transfer {
-        const void *block;
-        char *host;
-        size_t offset, bytes;
     };
     struct Region {
         size_t offset, bytes;
@@ -49,7 +42,6 @@ class Round
 
     void lay_out();
     size_t place(size_t bytes, size_t alignment = 64);
-    size_t place_direct(std::vector<Transfer> &transfers, const void *host, size_t bytes);
     void fill_pinned();
     bool copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
               SpfKernelError *error) const;
@@ -57,7 +49,6 @@ class Round
     const std::shared_ptr<const Transform> transform;
     std::vector<Place> places;
     std::vector<Region> regions;
-    std::vector<Transfer> uploads, downloads;
     size_t tile_count = 0;
     size_t tiles = 0, spans = 0, up_end = 0, down_end = 0, scratch = 0, end = 0;
 };

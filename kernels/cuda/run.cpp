@@ -1,6 +1,5 @@
 #include "kernels/cuda/run.h"
 
-#include "kernels/cuda/pinned.h"
 #include "kernels/cuda/programs.h"
 #include "kernels/cuda/round.h"
 #include "kernels/cuda/watch.h"
@@ -32,7 +31,7 @@ class Run
     {
     }
 
-    /* After a failure the card may still be using the caller's memory. */
+    /* After a failure the card may still be using the slots and the caller's device memory. */
     ~Run()
     {
         for (const Round &round : flying) {
@@ -153,13 +152,6 @@ class Run
     std::vector<Slot *> spare;
 };
 
-bool copy_and_wait(Slot *slot, void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
-                   SpfKernelError *error)
-{
-    return check(cudaMemcpyAsync(to, from, bytes, kind, slot->stream), "start a copy", error) &&
-           check(slot->wait(), "copy", error);
-}
-
 /* Through the slot's pinned buffer, because a copy from pageable memory spins. */
 bool copy_in_steps(Slot *slot, Memory &memory, char *to, const char *from, size_t bytes,
                    cudaMemcpyKind kind, SpfKernelError *error)
@@ -172,8 +164,10 @@ bool copy_in_steps(Slot *slot, Memory &memory, char *to, const char *from, size_
         const size_t size = std::min(bytes - done, step);
         if (up)
             memcpy(slot->pinned, from + done, size);
-        if (!copy_and_wait(slot, up ? to + done : slot->pinned, up ? slot->pinned : from + done,
-                           size, kind, error))
+        const cudaError_t status =
+            cudaMemcpyAsync(up ? to + done : slot->pinned, up ? slot->pinned : from + done, size,
+                            kind, slot->stream);
+        if (!check(status, "start a copy", error) || !check(slot->wait(), "copy", error))
             return false;
         if (!up)
             memcpy(to + done, slot->pinned, size);
@@ -193,11 +187,8 @@ bool run_copy(Slots &slots, Memory &memory, void *to, const void *from, size_t b
               cudaMemcpyKind kind, SpfKernelError *error)
 {
     Slot *slot = slots.take();
-    bool ok = slot->start(error);
-    if (ok && pinned_block(kind == cudaMemcpyHostToDevice ? from : to, bytes))
-        ok = copy_and_wait(slot, to, from, bytes, kind, error);
-    else if (ok)
-        ok = copy_in_steps(slot, memory, (char *)to, (const char *)from, bytes, kind, error);
+    const bool ok = slot->start(error) &&
+                    copy_in_steps(slot, memory, (char *)to, (const char *)from, bytes, kind, error);
     slots.give_back(slot);
     return ok;
 }

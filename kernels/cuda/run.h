@@ -10,7 +10,7 @@ namespace spf
 
 /* The context must be current. Nothing is left running, even on failure. */
 bool run_spans(Slots &slots, Memory &memory, SpfSpan *spans, size_t count, SpfKernelError *error);
-/* Between device memory and any host memory. */
+/* Between device memory and the host. */
 bool run_copy(Slots &slots, Memory &memory, void *to, const void *from, size_t bytes,
               cudaMemcpyKind kind, SpfKernelError *error);
 /* The output is host memory. */

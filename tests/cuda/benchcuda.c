@@ -6,7 +6,6 @@
 #include "tests/cuda/support.h"
 #include "tests/kernels/check.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +19,7 @@ typedef struct {
     SpfSpan *spans;
     int count;
     size_t in_bytes, out_bytes;
-    char *pinned_in, *pinned_out, *device_in, *device_out;
+    char *host_in, *host_out, *device_in, *device_out;
     double audio_seconds, seconds;
 } Bench;
 
@@ -61,49 +60,15 @@ static void run_batch(Bench *bench)
 static void copy_up(Bench *bench)
 {
     SpfKernelError error;
-    EXPECT_OK(spf_cuda_upload(bench->backend, bench->device_in, bench->pinned_in, bench->in_bytes,
-                              &error));
+    EXPECT_OK(
+        spf_cuda_upload(bench->backend, bench->device_in, bench->host_in, bench->in_bytes, &error));
 }
 
 static void copy_down(Bench *bench)
 {
     SpfKernelError error;
-    EXPECT_OK(bench->backend->download(bench->backend, bench->pinned_out, bench->device_out,
+    EXPECT_OK(bench->backend->download(bench->backend, bench->host_out, bench->device_out,
                                        bench->out_bytes, &error));
-}
-
-/* A thread that copies down whenever the main one copies up. */
-static pthread_barrier_t meeting;
-static bool finished;
-
-static void *keep_copying_down(void *bench)
-{
-    for (pthread_barrier_wait(&meeting); !finished; pthread_barrier_wait(&meeting)) {
-        copy_down(bench);
-        pthread_barrier_wait(&meeting);
-    }
-    return NULL;
-}
-
-static void copy_both_ways(Bench *bench)
-{
-    pthread_barrier_wait(&meeting);
-    copy_up(bench);
-    pthread_barrier_wait(&meeting);
-}
-
-/* The time to move the same bytes with no computing: one copy each way, at once. */
-static double copy_ceiling(Bench *bench)
-{
-    pthread_t thread;
-    pthread_barrier_init(&meeting, NULL, 2);
-    EXPECT(pthread_create(&thread, NULL, keep_copying_down, bench) == 0);
-    const double seconds = median_seconds(bench, copy_both_ways);
-    finished = true;
-    pthread_barrier_wait(&meeting);
-    pthread_join(thread, NULL);
-    pthread_barrier_destroy(&meeting);
-    return seconds;
 }
 
 static void point_spans(Bench *bench, const char *in, char *out)
@@ -118,12 +83,11 @@ static void point_spans(Bench *bench, const char *in, char *out)
     }
 }
 
-static double measure(Bench *bench, const char *name, const char *in, char *out)
+static void measure(Bench *bench, const char *name, const char *in, char *out)
 {
     point_spans(bench, in, out);
     const double seconds = median_seconds(bench, run_batch);
     printf("%s: %.3f ms, %.0f x real time\n", name, 1e3 * seconds, bench->audio_seconds / seconds);
-    return seconds;
 }
 
 /* The lengths are spread evenly, in an order without pattern. */
@@ -143,41 +107,33 @@ static void make_batch(Bench *bench, const SpfSpan *model)
 
     SpfBackend *backend = bench->backend =
         open_backend("auto", SPF_CUDA_DEFAULT_MEMORY + 2 * (bench->in_bytes + bench->out_bytes));
-    bench->pinned_in = spf_cuda_pinned_allocate(backend, bench->in_bytes);
-    bench->pinned_out = spf_cuda_pinned_allocate(backend, bench->out_bytes);
+    bench->host_in = malloc(bench->in_bytes);
+    bench->host_out = malloc(bench->out_bytes);
     bench->device_in = backend->allocate(backend, bench->in_bytes);
     bench->device_out = backend->allocate(backend, bench->out_bytes);
-    EXPECT(bench->pinned_in && bench->pinned_out && bench->device_in && bench->device_out);
+    EXPECT(bench->host_in && bench->host_out && bench->device_in && bench->device_out);
     for (size_t done = 0; done < bench->in_bytes; done += input_bytes(model))
-        memcpy(bench->pinned_in + done, model->input,
+        memcpy(bench->host_in + done, model->input,
                spf_min(input_bytes(model), bench->in_bytes - done));
     copy_up(bench);
 }
 
-/* A figure counts only if all three routes gave the same, right answer. */
+/* A figure counts only if both routes gave the same, right answer. */
 static void time_routes(Bench *bench)
 {
-    char *in = memcpy(malloc(bench->in_bytes), bench->pinned_in, bench->in_bytes);
-    char *out = malloc(bench->out_bytes);
-    measure(bench, "pageable to pageable", in, out);
+    measure(bench, "host to host", bench->host_in, bench->host_out);
     SpfSpan last = bench->spans[bench->count - 1];
     last.state = &last;
     EXPECT(agrees_with_cpu(&last));
+    char *expected = memcpy(malloc(bench->out_bytes), bench->host_out, bench->out_bytes);
 
-    const double pinned = measure(bench, "pinned to pinned", bench->pinned_in, bench->pinned_out);
-    EXPECT(!memcmp(bench->pinned_out, out, bench->out_bytes));
     measure(bench, "device to device", bench->device_in, bench->device_out);
-    memset(bench->pinned_out, 0, bench->out_bytes);
+    memset(bench->host_out, 0, bench->out_bytes);
     const double down = median_seconds(bench, copy_down), up = median_seconds(bench, copy_up);
-    EXPECT(!memcmp(bench->pinned_out, out, bench->out_bytes));
-
-    const double ceiling = copy_ceiling(bench);
-    printf("copies alone: %.1f GB/s up, %.1f GB/s down, %.3f ms for both at once\n",
-           1e-9 * (double)bench->in_bytes / up, 1e-9 * (double)bench->out_bytes / down,
-           1e3 * ceiling);
-    printf("pinned to pinned reaches %.0f%% of that ceiling\n", 100 * ceiling / pinned);
-    free(in);
-    free(out);
+    EXPECT(!memcmp(bench->host_out, expected, bench->out_bytes));
+    printf("copies alone: %.1f GB/s up, %.1f GB/s down\n", 1e-9 * (double)bench->in_bytes / up,
+           1e-9 * (double)bench->out_bytes / down);
+    free(expected);
 }
 
 int main(int argc, char **argv)
@@ -190,13 +146,12 @@ int main(int argc, char **argv)
     SpfBackend *backend = bench.backend;
     printf("%s, %d utterances, %.0f s of audio, dither on, medians\n", backend->name, bench.count,
            bench.audio_seconds);
-    printf("These are internal routes. Elements and arrays take only the pageable one.\n");
     time_routes(&bench);
     if (bench.seconds > 0)
         time_backend(backend);
 
-    spf_cuda_pinned_free(backend, bench.pinned_in);
-    spf_cuda_pinned_free(backend, bench.pinned_out);
+    free(bench.host_in);
+    free(bench.host_out);
     backend->release(backend, bench.device_in);
     backend->release(backend, bench.device_out);
     free(bench.spans);

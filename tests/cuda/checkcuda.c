@@ -82,8 +82,7 @@ static void test_shapes(void)
 }
 
 typedef enum {
-    PAGEABLE,
-    PINNED,
+    HOST,
     DEVICE,
 } Memory;
 
@@ -97,9 +96,7 @@ typedef struct {
 static Arena new_arena(SpfBackend *backend, Memory memory, size_t bytes)
 {
     const Arena arena = {backend, memory,
-                         memory == DEVICE   ? backend->allocate(backend, bytes)
-                         : memory == PINNED ? spf_cuda_pinned_allocate(backend, bytes)
-                                            : malloc(bytes)};
+                         memory == DEVICE ? backend->allocate(backend, bytes) : malloc(bytes)};
     EXPECT(arena.start);
     return arena;
 }
@@ -108,8 +105,6 @@ static void free_arena(const Arena *arena)
 {
     if (arena->memory == DEVICE)
         arena->backend->release(arena->backend, arena->start);
-    else if (arena->memory == PINNED)
-        spf_cuda_pinned_free(arena->backend, arena->start);
     else
         free(arena->start);
 }
@@ -229,8 +224,8 @@ static void test_placement(void)
         SpfSpan expected[BATCH];
         for (int i = 0; i < BATCH; i++)
             expected[i] = computed(backend, random_case(&random, kernel));
-        for (Memory from = PAGEABLE; from <= DEVICE; from++) {
-            for (Memory to = PAGEABLE; to <= DEVICE; to++)
+        for (Memory from = HOST; from <= DEVICE; from++) {
+            for (Memory to = HOST; to <= DEVICE; to++)
                 expect_same_between(backend, expected, BATCH, from, to, false);
             if (works_in_place(kernel))
                 expect_same_between(backend, expected, BATCH, from, from, true);
@@ -266,15 +261,15 @@ static void test_pieces(void)
         cut[i] = computed(backend, i < CARD_KERNELS ? typical_case(kernel)
                                                     : long_case(&random, kernel, 5 * MIB / 4));
         EXPECT(agrees_with_cpu(&cut[i]));
-        expect_same_between(backend, &cut[i], 1, i % 2 ? DEVICE : PINNED, i % 2 ? PINNED : DEVICE,
+        expect_same_between(backend, &cut[i], 1, i % 2 ? DEVICE : HOST, i % 2 ? HOST : DEVICE,
                             false);
         if (works_in_place(kernel))
-            expect_same_between(backend, &cut[i], 1, PAGEABLE, PAGEABLE, true);
+            expect_same_between(backend, &cut[i], 1, HOST, HOST, true);
     }
 
     EXPECT(open_backend("auto", SPF_CUDA_DEFAULT_MEMORY) == backend);
     for (int i = 0; i < count; i++) {
-        expect_same_between(backend, &cut[i], 1, PAGEABLE, PAGEABLE, false);
+        expect_same_between(backend, &cut[i], 1, HOST, HOST, false);
         free_output(&cut[i]);
         free_case(&cut[i]);
     }
@@ -288,9 +283,8 @@ static void *run_all_kernels(void *argument)
     Random *random = argument;
     SpfBackend *backend = open_backend("auto", 12 * MIB);
     for (int n = 0; n < rounds * CARD_KERNELS; n++)
-        expect_same_between(backend, shared_cases[(n + random->seed / 4) % CARD_KERNELS], 2,
-                            random_between(random, PAGEABLE, PINNED),
-                            random_between(random, PAGEABLE, DEVICE), false);
+        expect_same_between(backend, shared_cases[(n + random->seed / 4) % CARD_KERNELS], 2, HOST,
+                            random_between(random, HOST, DEVICE), false);
     return NULL;
 }
 

@@ -79,7 +79,6 @@ static void test_capture(void)
     EXPECT_OK(spf_cuda_prepare(backend, audio.plan, &error));
     expect_good_run(backend, audio);
     backend->release(backend, backend->allocate(backend, MIB));
-    spf_cuda_pinned_free(backend, spf_cuda_pinned_allocate(backend, MIB));
     backend->release(backend, lend(backend, 2 * MIB, 1));
     EXPECT_OK(spf_cuda_recall(backend, false, &error));
     EXPECT(end_capture());
@@ -182,23 +181,6 @@ static void test_room_after_a_large_batch(void)
     EXPECT(lend(backend, 6 * MIB, 2) && lend(backend, 6 * MIB, 3));
 }
 
-/* benchcuda takes these copies for the speed of the bus. */
-static void test_pinned_copies(void)
-{
-    const size_t bytes = 3 * MIB;
-    SpfBackend *backend = open_backend("auto", 16 * MIB);
-    char *host = spf_cuda_pinned_allocate(backend, 2 * bytes);
-    void *memory = backend->allocate(backend, bytes);
-    SpfKernelError error;
-    memset(host, 1, bytes);
-    memset(host + bytes, 2, bytes);
-    const long copies = counts(0).copies;
-    EXPECT_OK(spf_cuda_upload(backend, memory, host, bytes, &error));
-    EXPECT_OK(backend->download(backend, host + bytes, memory, bytes, &error));
-    EXPECT(counts(0).copies == copies + 2 && !memcmp(host, host + bytes, bytes));
-    spf_cuda_pinned_free(backend, host);
-}
-
 /* A crash is not called a lack of memory, whichever call meets it next. */
 static void test_crash(void)
 {
@@ -251,7 +233,6 @@ int main(int argc, char **argv)
         {"room", test_room},
         {"room-on-a-small-card", test_room_on_a_small_card},
         {"room-after-a-large-batch", test_room_after_a_large_batch},
-        {"pinned-copies", test_pinned_copies},
         {"crash", test_crash},
         {"fork", test_fork},
     };

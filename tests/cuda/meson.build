@@ -33,7 +33,7 @@ foreach name : ['on-demand', 'absent', 'incomplete', 'wrong', 'plans', 'work-are
 endforeach
 foreach name : [
   'legacy-stream', 'waits', 'capture', 'readers', 'readers-old-driver', 'slow-reader', 'room',
-  'room-on-a-small-card', 'room-after-a-large-batch', 'pinned-copies', 'crash', 'fork',
+  'room-on-a-small-card', 'room-after-a-large-batch', 'crash', 'fork',
 ]
   test('sharing-' + name, cuda_programs['checksharing'], args: name, kwargs: on_standin)
 endforeach

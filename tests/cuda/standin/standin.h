@@ -3,27 +3,26 @@
  *
  * Point SPEECHFEAT_CUDA_MODULE at the module, and describe the machine in the environment:
  *
- *   SPEECHFEAT_STANDIN_CARDS    The free MiB of each card, with commas between. The default is
- *                               "1024", and "" is a machine without cards. A number may be followed
- *                               by ":busy" (in exclusive mode, and taken), ":old" (compute
- * capability 6.1), ":wrong-cufft" or ":wrong" (spoils results, and so fails the self-check). The
- * cards are named "Stand-in A", "Stand-in B" and so on. CUDA_VISIBLE_DEVICES        Numbers of
- * those cards, as with CUDA. SPEECHFEAT_STANDIN_MISSING  "driver", "new-driver" (there is one, but
- * too old), "nvml", "cufft" (then a file in the place of a wheel's passes for it), "jit" (what
- *                               cuFFT itself opens) or "context-events" (a driver before 12.5).
- *   SPEECHFEAT_STANDIN_FAIL     "WHAT:N" fails the Nth such call of the process and all later ones.
- *                               WHAT is "malloc", "pinned", "launch", "kernel" for a launch that
- *                               is accepted and ruins the context when it runs, or "work" for one
- *                               that does nothing. A self-check makes 21 launches, so "launch:22"
- *                               fails the first real one. This variable is read at every call.
+ * - SPEECHFEAT_STANDIN_CARDS has the free MiB of each card, with commas between. The default is
+ *   "1024", and "" is a machine without cards. A number may be followed by ":busy" (in exclusive
+ *   mode, and taken), ":old" (compute capability 6.1), ":wrong-cufft" or ":wrong" (spoils results,
+ *   and so fails the self-check). The cards are named "Stand-in A", "Stand-in B" and so on.
+ * - CUDA_VISIBLE_DEVICES has numbers of those cards, as with CUDA.
+ * - SPEECHFEAT_STANDIN_MISSING is "driver", "new-driver" (there is one, but too old), "nvml",
+ *   "cufft" (then a file in the place of a wheel's passes for it), "jit" (what cuFFT itself opens)
+ *   or "context-events" (a driver before 12.5).
+ * - SPEECHFEAT_STANDIN_FAIL is "WHAT:N", and fails the Nth such call of the process and all later
+ *   ones. WHAT is "malloc", "pinned", "launch", "kernel" for a launch that is accepted and ruins
+ *   the context when it runs, or "work" for one that does nothing. A self-check makes 21 launches,
+ *   so "launch:22" fails the first real one. This variable is read at every call.
  *
  * It is stricter than a card, and aborts with a message on what would be undefined there:
  *
- * - Work on a stream is done only when something waits for that stream. The legacy stream and the
- *   threads' own take turns, and the work of a destroyed stream remains.
+ * - Work on a stream is done only when something waits for that stream. The legacy stream and
+ *   blocking ones take turns, and the work of a destroyed stream remains.
  * - A free counts as a wait for the whole card, but lets no work be done.
  * - During a graph capture, allocations, frees, waits and queries end it unless the thread's mode
- * is relaxed, and calls that cover a whole context end it in any mode.
+ *   is relaxed, and calls that cover a whole context end it in any mode.
  * - Device memory starts as NaN, AddressSanitizer knows its bounds, and host code that touches it
  *   crashes (unless another thread is running a stream at that moment).
  * - The threads of a block are fibers. A warp runs alone as far as the next barrier, and the order

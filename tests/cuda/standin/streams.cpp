@@ -56,16 +56,8 @@ StandinStream &legacy_stream()
 
 StandinStream &resolve(cudaStream_t stream)
 {
-    constexpr int MAX_CARDS = 26;
-    thread_local StandinStream *own_streams[MAX_CARDS];
     if (!stream || stream == cudaStreamLegacy)
         return legacy_stream();
-    if (stream == cudaStreamPerThread) {
-        StandinStream *&own = own_streams[current_card().letter - 'A'];
-        if (!own)
-            own = make_stream(true);
-        return *own;
-    }
     require(!stream->destroyed, "the stream has been destroyed");
     require(stream->card == &current_card(), "the stream belongs to another card");
     return *stream;
@@ -126,7 +118,7 @@ void append(StandinStream &stream, const std::vector<Mark> &after, std::function
     counts.peak_busy_streams = std::max(counts.peak_busy_streams, counts.busy_streams);
     stream.queue.push_back([after, work = std::move(work)] {
         run_to(after);
-        if (work && !current_card().ruined)
+        if (!current_card().ruined)
             work();
     });
 }
@@ -200,14 +192,6 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
     const Hold hold(lock);
     const cudaError_t status = unsafe_call();
     return status != cudaSuccess ? status : wait_for({mark_of(resolve(stream))}, false);
-}
-
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned)
-{
-    const Hold hold(lock);
-    require(event->card == &current_card(), "the event belongs to another card");
-    append(resolve(stream), event->marks, nullptr);
-    return card_status();
 }
 
 CUresult cuCtxSynchronize()
