@@ -4,12 +4,15 @@ SPEECHFEAT_BUILD names the build directory. SPEECHFEAT_TEST_PRELOAD, if set, is 
 gst-launch-1.0, which a plugin that was built with a sanitizer needs.
 """
 
+import json
 import os
 import re
 import shlex
 import shutil
 import struct
 import subprocess
+import sys
+import time
 import wave
 from pathlib import Path
 
@@ -21,6 +24,8 @@ BUILD = Path(os.environ.get("SPEECHFEAT_BUILD", ROOT / "build")).resolve()
 SPEECH_DIR = Path(os.environ.get("SPEECHFEAT_TEST_SPEECH", "/usr/share/pocketsphinx/test/data"))
 SPEECH = sorted(SPEECH_DIR.glob("*/*.wav"))
 LEVELS = ["scalar", "sse2", "avx2", "avx512"]
+PRELOAD = os.environ.get("SPEECHFEAT_TEST_PRELOAD", "")
+STANDIN = BUILD / "tests/cuda/standin/libspeechfeat-cuda-standin.so"
 
 
 def needs(*programs):
@@ -29,6 +34,7 @@ def needs(*programs):
 
 
 needs_kaldi = needs("compute-fbank-feats")
+without_sanitizer = pytest.mark.skipif(bool(PRELOAD), reason="a sanitizer keeps freed memory")
 
 
 def environment(**extra):
@@ -40,9 +46,27 @@ def environment(**extra):
         "CUDA_VISIBLE_DEVICES": "",
         "LC_ALL": "C.UTF-8",
     }
-    if preload := os.environ.get("SPEECHFEAT_TEST_PRELOAD"):
-        env |= {"LD_PRELOAD": preload, "ASAN_OPTIONS": "detect_leaks=0:abort_on_error=1"}
+    if PRELOAD:
+        env |= {"LD_PRELOAD": PRELOAD, "ASAN_OPTIONS": "detect_leaks=0:abort_on_error=1"}
     return env | {name: str(value) for name, value in extra.items()}
+
+
+def faults_in(folder, **variables):
+    """More environment, for faults in the calls below a folder. corpora/faults.c has the rest."""
+    preload = f"{PRELOAD} {BUILD}/tests/corpora/libfaults.so"
+    return {"LD_PRELOAD": preload, "FAULT_DIR": Path(folder).resolve()} | variables
+
+
+def cards(names="1024", **more):
+    """More environment, for pretend GPUs. cuda/standin/standin.h has the values."""
+    return {
+        "SPEECHFEAT_CUDA_MODULE": STANDIN,
+        "SPEECHFEAT_STANDIN_CARDS": names,
+        "CUDA_VISIBLE_DEVICES": ",".join(str(i) for i in range(names.count(",") + 1)),
+        # Where a wheel of cuFFT might be found.
+        "VIRTUAL_ENV": "",
+        "CONDA_PREFIX": "",
+    } | {f"SPEECHFEAT_STANDIN_{name.upper()}": value for name, value in more.items()}
 
 
 def command(line):
@@ -89,6 +113,52 @@ def refuse(line, pattern, env=None, **options):
     return result.stdout
 
 
+# Linux counts what a process had before exec, so a small one must start the one that is measured.
+_MEASURE = """
+import pathlib, resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+pathlib.Path("peak").write_text(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+sys.exit(status)
+"""
+
+
+def run_measured(arguments, env=None):
+    """Runs a program, and returns its result and the peak of its resident memory in bytes."""
+    launch("fakesrc num-buffers=1 ! fakesink")  # Scanning the plugins is not to be measured.
+    result = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *arguments],
+        env=environment(**(env or {})),
+        capture_output=True,
+        timeout=300,
+        check=False,
+    )
+    return result, 1024 * int(Path("peak").read_text())
+
+
+def peak_megabytes(line, env=None):
+    """Of a launch line that must succeed."""
+    result, peak = run_measured(command(line), env)
+    assert result.returncode == 0, result.stderr
+    return peak / 2**20
+
+
+def bytes_read():
+    """By this process and the children that it has waited for."""
+    return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
+
+
+def size_of(path):
+    return Path(path).stat().st_size if Path(path).exists() else 0
+
+
+def wait_until(condition, what="the condition"):
+    """`what` is for the failure, and may be a function that gives it then."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up on {what() if callable(what) else what}"
+        time.sleep(0.01)
+
+
 def flags(options):
     """Properties as the options of Kaldi's programs."""
     return " ".join(f"--{option}" for option in options.split())
@@ -111,6 +181,11 @@ def shell(line):
 def read_wav(path):
     with wave.open(str(path)) as file:
         return np.frombuffer(file.readframes(file.getnframes()), "<i2")
+
+
+def all_speech():
+    """The ten recordings, end to end."""
+    return np.concatenate([read_wav(path) for path in SPEECH])
 
 
 def write_wav(path, samples, rate=16000):
@@ -138,6 +213,21 @@ def make_data(directory, utterances=None):
     }.items():
         (directory / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
     return directory
+
+
+def table(path):
+    """A list with a key at the start of each line."""
+    lines = Path(path).read_bytes().decode(errors="surrogateescape").split("\n")
+    assert lines.pop() == ""
+    return dict(line.partition(" ")[::2] for line in lines)
+
+
+def reasons_in(manifest, kind="skipped"):
+    """Why a manifest's utterances were skipped, or truncated, by key."""
+    listed = json.loads(Path(manifest).read_bytes())[kind]
+    reasons = {entry["key"]: entry["reason"] for entry in listed}
+    assert len(reasons) == len(listed)
+    return reasons
 
 
 def parse_matrix(data, offset=0):
@@ -171,10 +261,22 @@ def write_ark(path, matrices):
     return path
 
 
+def as_vectors(vectors):
+    """The bytes of a binary archive of float vectors."""
+    return b"".join(
+        key.encode() + struct.pack("<7si", b" \0BFV \4", len(v)) + v.astype("<f4").tobytes()
+        for key, v in vectors.items()
+    )
+
+
 def features(line, env=None):
     """The matrices that a line gives. It writes out.ark in the working directory."""
     launch(f"{line} ! arkwriter location=out.ark", env)
     return read_ark("out.ark")
+
+
+def joined(matrices):
+    return np.concatenate(list(matrices.values()))
 
 
 def assert_same(got, expected, tolerance=0.0):

@@ -1,12 +1,11 @@
 """What the tests of decoding share."""
 
-import json
 import os
 import shlex
 from pathlib import Path
 
 import numpy as np
-from support import launch, shell
+from support import launch, reasons_in, shell
 
 FFMPEG = "ffmpeg -v error -nostdin -y"
 # Lossy samples agree to the bit only with an ffmpeg of the same build as the module's libraries.
@@ -36,8 +35,7 @@ def extract(line):
     """Returns what is printed, the seconds of each key, and the reasons in the manifest."""
     writer = "arkwriter location=out.ark utt2dur=utt2dur manifest=out.json"
     printed = launch(f"{line} ! fbank dither=0 allow-upsample=true ! {writer}")
-    manifest = json.loads(Path("out.json").read_text())
-    reasons = [{e["key"]: e["reason"] for e in manifest[kind]} for kind in ("skipped", "truncated")]
+    reasons = [reasons_in("out.json", kind) for kind in ("skipped", "truncated")]
     lines = map(str.split, Path("utt2dur").read_text().splitlines())
     return printed, {key: float(seconds) for key, seconds in lines}, *reasons
 

@@ -1,8 +1,6 @@
 """A file that is cut short or damaged is a fault, and allow-truncated keeps what is there."""
 
-import contextlib
 import fcntl
-import json
 import os
 import signal
 import subprocess
@@ -22,6 +20,7 @@ from support import (
     launch,
     needs,
     read_ark,
+    reasons_in,
     refuse,
     shell,
 )
@@ -178,7 +177,7 @@ def test_what_was_truncated_is_remembered_by_a_resumed_run_and_told_in_python():
     refuse(line, "later.wav")
     Path("later.wav").symlink_to("a.wav")
     assert "resuming after" in launch(line)
-    assert [e["key"] for e in json.loads(Path("o.json").read_text())["truncated"]] == ["cut.flac"]
+    assert list(reasons_in("o.json", "truncated")) == ["cut.flac"]
     with pytest.warns(speechfeat.DataWarning, match="cut.flac: it is cut short"):
         (batch,) = speechfeat.Loader("wav.scp", "fbank", allow_truncated=True)
     assert batch.lengths.tolist() == [len(matrix) for matrix in read_ark("o.ark").values()]
@@ -224,5 +223,4 @@ signal.sigwait([signal.SIGIO])"""
                 pytest.skip("this file system has no leases")
             assert list(extract(source(["a.wav"]))[1]) == ["a.wav"]
         finally:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
+            process.kill()

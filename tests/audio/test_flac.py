@@ -9,7 +9,18 @@ import numpy as np
 import pytest
 import speechfeat
 from sounds import FFMPEG, source
-from support import LEVELS, SPEECH, assert_same, features, launch, needs, read_wav, shell, write_wav
+from support import (
+    LEVELS,
+    SPEECH,
+    all_speech,
+    assert_same,
+    features,
+    launch,
+    needs,
+    read_wav,
+    shell,
+    write_wav,
+)
 
 pytestmark = needs("ffmpeg", "flac")
 
@@ -59,7 +70,7 @@ def encoder(random, name):
 
 
 def test_random_files_give_the_samples_that_were_encoded():
-    speech = np.concatenate([read_wav(path) for path in SPEECH])
+    speech = all_speech()
     expected = []
     for seed in range(COUNT):
         random = np.random.default_rng(seed)

@@ -7,16 +7,10 @@ import os
 import shlex
 from pathlib import Path
 
-from support import SPEECH, read_wav, shell, write_wav
+from support import SPEECH, read_wav, shell, table, write_wav
 
 BY_UTTERANCE = ("feats.scp", "utt2dur", "utt2num_frames")
 OPTIONAL = ("text", "segments", "utt2uniq", "utt2lang", "utt2warp", "vad.scp")
-
-
-def table(path):
-    lines = Path(path).read_bytes().decode(errors="surrogateescape").split("\n")
-    assert lines.pop() == ""
-    return dict(line.partition(" ")[::2] for line in lines)
 
 
 def write_tables(folder, tables):

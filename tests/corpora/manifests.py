@@ -6,8 +6,9 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-from support import BUILD, SPEECH, environment, launch, read_ark, read_wav, write_wav
+from support import BUILD, SPEECH, environment, launch, read_ark, read_wav, reasons_in, write_wav
 
+SURVEY = BUILD / "tests/corpora/survey"
 # Key, speaker, text and samples at 16 kHz.
 UTTERANCES = [
     ("1-7-0000", "1", '"Good day," she said.', 8000),
@@ -62,7 +63,7 @@ def cut(key, audio, **more):
 
 def survey(location, *options, line="fbank", env=None):
     """What tests/corpora/survey.c prints."""
-    words = [BUILD / "tests/corpora/survey", location, line, *options]
+    words = [SURVEY, location, line, *options]
     result = subprocess.run(
         words, env=environment(**(env or {})), capture_output=True, timeout=120, check=False
     )
@@ -78,8 +79,7 @@ def column(report, name):
 def skipped(line):
     """The matrices of a line, and the reasons for the utterances that it leaves out."""
     launch(f"{line} ! arkwriter location=out.ark manifest=out.json")
-    listed = json.loads(Path("out.json").read_bytes())["skipped"]
-    return read_ark("out.ark"), {entry["key"]: entry["reason"] for entry in listed}
+    return read_ark("out.ark"), reasons_in("out.json")
 
 
 def assert_reasons(reasons, causes):

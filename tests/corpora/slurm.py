@@ -6,8 +6,9 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import time
 from pathlib import Path
+
+from support import wait_until
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
 PROGRAMS = ["mungekey", "munged", "slurmctld", "slurmd", "sbatch", "squeue", "scancel", "sinfo"]
@@ -52,13 +53,6 @@ def ask(env, *command):
     return subprocess.run(
         command, env=os.environ | env, capture_output=True, text=True, timeout=60, check=False
     ).stdout
-
-
-def wait_until(condition, describe):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, describe()
-        time.sleep(0.1)
 
 
 @contextlib.contextmanager

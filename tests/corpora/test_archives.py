@@ -22,6 +22,7 @@ from support import (
     needs_kaldi,
     only,
     read_ark,
+    reasons_in,
     refuse,
     shell,
     write_ark,
@@ -127,8 +128,7 @@ def test_kinds_mix_in_one_archive_and_empty_ones_are_left_out(piped):
     expected = {"double": [[0.1, -2]], "text": [[1, 2.5], [3, -400]], "rows": [[1, 2], [3, 4]]}
     expected["cm3"] = [[7, 200]]
     assert_same(read_ark("o.ark"), {key: np.float32(rows) for key, rows in expected.items()})
-    listed = json.loads(Path("m").read_text())["skipped"]
-    assert [entry["key"] for entry in listed] == ["empty-cm", "empty-text"]
+    assert list(reasons_in("m")) == ["empty-cm", "empty-text"]
 
 
 @pytest.mark.parametrize("newline", [b"\r", b"\r\n"])

@@ -1,27 +1,26 @@
 """corpussrc reads the audio that people have, and says why where it cannot."""
 
-import json
 import os
 import struct
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from manifests import skipped
 from support import (
     SPEECH,
     assert_log_mel_close,
     assert_same,
-    command,
-    environment,
     features,
     launch,
     needs,
     needs_kaldi,
+    peak_megabytes,
     read_ark,
     read_wav,
     refuse,
     shell,
+    without_sanitizer,
     write_wav,
 )
 
@@ -49,11 +48,6 @@ def source(locations, options="", segments=None):
 
 def fbank(*locations, options="", settings=""):
     return list(features(f"{source(locations, options)} ! fbank dither=0 {settings}").values())
-
-
-def skipped(line):
-    launch(f"{line} ! arkwriter location=out.ark manifest=out.json")
-    return {s["key"]: s["reason"] for s in json.loads(Path("out.json").read_text())["skipped"]}
 
 
 def patch(path, offset, value, layout="<I"):
@@ -149,7 +143,7 @@ def test_files_that_are_cut_short_or_not_audio_are_listed():
         "a.wav:99999999": "past the end",
         "a.wav[0:9]": "takes no [range]",
     }
-    reasons = skipped(f"{source([*causes, 'a.wav'], 'on-error=skip')} ! fbank")
+    _, reasons = skipped(f"{source([*causes, 'a.wav'], 'on-error=skip')} ! fbank")
     for i, (name, cause) in enumerate(causes.items()):
         assert cause in reasons.get(f"u{i}", ""), name
     assert list(read_ark("out.ark")) == [f"u{len(causes)}"]
@@ -192,7 +186,7 @@ def test_a_command_that_fails_fails_its_utterance():
     }
     line = source([*commands, "cat a.wav |"], "allow-commands=true")
     refuse(f"{line} ! fbank ! fakesink", "wav.scp:1: utterance u0: .*status 3: no licence")
-    reasons = skipped(f"{line} on-error=skip ! fbank")
+    _, reasons = skipped(f"{line} on-error=skip ! fbank")
     for reason, cause in zip(reasons.values(), commands.values(), strict=True):
         assert cause in reason
 
@@ -249,9 +243,9 @@ def test_segments_outside_their_recording_are_listed():
     segments = "a u0 1 2.6\nb u0 2.1 -1\nc u0 0 1 1\nd u0 1 1\ne u1 0 1\nf u0 0 1\n"
     line = source(["a.wav", "absent.wav"], "on-error=skip", segments)
     causes = ["lies outside", "lies outside", "no channel 1", "too short", "No such file"]
-    for reason, cause in zip(skipped(f"{line} ! fbank").values(), causes, strict=True):
+    for reason, cause in zip(skipped(f"{line} ! fbank")[1].values(), causes, strict=True):
         assert cause in reason
-    assert list(skipped(f"{line} max-overshoot=1 ! fbank")) == list("bcde")
+    assert list(skipped(f"{line} max-overshoot=1 ! fbank")[1]) == list("bcde")
 
 
 def test_a_recording_is_decoded_once_for_all_its_segments():
@@ -273,13 +267,6 @@ def sparse_wav(path, speech, seconds):
         file.write(speech.tobytes())
 
 
-def peak_megabytes(line):
-    # A child inherits the peak of the process that starts it, so a small one does that.
-    report = ["/usr/bin/time", "-o", "peak", "-f", "%M"]
-    subprocess.run([*report, *command(line)], env=environment(), timeout=300, check=True)
-    return int(Path("peak").read_text()) / 1024
-
-
 @pytest.mark.parametrize("hours", [20, 40])
 def test_segments_at_the_end_of_a_very_long_recording(speech, hours):
     sparse_wav("long.wav", speech, hours * 3600)
@@ -287,8 +274,7 @@ def test_segments_at_the_end_of_a_very_long_recording(speech, hours):
     np.testing.assert_array_equal(features(f"{line} ! fbank dither=0")["a"], fbank("a.wav")[0])
 
 
-@needs("/usr/bin/time")
-@pytest.mark.skipif("SPEECHFEAT_TEST_PRELOAD" in os.environ, reason="ASan holds freed memory")
+@without_sanitizer
 def test_a_long_recording_is_never_held_whole(speech):
     sparse_wav("long.wav", speech, 4 * 3600)
     line = f"{source(['long.wav'])} ! fbank frame-shift=100 ! arkwriter location=out.ark"
@@ -356,7 +342,7 @@ def test_a_channel_or_rate_that_does_not_suit_follows_on_error(speech):
     write_wav("two.wav", np.stack([speech[::-1], speech], 1))
     write_wav("low.wav", np.stack([speech, speech], 1), 8000)
     line = source(["a.wav", "low.wav", "two.wav"], "on-error=skip")
-    reasons = skipped(f"{line} ! fbank dither=0 channel=1")
+    _, reasons = skipped(f"{line} ! fbank dither=0 channel=1")
     assert "channel" in reasons["u0"] and "allow-upsample" in reasons["u1"]
     np.testing.assert_array_equal(read_ark("out.ark")["u2"], fbank("a.wav")[0])
 
@@ -366,7 +352,7 @@ def test_audio_too_short_is_left_out_at_either_end_of_a_speaker(speech):
     write_wav("none.wav", speech[:0])
     Path("utt2spk").write_text("u0 s\nu1 s\nu2 s\nu3 t\nu4 u\nu5 u\n")
     line = source(["short.wav", "a.wav", "none.wav", "short.wav", "a.wav", "short.wav"])
-    reasons = skipped(f"{line} utt2spk=utt2spk ! fbank dither=0 ! cmvn")
+    _, reasons = skipped(f"{line} utt2spk=utt2spk ! fbank dither=0 ! cmvn")
     assert list(reasons) == ["u0", "u2", "u3", "u5"]
     assert all("too short" in reason for reason in reasons.values())
     got, plain = read_ark("out.ark"), fbank("a.wav")[0]

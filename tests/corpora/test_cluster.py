@@ -22,17 +22,18 @@ from support import (
     SPEECH,
     assert_same,
     environment,
+    faults_in,
     features,
     launch,
     make_data,
     parse_matrix,
     read_wav,
+    wait_until,
     write_wav,
 )
 
 OUT = Path("out")
 MERGE = BUILD / "gst/tools/merge/speechfeat-merge"
-FAULTS = BUILD / "tests/corpora/libfaults.so"
 TEMPORARY = re.compile(r"\.(unmerged|partial|journal)")
 SOURCE = "corpussrc location=data on-error=skip"
 SIDES = "utt2spk=out/utt2spk utt2dur=out/utt2dur utt2num-frames=out/frames manifest=out/m.json"
@@ -186,12 +187,12 @@ def test_an_interrupt_stops_the_tasks_and_a_second_job_is_refused(place):
     Path("began").replace("hold")
     with start(f"{options} --shards 2 {COMMANDS}", env) as first:
         try:
-            slurm.wait_until(Path("began").exists, lambda: "no shard began")
+            wait_until(Path("began").exists, "the first shard")
             assert "another job" in cluster(f"--local --shards 2 {COMMANDS}", fails=True)
             first.send_signal(signal.SIGTERM)
             assert "interrupted" in first.communicate(timeout=60)[0] and first.returncode == 1
             if env:
-                slurm.wait_until(lambda: not slurm.ask(env, "squeue", "-h"), lambda: "tasks remain")
+                wait_until(lambda: not slurm.ask(env, "squeue", "-h"), "an empty queue")
         finally:
             Path("hold").unlink()
     assert not list(OUT.rglob("done"))
@@ -497,9 +498,9 @@ def test_no_fault_in_a_merge_mixes_old_and_new() -> None:
         return rerun(**fault)
 
     def rerun(**fault: object) -> int:
-        preload = f"{os.environ.get('SPEECHFEAT_TEST_PRELOAD', '')} {FAULTS}"
-        env = merging_after(f"export LD_PRELOAD={shlex.quote(preload)}") | fault
-        with start(arguments, env | {"FAULT_CALLS": "all", "FAULT_DIR": Path.cwd()}) as process:
+        env = faults_in(".", FAULT_CALLS="all", **fault)
+        env |= merging_after(f"export LD_PRELOAD={shlex.quote(env.pop('LD_PRELOAD'))}")
+        with start(arguments, env) as process:
             said = process.communicate(timeout=120)[0]
         assert "Traceback" not in said and "running" not in said, said
         return process.returncode

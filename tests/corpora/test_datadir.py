@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from datadirs import files_of, make_directory, table, validate, write_tables
+from datadirs import files_of, make_directory, validate, write_tables
 from manifests import clip, cut, recording, wav_bytes, write_lines, write_tar
 from support import (
-    BUILD,
     SPEECH,
     assert_same,
     attempt,
+    faults_in,
     features,
     launch,
     make_data,
@@ -24,6 +24,7 @@ from support import (
     read_wav,
     refuse,
     shell,
+    table,
     write_ark,
     write_wav,
 )
@@ -309,11 +310,7 @@ def test_after_any_fault_a_resumed_run_gives_the_same_directory():
     def run(**fault):
         shutil.rmtree("data", ignore_errors=True)
         shutil.copytree("saved", "data")
-        preload = (
-            f"{os.environ.get('SPEECHFEAT_TEST_PRELOAD', '')} {BUILD}/tests/corpora/libfaults.so"
-        )
-        env = {"LD_PRELOAD": preload, "FAULT_DIR": Path.cwd() / "data"}
-        return attempt(line, env | fault).returncode
+        return attempt(line, faults_in("data", **fault)).returncode
 
     assert run(FAULT_LOG="calls") == 0
     old, new = files_of("saved"), files_of("data")

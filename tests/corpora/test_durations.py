@@ -1,14 +1,21 @@
 """Durations that lists state, and those that are probed and cached."""
 
 import json
-import os
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from manifests import clip, column, survey, write_lines
-from support import BUILD, environment, features, launch, make_data, needs, write_wav
+from manifests import SURVEY, clip, column, survey, write_lines
+from support import (
+    environment,
+    features,
+    launch,
+    make_data,
+    run_measured,
+    without_sanitizer,
+    write_wav,
+)
 
 SAMPLES = {"a": 12000, "b": 4000, "c": 8000}
 
@@ -109,7 +116,7 @@ def test_sorting_shows_its_progress(files):
 
 
 def test_many_processes_share_a_cache(files):
-    words = [BUILD / "tests/corpora/survey", files, "fbank"]
+    words = [SURVEY, files, "fbank"]
     runs = [subprocess.Popen(words, env=environment(), stdout=subprocess.PIPE) for _ in range(8)]
     reports = [json.loads(run.communicate(timeout=120)[0]) for run in runs]
     last = survey(files)
@@ -139,18 +146,17 @@ def test_a_data_directory_sorts_by_its_true_lengths(files, place):
     assert list(features(line)) == ["b", "c", "a"]
 
 
-@needs("/usr/bin/time")
-@pytest.mark.skipif("SPEECHFEAT_TEST_PRELOAD" in os.environ, reason="ASan holds freed memory")
+@without_sanitizer
 def test_a_manifest_of_a_million_lines_is_planned_within_250_mb():
     text = "some words that were said " * 6
     with Path("m.json").open("w") as file:
         for i in range(10**6):
             path = f"/corpora/librispeech/train-other-500/{i // 40}/1/{i // 40}-1-{i:07}.flac"
             file.write(f'{{"audio_filepath": "{path}", "duration": 2.5, "text": "{text}{i}"}}\n')
-    words = [BUILD / "tests/corpora/survey", "m.json", "fbank", "quiet"]
-    timed = ["/usr/bin/time", "-q", "-o", "peak", "-f", "%M", *words]
-    report = json.loads(subprocess.check_output(timed, env=environment(), timeout=120))
+    run, peak = run_measured([SURVEY, "m.json", "fbank", "quiet"])
     Path("m.json").unlink()
+    assert run.returncode == 0, run.stderr
+    report = json.loads(run.stdout)
     assert counts(report) == (10**6, 0)
     assert column(report, "text") == {"24999-1-0999999": f"{text}999999"}
-    assert 1024 * int(Path("peak").read_text()) < 250e6
+    assert peak < 250e6

@@ -1,10 +1,8 @@
 """Lists as people save them, lists that are wrong, and which utterances are read in which order."""
 
-import json
 import os
 import random
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +12,16 @@ from support import (
     SPEECH,
     assert_same,
     command,
-    environment,
     features,
     launch,
     make_data,
-    needs,
     only,
     read_ark,
     read_wav,
+    reasons_in,
     refuse,
+    run_measured,
+    without_sanitizer,
     write_ark,
     write_wav,
 )
@@ -165,7 +164,7 @@ def test_a_key_too_long_for_a_file_name_follows_on_error(seconds):
     refuse(line.format(""), f"utterance {keys[1]}: the key is too long for a file name")
     launch(line.format("on-error=skip"))
     assert sorted(path.stem for path in Path("npy").iterdir()) == keys[::2]
-    assert [s["key"] for s in json.loads(Path("m.json").read_text())["skipped"]] == keys[1::2]
+    assert list(reasons_in("m.json")) == keys[1::2]
 
 
 def test_an_archive_of_wav_files_is_read(data):
@@ -212,8 +211,7 @@ def test_the_longest_key_is_written():
     assert list(features("corpussrc location=data ! fbank")) == ["k" * 1024]
 
 
-@needs("/usr/bin/time")
-@pytest.mark.skipif("SPEECHFEAT_TEST_PRELOAD" in os.environ, reason="ASan holds freed memory")
+@without_sanitizer
 def test_a_list_of_a_million_utterances_starts_within_300_mb():
     audio = "/corpora/librispeech/train-other-500/speaker/chapter"
     make_data(
@@ -221,11 +219,10 @@ def test_a_list_of_a_million_utterances_starts_within_300_mb():
         [(f"{i // 40:05}-{i:07}", f"{i // 40:05}", f"{audio}/{i}.flac") for i in range(10**6)],
     )
     line = command("corpussrc location=data ! fbank ! cmvn ! arkwriter location=out.ark")
-    timed = ["/usr/bin/time", "-q", "-o", "peak", "-f", "%M", *line]
-    run = subprocess.run(timed, env=environment(), capture_output=True, timeout=120, check=False)
+    run, peak = run_measured(line)
     shutil.rmtree("data")
     assert b"utterance 00000-0000000: cannot open" in run.stderr
-    assert 1024 * int(Path("peak").read_text()) < 300e6
+    assert peak < 300e6
 
 
 def test_a_folder_is_keyed_by_name_or_else_by_path():
@@ -309,9 +306,8 @@ def test_duration_filters_list_what_they_leave_out(source):
     line, frames = source
     longer = 0.015 if line("").startswith("corpussrc") else 0
     limits = f"min-duration={0.075 + longer} max-duration={0.155 + longer}"
-    launch(f"{line(limits)} ! arkwriter location=out.ark manifest=out.json")
-    assert list(read_ark("out.ark")) == [key for key, n in frames.items() if 8 <= n <= 15]
-    reasons = {s["key"]: s["reason"] for s in json.loads(Path("out.json").read_text())["skipped"]}
+    written, reasons = skipped(line(limits))
+    assert list(written) == [key for key, n in frames.items() if 8 <= n <= 15]
     assert {key: reason.split()[-1] for key, reason in reasons.items()} == {
         key: "min-duration" if n < 8 else "max-duration"
         for key, n in frames.items()

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BUILD, environment, shell
+from support import BUILD, STANDIN, environment, shell
 
 MACHINE = BUILD / "tests/corpora/machine"
 NO_QUOTA = 2**31 - 1
@@ -92,8 +92,7 @@ def test_an_installed_program_finds_the_cuda_module_among_the_libraries() -> Non
     modules.mkdir(parents=True)
     program = Path(shutil.copy(MACHINE, programs))
     assert f"is not in {modules.resolve()};" in ask("cuda", program=program)
-    (standin,) = (BUILD / "tests/cuda/standin").glob("*speechfeat-cuda*.so")
-    (modules / "libspeechfeat-cuda.so").symlink_to(standin)
+    (modules / "libspeechfeat-cuda.so").symlink_to(STANDIN)
     assert ask("cuda", program=program) == "found"
 
 

@@ -4,7 +4,17 @@ import json
 from pathlib import Path
 
 import pytest
-from support import SPEECH, launch, make_data, needs_kaldi, only, read_ark, read_wav, shell
+from support import (
+    SPEECH,
+    launch,
+    make_data,
+    needs_kaldi,
+    only,
+    read_ark,
+    read_wav,
+    reasons_in,
+    shell,
+)
 
 
 @pytest.mark.parametrize("writer", ["arkwriter", "npywriter"])
@@ -80,5 +90,4 @@ def test_expanded_copies_are_accounted_for():
     )
     assert Path("speakers").read_text() == "sp0.9-a sp0.9-s\na s\nsp1.1-a sp1.1-s\n"
     assert list(read_ark("o.ark")) == ["sp0.9-a", "a", "sp1.1-a"]
-    listed = json.loads(Path("m").read_text())["skipped"]
-    assert [entry["key"] for entry in listed] == ["sp0.9-b", "b", "sp1.1-b"]
+    assert list(reasons_in("m")) == ["sp0.9-b", "b", "sp1.1-b"]

@@ -4,8 +4,6 @@ import os
 import re
 import resource
 import struct
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,34 +11,17 @@ import pytest
 from support import (
     SPEECH,
     assert_same,
-    command,
-    environment,
     features,
     launch,
     make_data,
+    peak_megabytes,
     read_ark,
     read_wav,
     refuse,
+    without_sanitizer,
     write_ark,
     write_wav,
 )
-
-without_sanitizer = pytest.mark.skipif(
-    bool(os.environ.get("SPEECHFEAT_TEST_PRELOAD")), reason="a sanitizer has memory of its own"
-)
-
-# Linux counts what a process had before exec, so a small one must start the one that is measured.
-MEASURE = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
-"""
-
-
-def peak_megabytes(line):
-    launch("fakesrc num-buffers=1 ! fakesink")  # Scanning the plugins is not to be measured.
-    arguments = [sys.executable, "-c", MEASURE, *command(line)]
-    return int(subprocess.check_output(arguments, env=environment(), timeout=120))
 
 
 def many_short(count, per_speaker, samples=1200):

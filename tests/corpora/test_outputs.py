@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import (
-    BUILD,
     SPEECH,
     assert_same,
     attempt,
     command,
     environment,
+    faults_in,
     features,
     has_element,
     launch,
@@ -30,6 +30,8 @@ from support import (
     read_wav,
     refuse,
     shell,
+    size_of,
+    wait_until,
     write_wav,
 )
 
@@ -57,8 +59,7 @@ def test_a_kill_among_the_renames_is_completed_in_a_tree_that_was_moved():
     line = "cmvn write-stats=out/s/c.ark ! arkwriter location=out/f.ark scp=out/lists/f.scp"
     launch(f"{CORPUS} ! mfcc ! {line}")
     new = files("out")
-    preload = f"{os.environ.get('SPEECHFEAT_TEST_PRELOAD', '')} {BUILD}/tests/corpora/libfaults.so"
-    fault = {"LD_PRELOAD": preload, "FAULT_DIR": Path("out").resolve(), "FAULT": "kill"}
+    fault = faults_in("out", FAULT="kill")
     launch(f"{CORPUS} ! fbank ! {line}", fault | {"FAULT_LOG": "calls"})
     calls = Path("calls").read_text().splitlines()
     second = [i for i, call in enumerate(calls, 1) if call.startswith("rename")][1]
@@ -87,8 +88,7 @@ def test_ctrl_c_before_the_corpus_begins_keeps_the_statistics():
     source = "corpussrc location=slow.scp allow-commands=true order=longest"
     line = f"-e {source} ! fbank ! cmvn write-stats=stats ! fakesink async=false"
     with subprocess.Popen(command(line), env=environment()) as process:
-        while not Path("began").exists():
-            time.sleep(0.01)
+        wait_until(Path("began").exists)
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         assert process.wait(20) > 0
@@ -239,8 +239,7 @@ def test_a_file_that_is_paced_by_the_clock_is_no_capture():
         f"filesrc location={SPEECH[-1]} ! wavparse ! clocksync ! fbank ! arkwriter location=f.ark"
     )
     with subprocess.Popen(command(line), env=environment()) as process:
-        while not Path("f.ark.journal").exists() or not Path("f.ark.journal").stat().st_size:
-            time.sleep(0.01)
+        wait_until(lambda: size_of("f.ark.journal"))
         process.send_signal(signal.SIGINT)
         assert process.wait(20) > 0
     assert Path("f.ark").read_text() == "old"

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import (
-    BUILD,
     SPEECH,
     attempt,
     command,
     environment,
+    faults_in,
     launch,
     make_data,
     read_ark,
@@ -56,13 +56,7 @@ def line(writer="ark", options="", chain=CHAIN):
 
 
 def fault(at=0, kind="kill"):
-    preload = [os.environ.get("SPEECHFEAT_TEST_PRELOAD", ""), BUILD / "tests/corpora/libfaults.so"]
-    return {
-        "LD_PRELOAD": " ".join(map(str, preload)),
-        "FAULT_DIR": OUT.resolve(),
-        "FAULT_AT": at,
-        "FAULT": kind,
-    }
+    return faults_in(OUT, FAULT_AT=at, FAULT=kind)
 
 
 def contents():

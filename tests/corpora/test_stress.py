@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support import BUILD, SPEECH, attempt, launch, make_data, read_wav, write_wav
+from support import SPEECH, attempt, faults_in, launch, make_data, read_wav, write_wav
 
 FIRST_SEED = int(os.environ.get("SPEECHFEAT_TEST_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("SPEECHFEAT_TEST_FAULTS", "300")))
@@ -132,12 +132,7 @@ def modes() -> dict[Path, int]:
 
 def preloaded(**variables: object) -> dict[str, object]:
     """Without a fault, the library still spares a run its syncs."""
-    preload = [os.environ.get("SPEECHFEAT_TEST_PRELOAD", ""), BUILD / "tests/corpora/libfaults.so"]
-    return {
-        "LD_PRELOAD": " ".join(map(str, preload)),
-        "FAULT_DIR": OUT.resolve(),
-        "FAULT_CALLS": "all",
-    } | variables
+    return faults_in(OUT, FAULT_CALLS="all", **variables)
 
 
 def go_back_to_old_outputs() -> None:

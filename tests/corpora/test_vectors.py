@@ -1,30 +1,20 @@
 """arkwriter vectors=true writes Kaldi's float vectors."""
 
-import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import SPEECH, launch, needs_kaldi, refuse, shell, write_ark
+from support import SPEECH, as_vectors, launch, needs_kaldi, refuse, shell, write_ark
 
 COLUMNS = {"a": np.array([[0], [1], [-2.5]]), "b": np.array([[1e-7], [1 / 3]])}
 TEXT = b"a  [ 0 1 -2.5 ]\nb  [ 1e-07 0.3333333 ]\n"
 COPY = "arkreader location=in.ark ! arkwriter vectors=true location=out.ark"
 
 
-def binary(columns):
-    return b"".join(
-        key.encode()
-        + struct.pack("<7si", b" \0BFV \4", len(column))
-        + column.astype("<f4").tobytes()
-        for key, column in columns.items()
-    )
-
-
 def test_both_forms():
     write_ark("in.ark", COLUMNS)
     launch(COPY)
-    assert Path("out.ark").read_bytes() == binary(COLUMNS)
+    assert Path("out.ark").read_bytes() == as_vectors(COLUMNS)
     launch(f"{COPY} text=true")
     assert Path("out.ark").read_bytes() == TEXT
 
@@ -49,7 +39,7 @@ def test_another_width_is_refused_even_where_faults_are_skipped(option):
 @pytest.mark.parametrize(
     ("cut", "kept"),
     [
-        (binary(COLUMNS)[:-2], binary(COLUMNS | {"b": COLUMNS["b"][:1]})),
+        (as_vectors(COLUMNS)[:-2], as_vectors(COLUMNS | {"b": COLUMNS["b"][:1]})),
         (TEXT[:-6], b"a  [ 0 1 -2.5 ]\nb  [ 1e-07 ]\n"),
         (TEXT, TEXT),
     ],

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from support import SPEECH, flags, make_data, read_ark, read_wav, shell, write_wav
+from support import SPEECH, flags, joined, make_data, read_ark, read_wav, shell, write_wav
 
 STORED = Path(__file__).resolve().with_name("kaldi.npz")
 
@@ -230,7 +230,7 @@ def main():
             stored[file] = np.fromfile(file, np.uint8)
         for case in CASES:
             make_input(case.rate, small=True)
-            stored[name(case)] = np.concatenate(list(read_ark(shell(case.kaldi)).values()))
+            stored[name(case)] = joined(read_ark(shell(case.kaldi)))
     np.savez_compressed(STORED, **stored)
 
 

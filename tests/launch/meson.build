@@ -1,7 +1,7 @@
 foreach name : ['augment', 'cuda', 'errors', 'kaldi', 'pitch', 'recipe']
   test(name, python,
     args: [pytest_args, files('test_@0@.py'.format(name))],
-    env: test_env + {'SPEECHFEAT_STANDIN': cuda_standin_module.full_path()},
+    env: test_env,
     depends: [plugin, speechfeat_info, cuda_standin_module],
     suite: 'launch',
     timeout: 900)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from support import SPEECH, flags, make_data, read_ark, read_wav, shell, write_wav
+from support import SPEECH, flags, joined, make_data, read_ark, read_wav, shell, write_wav
 
 STORED = Path(__file__).resolve().with_name("pitch.npz")
 LIVE = "simulate-first-pass-online=true frames-per-chunk=10"
@@ -65,7 +65,7 @@ def main():
         os.chdir(work)
         for options in TRACKERS:
             make_input(options, small=True)
-            stored[f"at {options}"] = np.concatenate(list(kaldi_pitch(options).values()))
+            stored[f"at {options}"] = joined(kaldi_pitch(options))
     np.savez_compressed(STORED, **stored)
 
 

@@ -1,7 +1,6 @@
 """The augmenters, against SoX and against their formulas."""
 
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +17,7 @@ from support import (
     read_ark,
     read_wav,
     shell,
+    table,
     write_wav,
 )
 
@@ -34,10 +34,6 @@ def of_file(path, elements, env=None):
 
 def sox(path, effect):
     return np.frombuffer(shell(f"sox -D {path} -t f32 - {effect}"), "<f4") * 32768.0
-
-
-def table(path):
-    return dict(line.split() for line in Path(path).read_text().splitlines())
 
 
 @needs("sox")

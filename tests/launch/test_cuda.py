@@ -1,6 +1,5 @@
 """Launch lines on the CUDA back end. They run on the stand-in, so nothing here is a GPU result."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -12,8 +11,10 @@ from support import (
     SPEECH,
     assert_log_mel_close,
     assert_same,
+    cards,
     environment,
     features,
+    joined,
     launch,
     make_data,
     read_wav,
@@ -22,17 +23,6 @@ from support import (
 )
 
 SMALL = "max-device-memory=4194304"
-
-
-def cards(names="1024", **more):
-    return {
-        "SPEECHFEAT_CUDA_MODULE": os.environ["SPEECHFEAT_STANDIN"],
-        "SPEECHFEAT_STANDIN_CARDS": names,
-        "CUDA_VISIBLE_DEVICES": ",".join(str(i) for i in range(names.count(",") + 1)),
-        # Where a wheel of cuFFT might be found.
-        "VIRTUAL_ENV": "",
-        "CONDA_PREFIX": "",
-    } | {f"SPEECHFEAT_STANDIN_{name.upper()}": value for name, value in more.items()}
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +67,7 @@ def test_plp_and_spectrogram_agree_with_the_cpu(framing):
         runs = [
             features(on(backend, f"{element} {framing}"), cards()) for backend in ["cuda", "cpu"]
         ]
-        return [np.concatenate(list(run.values())) for run in runs]
+        return [joined(run) for run in runs]
 
     for element in ["plp", "plp htk-compat=true use-energy=false num-mel-bins=40 vtln-warp=0.9"]:
         np.testing.assert_allclose(*both(element), rtol=0, atol=5e-4)
@@ -127,7 +117,7 @@ def test_auto_takes_the_gpu_where_device_is_set_and_keeps_the_data_there():
 def test_a_stock_element_maps_device_memory():
     device = "'application/x-speech-features(memory:SpeechCuda)'"
     launch(on("cuda", "fbank", f"! {device} ! filesink location=raw"), cards())
-    expected = np.concatenate(list(features(on("cuda", "fbank"), cards()).values()))
+    expected = joined(features(on("cuda", "fbank"), cards()))
     assert Path("raw").read_bytes() == expected.tobytes()
 
 

@@ -11,6 +11,7 @@ from support import (
     assert_log_mel_close,
     assert_same,
     features,
+    joined,
     launch,
     make_data,
     needs_kaldi,
@@ -57,7 +58,7 @@ def test_stored_values_at_every_level(case):
         stored[file].tofile(file)
     for level in LEVELS:
         got = features(case.ours, {"SPEECHFEAT_CPU": level})
-        assert_close(case.kind, np.concatenate(list(got.values())), stored[name(case)])
+        assert_close(case.kind, joined(got), stored[name(case)])
 
 
 @needs_kaldi

@@ -1,7 +1,6 @@
 """pitchfeat and add-pitch against Kaldi: stored values everywhere, and live where it is on PATH."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +9,12 @@ from pitch_cases import LIVE, PROCESSORS, STORED, TRACKERS, kaldi_pitch, make_in
 from support import (
     LEVELS,
     SPEECH,
+    all_speech,
     assert_same,
+    cards,
     features,
     flags,
+    joined,
     launch,
     make_data,
     needs_kaldi,
@@ -25,10 +27,6 @@ from support import (
 
 TRACK = "corpussrc location=data ! pitchfeat postprocess=false"
 QUIET = "delta-pitch-noise-stddev=0"
-
-
-def joined(matrices):
-    return np.concatenate(list(matrices.values()))
 
 
 def assert_same_path(got, expected, options=""):
@@ -105,7 +103,7 @@ def test_silence_and_the_shortest_audio():
 @pytest.mark.parametrize(("seconds", "undecided"), [(30, 0), (60, 100)])
 def test_a_long_recording_with_digital_silence(seconds, undecided):
     """It comes in pieces. No path wins in the silence, so after 41 s one is taken as it stands."""
-    speech = np.concatenate([read_wav(path) for path in SPEECH])
+    speech = all_speech()
     one_recording(np.concatenate([speech, np.zeros(seconds * 16000), *[speech] * 15]))
     # Kaldi sums each chunk in single precision, which is too coarse for a whole recording.
     chunks = "frames-per-chunk=100"
@@ -136,7 +134,7 @@ def test_add_pitch_pastes_and_cuts_to_the_shorter(data, front_end):
 def test_add_pitch_gives_the_same_bytes_in_pieces(settings):
     """A corpus sends a recording of this length in pieces, and filesrc in much smaller ones."""
     Path("pitch.conf").write_text(flags(f"{settings} {QUIET}").replace(" ", "\n"))
-    one_recording(np.tile(np.concatenate([read_wav(path) for path in SPEECH]), 16))
+    one_recording(np.tile(all_speech(), 16))
     line = "fbank dither=0 add-pitch=true pitch-config=pitch.conf"
     rows = features(f"corpussrc location=data ! {line}")
     assert_same(features(f"filesrc location=u.wav ! wavparse ! {line}"), rows)
@@ -176,13 +174,8 @@ def test_the_manifest_has_what_the_conf_file_said(data):
 
 @pytest.mark.parametrize("line", ["pitchfeat", "fbank dither=0 add-pitch=true"])
 def test_a_card_leaves_the_tracking_to_the_cpu_and_says_so(data, line):
-    card = {
-        "SPEECHFEAT_CUDA_MODULE": os.environ["SPEECHFEAT_STANDIN"],
-        "SPEECHFEAT_STANDIN_CARDS": "1024",
-        "CUDA_VISIBLE_DEVICES": "0",
-    }
     source = "corpussrc location=data"
-    said = launch(f"{source} ! {line} backend=cuda ! arkwriter location=card.ark", card)
+    said = launch(f"{source} ! {line} backend=cuda ! arkwriter location=card.ark", cards())
     assert said.count("pitch is tracked on the CPU") == 1
     got, expected = joined(read_ark("card.ark")), joined(features(f"{source} ! {line}"))
     assert np.quantile(np.abs(got - expected).max(axis=1), 0.8) < 0.01

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from support import (
     SPEECH,
+    all_speech,
     assert_same,
     command,
     environment,
@@ -55,7 +56,7 @@ def test_both_writers_behind_a_tee(data):
 @pytest.mark.parametrize("seed", range(3))
 def test_bytes_depend_on_neither_threads_nor_order_nor_memory(mode, seed):
     draw = random.Random(seed)
-    speech = np.concatenate([read_wav(path) for path in SPEECH])
+    speech = all_speech()
     utterances = []
     for i in range(40):
         start, length = draw.randrange(len(speech) - 60000), draw.choice([400, 700, 9000, 60000])

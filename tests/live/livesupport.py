@@ -3,12 +3,11 @@
 import os
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from support import SPEECH_DIR, command, environment, features, needs, read_wav
+from support import SPEECH_DIR, command, environment, features, needs, read_wav, wait_until
 
 SENTENCE = SPEECH_DIR / "librivox" / "sense_and_sensibility_01_austen_64kb-0870.wav"
 SHORT = SPEECH_DIR / "cards" / "001.wav"
@@ -20,17 +19,6 @@ LIVE = "identity sync=true"
 LIVE_STDIN = f"fdsrc ! {RAW} ! {LIVE}"
 
 needs_pulse = needs("pulseaudio", "paplay", "pactl")
-
-
-def wait_until(condition, what):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
-
-
-def size_of(path):
-    return Path(path).stat().st_size if Path(path).exists() else 0
 
 
 def speech():

@@ -1,6 +1,5 @@
 """A live stream whose pace the test sets: what leaves when, and what the writers leave behind."""
 
-import os
 import re
 import signal
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from livesupport import LIVE, LIVE_STDIN, RAW, RECIPE, SENTENCE, offline, speech
-from support import launch, make_data, needs_kaldi, read_ark, shell, write_ark
+from support import launch, make_data, needs_kaldi, read_ark, shell, without_sanitizer, write_ark
 
 WRITERS = {
     "ark": "arkwriter location=out",
@@ -144,9 +143,7 @@ def test_text_streams_into_a_pipe(start):
     assert_stored("text", capture.log, offline(speech()[:720], "fbank"))
 
 
-@pytest.mark.skipif(
-    "SPEECHFEAT_TEST_PRELOAD" in os.environ, reason="a sanitizer keeps freed memory"
-)
+@without_sanitizer
 @pytest.mark.parametrize(
     "sink", [*WRITERS.values(), "featscope ! video/x-raw,framerate=1/1 ! fakesink"]
 )

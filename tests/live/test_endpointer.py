@@ -1,7 +1,6 @@
 """The endpointer on streams: what it finds, what works behind it, and what is stored."""
 
 import json
-import os
 import re
 import signal
 import subprocess
@@ -22,7 +21,7 @@ from cutting import (
     talk,
     times,
 )
-from livesupport import LIVE_STDIN, RAW, needs_pulse, offline, size_of
+from livesupport import LIVE_STDIN, RAW, needs_pulse, offline
 from support import (
     SPEECH,
     assert_log_mel_close,
@@ -31,9 +30,11 @@ from support import (
     environment,
     launch,
     needs_kaldi,
+    peak_megabytes,
     read_ark,
     refuse,
     shell,
+    size_of,
     write_wav,
 )
 
@@ -211,17 +212,11 @@ def test_endless_input_takes_no_more_memory(wave):
             RAW.replace("16000", "8000").replace("channels=1", "channels=4").replace("S16", "F32")
         )
         line = f"audiotestsrc wave={wave} samplesperbuffer=8000 num-buffers={seconds} ! {caps}"
-        with subprocess.Popen(
-            command(f"-q {line} ! endpointer ! fakesink"),
-            env=environment() | {"ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=1"},
-        ) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        return usage.ru_maxrss
+        env = {"ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=1"}
+        return peak_megabytes(f"-q {line} ! endpointer ! fakesink", env)
 
-    peak(1)
     # The longer input has 77 MB.
-    assert peak(600) < peak(60) + 8000
+    assert peak(600) < peak(60) + 7.8
 
 
 def test_messages_tell_when_speech_begins_and_ends():

@@ -20,13 +20,15 @@ from support import (
     make_data,
     needs_kaldi,
     read_ark,
+    reasons_in,
     refuse,
     shell,
+    table,
     write_wav,
 )
 
 sys.path.append(str(ROOT / "tests" / "corpora"))
-from datadirs import table, validate
+from datadirs import validate
 
 SPEAKERS = {"ann-a": "ann", "ann-b": "ann", "ann-quiet": "ann", "bob-a": "bob", "cy-a": "cy"}
 FBANK = "fbank dither=0"
@@ -51,17 +53,13 @@ def places_in(recording, path="out/segments"):
     return np.array([place[1:] for place in segments(path).values() if place[0] == recording])
 
 
-def skipped():
-    return {e["key"]: e["reason"] for e in json.loads(Path("out/m.json").read_text())["skipped"]}
-
-
 @pytest.mark.parametrize("has_speakers", [True, False])
 def test_it_gives_what_a_corpus_of_its_segments_gives(truths, has_speakers):
     source = f"corpussrc location=data{'' if has_speakers else '/wav.scp'}"
     launch(f"{source} ! endpointer ! fbank ! cmvn ! arkwriter location=out/a.ark {SIDES}")
     for key, truth in truths.items():
         assert_found(places_in(key), truth)
-    assert skipped() == {"ann-quiet": "endpointer has found no speech in its 4 s"}
+    assert reasons_in("out/m.json") == {"ann-quiet": "endpointer has found no speech in its 4 s"}
     assert table("out/utt2spk") == {
         f"{key}-000000{number}": SPEAKERS[key] if has_speakers else key
         for key in truths
@@ -137,7 +135,7 @@ def test_a_recording_that_is_withdrawn_leaves_nothing(truths):
     line = "corpussrc location=wav.scp on-error=skip ! endpointer ! fbank ! cmvn"
     log = {"GST_DEBUG": "spf-endpointer:5"}
     assert "long-0000003 lasts" in launch(f"{line} ! arkwriter location=out/a.ark {SIDES}", log)
-    assert list(skipped()) == ["long", "missing"]
+    assert list(reasons_in("out/m.json")) == ["long", "missing"]
     assert [place[0] for place in segments("out/segments").values()] == list("aaazzz")
 
 
@@ -157,7 +155,7 @@ def test_a_missing_channel_follows_on_error(truths):
     rest = f"endpointer channel=1 ! fbank ! arkwriter location=out/a.ark {SIDES}"
     refuse(f"corpussrc location=wav.scp ! {rest}", "utterance a: the audio has no channel 1")
     launch(f"corpussrc location=wav.scp on-error=skip ! {rest}")
-    assert list(skipped()) == ["a"]
+    assert list(reasons_in("out/m.json")) == ["a"]
     assert_found(places_in("both"), truths["bob-a"])
 
 
@@ -207,11 +205,12 @@ def test_shards_give_what_one_run_gives(truths):
     launch(f"{line} {writer}")
     matrices = features("arkreader location=out/scp")
     tables = {name: table(f"out/dir/{name}") for name in ("segments", "wav.scp", "utt2uniq")}
-    expected, reasons = Path("out/segments").read_text(), skipped()
+    expected, reasons = Path("out/segments").read_text(), reasons_in("out/m.json")
     shutil.rmtree("out")
     result = cluster(writer)
     assert result.returncode == 0, result.stderr
-    assert Path("out/segments").read_text() == expected and list(skipped()) == list(reasons)
+    assert Path("out/segments").read_text() == expected
+    assert list(reasons_in("out/m.json")) == list(reasons)
     assert tables == {name: table(f"out/dir/{name}") for name in tables}
     assert_same(features("arkreader location=out/scp"), matrices)
     assert "must not be the input's directory" in cluster("data-dir=data").stderr

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from livesupport import RAW, RECIPE, SHORT, find_rows, needs_pulse, offline, size_of
-from support import read_ark, read_wav, refuse
+from livesupport import RAW, RECIPE, SHORT, find_rows, needs_pulse, offline
+from support import read_ark, read_wav, refuse, size_of
 
 pytestmark = needs_pulse
 

@@ -16,10 +16,9 @@ from livesupport import (
     find_rows,
     needs_pulse,
     offline,
-    size_of,
     speech,
 )
-from support import ROOT, needs, read_ark, shell
+from support import ROOT, needs, read_ark, shell, size_of
 
 PICTURE_BYTES = 800 * 240 * 4
 

@@ -2,14 +2,12 @@ import os
 import sys
 
 import pytest
-from support import BUILD, ROOT, make_data
+from support import BUILD, ROOT, STANDIN, make_data
 
 # The package comes from the checkout, here and in child processes, and its GPUs are stand-ins.
 PACKAGE = str(ROOT / "gst" / "python")
 sys.path.insert(0, PACKAGE)
-os.environ.setdefault(
-    "SPEECHFEAT_CUDA_MODULE", str(BUILD / "tests/cuda/standin/libspeechfeat-cuda-standin.so")
-)
+os.environ.setdefault("SPEECHFEAT_CUDA_MODULE", str(STANDIN))
 os.environ.update(
     PYTHONPATH=PACKAGE,
     SPEECHFEAT_BUILD=str(BUILD),

@@ -10,7 +10,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import SPEECH, read_wav, write_wav
+from support import (
+    BUILD,
+    all_speech,
+    assert_same,
+    environment,
+    read_ark,
+    write_wav,
+)
 
 AUGMENT = "tempo-augment ! fbank num-mel-bins=40 ! cmvn mode=utterance ! spec-augment"
 USED = b"used_dltensor"
@@ -55,7 +62,7 @@ def require_models():
 
 
 def make_cuts(count):
-    speech = np.concatenate([read_wav(path) for path in SPEECH])
+    speech = all_speech()
     draw = np.random.default_rng(0)
     utterances = []
     for number in range(count):
@@ -89,6 +96,14 @@ def mvn_text(shifts, scales):
     for tag, values in ("<AddShift>", shifts), ("<Rescale>", scales):
         lines += [f"{tag} {sizes}", f"<LearnRateCoef> 0 [ {' '.join(map(str, values))} ]"]
     return "\n".join([*lines, "</Nnet>", ""])
+
+
+def assert_same_from_c(line, epoch, expected, ways=("whole", "batch", "pieces")):
+    """Takes `data` through a line by the C interface, with callline.c."""
+    program = [BUILD / "tests/python/callline", line, "data", str(epoch)]
+    subprocess.run(program, env=environment(), check=True, timeout=120)
+    for way in ways:
+        assert_same(read_ark(f"{way}.ark"), expected)
 
 
 def by_key(matrices):

@@ -2,7 +2,6 @@
 
 import subprocess
 import threading
-import time
 from pathlib import Path
 
 import numpy as np
@@ -31,13 +30,6 @@ needs_gi = pytest.mark.skipif(Gst is None, reason=_reason)
 
 def uri_of(path):
     return Path(path).resolve().as_uri()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def stream_time(sample):

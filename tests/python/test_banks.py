@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import tarfile
 import warnings
@@ -14,7 +13,17 @@ import pytest
 import speechfeat
 from banks import RATE, attributes, looped, noise, power, room, speech, write_bank
 from speechfeat import Pipeline
-from support import SPEECH, assert_same, attempt, features, launch, make_data, refuse, shell
+from support import (
+    SPEECH,
+    assert_same,
+    attempt,
+    bytes_read,
+    features,
+    launch,
+    make_data,
+    refuse,
+    shell,
+)
 
 ELEMENTS = ["noise-augment", "reverb-augment"]
 
@@ -22,10 +31,6 @@ ELEMENTS = ["noise-augment", "reverb-augment"]
 def outputs(line, count=6):
     front = Pipeline(line)
     return np.stack([front(SPEECH[0], key=str(number)) for number in range(count)])
-
-
-def bytes_read():
-    return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
 
 
 @pytest.mark.parametrize("element", ELEMENTS)

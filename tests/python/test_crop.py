@@ -1,6 +1,5 @@
 """crop-augment and waveform."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 import speechfeat
 from banks import RATE, attributes, noise, speech
 from speechfeat import Pipeline
-from support import SPEECH, assert_same, features, launch, make_data, shell, write_wav
+from support import SPEECH, assert_same, bytes_read, features, launch, make_data, shell, write_wav
 
 
 def test_the_window_is_where_its_attribute_says():
@@ -58,12 +57,9 @@ def test_a_stream_of_unknown_length_is_cropped_alike():
 @pytest.mark.parametrize("ending", ["wav", "flac"])
 def test_only_the_window_is_read(ending):
     def bytes_read_by(work):
-        def so_far():
-            return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
-
-        before = so_far()
+        before = bytes_read()
         work()
-        return so_far() - before
+        return bytes_read() - before
 
     write_wav("plain.wav", noise(1800 * RATE) * 32768)
     shell(f"mkdir data; sox plain.wav data/long.{ending}")

@@ -5,7 +5,6 @@ SPEECHFEAT_TEST_LINES sets how many lines are tried.
 
 import os
 import random
-import subprocess
 import warnings
 from pathlib import Path
 
@@ -13,17 +12,13 @@ import numpy as np
 import pytest
 import speechfeat
 from banks import write_usual_banks
-from loading import by_key, unpack
+from loading import assert_same_from_c, by_key, unpack
 from support import (
-    BUILD,
-    SPEECH,
+    all_speech,
     assert_same,
-    environment,
     features,
     launch,
     make_data,
-    read_ark,
-    read_wav,
     shell,
     write_wav,
 )
@@ -77,7 +72,7 @@ def draw_elements(draw, choices, count):
 
 def draw_corpus(draw):
     """Cuts of real speech at several rates, in WAV and FLAC, some in stereo or too short."""
-    speech = np.concatenate([read_wav(path) for path in SPEECH])
+    speech = all_speech()
     utterances = []
     for number in range(6):
         length = draw.randrange(8000, 40000) if number != 3 else draw.randrange(50, 900)
@@ -132,10 +127,8 @@ def test_every_door_gives_the_same_bytes(seed):
     assert_same(features(" ! ".join([source, *threaded])), expected)
     assert_same(features(" ! queue ! ".join([source, *elements])), expected)
 
-    program = [BUILD / "tests/python/callline", line, "data", str(epoch)]
-    subprocess.run(program, env=environment(), check=True, timeout=120)
-    for way in ["whole", "batch"] if foreign else ["whole", "batch", "pieces"]:
-        assert_same(read_ark(f"{way}.ark"), expected)
+    ways = ["whole", "batch"] if foreign else ["whole", "batch", "pieces"]
+    assert_same_from_c(line, epoch, expected, ways)
 
     front = speechfeat.Pipeline(line)
     loads = [lambda path: [path], lambda path: [path.read_bytes()]]

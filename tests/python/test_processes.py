@@ -5,13 +5,12 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 from loading import AUGMENT, run_script, script
 from speechfeat import Loader
-from support import BUILD, SPEECH, make_data, read_wav, shell
+from support import BUILD, SPEECH, make_data, read_wav, shell, wait_until
 
 
 def open_descriptors():
@@ -63,8 +62,7 @@ def test_ctrl_c_ends_a_wait(stage):
     """
     with subprocess.Popen(script(code), stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
         try:
-            while not Path("stalled").exists() and child.poll() is None:
-                time.sleep(0.01)
+            wait_until(lambda: Path("stalled").exists() or child.poll() is not None)
             child.send_signal(signal.SIGINT)
             assert child.communicate(timeout=60)[0] == b"1\n"
         finally:

@@ -13,7 +13,16 @@ import numpy as np
 import pytest
 import speechfeat
 from speechfeat import DataWarning, Error, Pipeline, Streams
-from support import LEVELS, SPEECH, features, launch, make_data, read_wav, write_wav
+from support import (
+    LEVELS,
+    SPEECH,
+    features,
+    launch,
+    make_data,
+    read_wav,
+    without_sanitizer,
+    write_wav,
+)
 
 VOICE = np.concatenate([read_wav(path) for path in SPEECH[:6]])
 SLIDING = "cmvn mode=sliding cmn-window=40 min-cmn-window=10"
@@ -172,7 +181,7 @@ def test_nan_is_reported_once_and_stays_in_its_stream():
     assert np.concatenate(got).tobytes() == np.concatenate(expected).tobytes()
 
 
-@pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer keeps freed memory")
+@without_sanitizer
 def test_memory_is_bounded_with_a_stalled_stream_and_bursts():
     def resident():
         return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import speechfeat
-from players import Gst, Player, needs_gi, stream_time, uri_of, wait_until
+from players import Gst, Player, needs_gi, stream_time, uri_of
 from support import (
     ROOT,
     SPEECH_DIR,
@@ -27,6 +27,8 @@ from support import (
     read_wav,
     refuse,
     shell,
+    size_of,
+    wait_until,
     write_wav,
 )
 
@@ -629,7 +631,7 @@ def test_ctrl_c_in_the_launcher(flags, line, status):
     arguments = command(f"{flags} {launcher(uri_of(endless()), line, sink)}")
     with subprocess.Popen(arguments, env=environment(), stdout=subprocess.DEVNULL) as process:
         try:
-            wait_until(lambda: Path("heard").exists() and Path("heard").stat().st_size > 8000)
+            wait_until(lambda: size_of("heard") > 8000)
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == status
         finally:

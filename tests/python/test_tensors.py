@@ -25,9 +25,9 @@ from fakecard import STANDIN, counts, side_stream, to_card
 from loading import run_script
 from speechfeat import DataWarning, Error, Pipeline, _native
 from speechfeat._inputs import Input
-from support import ROOT, SPEECH, make_data, read_wav, shell, write_wav
+from support import ROOT, all_speech, make_data, shell, write_wav
 
-SAMPLES = np.concatenate([read_wav(path) for path in SPEECH])
+SAMPLES = all_speech()
 WAVES = SAMPLES[8000:20000].reshape(3, 4000)
 LENGTHS, KEYS = [4000, 1700, 2999], ["a", "b", "c"]
 # Between them, every plan that takes numbers from statistics.

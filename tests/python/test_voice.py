@@ -1,26 +1,24 @@
 """energy-vad and select-voiced, against Kaldi and the formula, and through every door."""
 
-import struct
-import subprocess
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 import speechfeat
-from loading import by_key, unpack
+from loading import assert_same_from_c, by_key, unpack
 from support import (
-    BUILD,
     SPEECH,
+    all_speech,
+    as_vectors,
     assert_same,
-    environment,
     features,
     flags,
+    joined,
     launch,
     make_data,
     needs_kaldi,
     read_ark,
-    read_wav,
     refuse,
     shell,
     write_ark,
@@ -41,13 +39,6 @@ MFCC = "corpussrc location=data ! mfcc"
 
 def marks_of(rows, threshold=9):
     return rows[:, 0] > np.float32(threshold + 0.5 * rows[:, 0].mean(dtype=float))
-
-
-def as_archive(marks):
-    return b"".join(
-        key.encode() + struct.pack("<7si", b" \0BFV \4", len(m)) + m.astype("<f4").tobytes()
-        for key, m in marks.items()
-    )
 
 
 @needs_kaldi
@@ -83,12 +74,12 @@ def test_the_x_vector_front_end_is_one_line(data):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_marks_reach_select_voiced(data, between, threads):
     marks = {key: marks_of(rows) for key, rows in features(MFCC).items()}
-    assert 0.3 < np.concatenate(list(marks.values())).mean() < 0.9
+    assert 0.3 < joined(marks).mean() < 0.9
     expected = {key: rows[marks[key]] for key, rows in features(f"{MFCC} ! {between}").items()}
     for vad in [VAD, f"{VAD} write-vad=ark,scp:vad.ark,vad.scp"]:
         line = f"{MFCC} threads={threads} ! {vad} threads={threads} ! {between} ! select-voiced"
         assert_same(features(f"{line} threads={threads}"), expected)
-    assert Path("vad.ark").read_bytes() == as_archive(marks)
+    assert Path("vad.ark").read_bytes() == as_vectors(marks)
     assert len(Path("vad.scp").read_text().splitlines()) == len(marks)
 
 
@@ -96,10 +87,7 @@ def test_marks_reach_select_voiced(data, between, threads):
 def test_every_door_gives_the_same_bytes(data, later):
     line = f"mfcc ! {VAD} ! {SLIDING} ! select-voiced ! {later}"
     expected = features(f"corpussrc location=data ! {line}")
-    program = [BUILD / "tests/python/callline", line, "data", "0"]
-    subprocess.run(program, env=environment(), check=True, timeout=120)
-    for way in ["whole", "batch", "pieces"]:
-        assert_same(read_ark(f"{way}.ark"), expected)
+    assert_same_from_c(line, 0, expected)
     front = speechfeat.Pipeline(line)
     assert_same(
         {key: front(path, key=key) for key, path in zip(expected, SPEECH, strict=True)}, expected
@@ -118,14 +106,14 @@ def test_a_loader_selects_behind_a_step_that_gathers_or_expands(data):
 
 
 def test_a_long_recording_and_a_stream():
-    speech = np.tile(np.concatenate([read_wav(path) for path in SPEECH]), 32)
+    speech = np.tile(all_speech(), 32)
     make_data("data", [("u", "s", write_wav("u.wav", speech))])
     wide = "mfcc dither=0 ! splice left-context=0 right-context=8"
     rows = features(f"corpussrc location=data ! {wide}")["u"]
     for source in ["corpussrc location=data", "filesrc location=u.wav ! wavparse"]:
         got = features(f"{source} ! {wide} ! {VAD} write-vad=vad.ark ! queue ! select-voiced")
         assert_same(got, {"u": rows[marks_of(rows)]})
-        assert Path("vad.ark").read_bytes().endswith(as_archive({"": marks_of(rows)}))
+        assert Path("vad.ark").read_bytes().endswith(as_vectors({"": marks_of(rows)}))
 
 
 def test_padding_is_never_voiced(data):
@@ -142,7 +130,7 @@ def test_an_utterance_without_a_voiced_frame_is_listed():
     assert "utterance a: no frame is voiced" in said
     assert list(read_ark("o")) == ["b"]
     launch(f"{MFCC} ! energy-vad write-vad=some.ark omit-unvoiced-utts=true ! fakesink")
-    silent = as_archive({"a": np.zeros(48)})
+    silent = as_vectors({"a": np.zeros(48)})
     assert Path("all.ark").read_bytes() == silent + Path("some.ark").read_bytes()
 
     warnings.simplefilter("ignore", speechfeat.DataWarning)
@@ -178,7 +166,7 @@ def test_stored_marks_that_do_not_fit_follow_on_error():
     rows = np.arange(12).reshape(4, 3)
     write_ark("in.ark", dict.fromkeys("abcd", rows))
     marks = {"a": [1, 0, 1], "c": [1, 0, 0.5, 0], "d": [0, 1, 1, 0]}
-    Path("vad.ark").write_bytes(as_archive({key: np.array(m) for key, m in marks.items()}))
+    Path("vad.ark").write_bytes(as_vectors({key: np.array(m) for key, m in marks.items()}))
     line = "select-voiced vad=vad.ark ! arkwriter location=out.ark"
     refuse(f"arkreader location=in.ark ! {line}", "utterance a: it has 4 frames, but marks for 3")
     said = launch(f"arkreader location=in.ark on-error=skip ! {line}")

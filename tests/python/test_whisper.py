@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import speechfeat
 from loading import require_models
-from support import ROOT, SPEECH, SPEECH_DIR, make_data, read_wav
+from support import ROOT, SPEECH, SPEECH_DIR, make_data, read_wav, wait_until
 
 sys.path.append(str(ROOT / "tests" / "live"))
-from livesupport import Process, needs_pulse, running_microphone, wait_until
+from livesupport import Process, needs_pulse, running_microphone
 
 require_models()
 

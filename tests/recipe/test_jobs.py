@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from recipes import STEPS, failing_step, snapshot, step, stored, table
-from support import BUILD, SPEECH, assert_same, environment, make_data
+from support import BUILD, SPEECH, assert_same, environment, make_data, wait_until
 
 # What Kaldi's launchers have in common: JOB becomes a number everywhere, the words and the log's
 # name reach a shell as they are, and on a cluster the job has little of the environment.
@@ -99,9 +99,8 @@ def test_a_run_that_is_stopped_leaves_the_old_features(data, number, cmd):
     expected = stored("data/feats.scp")
     with start_with_last_entry("touch begun; until [ -e go ]; do sleep 0.1; done", *cmd) as process:
         try:
-            while not Path("begun").exists():
-                assert process.poll() is None
-                time.sleep(0.02)
+            wait_until(lambda: Path("begun").exists() or process.poll() is not None)
+            assert process.poll() is None
             failing_step("another run is writing the same files", "make_mfcc.sh", "data")
             process.send_signal(number)
             assert process.wait(30) != 0

@@ -20,7 +20,7 @@ from recipes import (
     table,
     write_table,
 )
-from support import BUILD, ROOT, SPEECH, assert_same, features, make_data, needs, read_ark
+from support import BUILD, ROOT, SPEECH, assert_same, features, joined, make_data, needs, read_ark
 
 PITCH = "add-pitch=true pitch-config=conf/pitch.conf pitch-postprocess-config=conf/postprocess.conf"
 
@@ -254,7 +254,7 @@ def test_voice_activity(data):
     for key, matrix in stored("data/feats.scp").items():
         voiced = matrix[:, 0] > 40 + 0.5 * matrix[:, 0].mean()
         assert decisions[key][:, 0].tolist() == voiced.tolist()
-    assert 0.1 < np.concatenate(list(decisions.values())).mean() < 0.99
+    assert 0.1 < joined(decisions).mean() < 0.99
 
 
 def test_a_link_of_a_scripts_name_stands_for_it(data):
