@@ -3,7 +3,6 @@
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -79,8 +78,10 @@ def test_a_failure_under_cmd_leaves_the_old_features(data, cmd, message):
     assert snapshot("data") == before
 
 
-def start_with_last_entry(command, *options):
-    rows = [(f"s-{n}", "s", f"{command if n == 3 else ':'}; cat {SPEECH[n]} |") for n in range(4)]
+def start_and_hold_last_entry(*options):
+    """That entry leaves its job's process ID in `begun`, and waits a minute at most for `go`."""
+    hold = "echo $PPID >pid; mv pid begun; for i in $(seq 600); do [ -e go ] || sleep 0.1; done"
+    rows = [(f"s-{n}", "s", f"{hold if n == 3 else ':'}; cat {SPEECH[n]} |") for n in range(4)]
     make_data("data", rows)
     return subprocess.Popen(
         [STEPS / "make_mfcc.sh", "--nj", "2", *options, "data"],
@@ -91,13 +92,20 @@ def start_with_last_entry(command, *options):
     )
 
 
+def has_ended(pid):
+    try:
+        return "\nState:\tZ" in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+
+
 @pytest.mark.parametrize(
     ("number", "cmd"), [(signal.SIGTERM, []), (signal.SIGTERM, CMD), (signal.SIGKILL, [])]
 )
 def test_a_run_that_is_stopped_leaves_the_old_features(data, number, cmd):
     step("make_mfcc.sh", "--nj", 2, "data")
     expected = stored("data/feats.scp")
-    with start_with_last_entry("touch begun; until [ -e go ]; do sleep 0.1; done", *cmd) as process:
+    with start_and_hold_last_entry(*cmd) as process:
         try:
             wait_until(lambda: Path("begun").exists() or process.poll() is not None)
             assert process.poll() is None
@@ -109,12 +117,16 @@ def test_a_run_that_is_stopped_leaves_the_old_features(data, number, cmd):
     assert_same(stored("data/feats.scp"), expected)
     if number == signal.SIGTERM:
         assert len(list(Path("data/data").iterdir())) == 4
-    time.sleep(1)  # for a job that has outlived the script
+    job = int(Path("begun").read_text())
+    wait_until(lambda: has_ended(job), "a job that has outlived the script")
     step("make_mfcc.sh", "--nj", 2, "data")
     assert len(table("data/feats.scp")) == 4
     assert len(list(Path("data/data").iterdir())) == 4
 
 
 def test_a_long_run_shows_progress():
-    with start_with_last_entry("sleep 7") as process:
-        assert "make_mfcc.sh: read 2 of 2 utterances in 1 of 2 jobs\n" in process.communicate()[0]
+    with start_and_hold_last_entry() as process:
+        is_shown = "make_mfcc.sh: read 2 of 2 utterances in 1 of 2 jobs\n" in process.stdout
+        Path("go").touch()
+        process.communicate()
+    assert is_shown and process.returncode == 0
