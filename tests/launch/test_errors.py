@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -37,10 +38,18 @@ def final_files():
     }
 
 
+@pytest.fixture(scope="module")
+def earlier_output(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("earlier")
+    make_data(folder / "data")
+    (folder / "out").mkdir()
+    launch(RECIPE.replace("fbank", "fbank seed=7"), cwd=folder)
+    return folder / "out"
+
+
 @pytest.fixture(autouse=True)
-def _earlier_output_survives(_work_in_a_new_directory, data):
-    Path("out").mkdir()
-    launch(RECIPE.replace("fbank", "fbank seed=7"))
+def _earlier_output_survives(_work_in_a_new_directory, data, earlier_output):
+    shutil.copytree(earlier_output, "out", symlinks=True)
     before = final_files()
     yield
     assert final_files() == before
