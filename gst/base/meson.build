@@ -3,6 +3,7 @@ base_sources = files(
   'foreign.c',
   'graph.c',
   'launcher.c',
+  'lifecycle.c',
   'messages.c',
   'negotiation.c',
   'pads.c',

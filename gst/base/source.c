@@ -1,6 +1,7 @@
 #include "gst/base/source.h"
 
 #include "gst/base/graph.h"
+#include "gst/base/lifecycle.h"
 #include "gst/base/messages.h"
 #include "gst/base/protocol.h"
 #include "gst/base/queries.h"
@@ -192,17 +193,16 @@ static void run_task(gpointer self)
     gst_pad_pause_task(priv->pad);
 }
 
-static void stop(SpfSource *self)
+static void stop(gpointer self)
 {
     SpfSourcePrivate *priv = private_of(self);
     GST_OBJECT_LOCK(self);
     g_autoptr(SpfCorpus) corpus = g_steal_pointer(&priv->corpus);
     GST_OBJECT_UNLOCK(self);
     g_clear_pointer(&priv->schedule, g_array_unref);
-    spf_properties_forget(self);
 }
 
-static gboolean start(SpfSource *self, GError **error)
+static gboolean start(gpointer self, GError **error)
 {
     SpfSourcePrivate *priv = private_of(self);
     spf_cancel_reset(&priv->cancel);
@@ -298,17 +298,8 @@ static gboolean send_event(GstElement *element, GstEvent *event)
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition)
 {
-    GError *error = NULL;
-    if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !start(SPF_SOURCE(element), &error)) {
-        stop(SPF_SOURCE(element));
-        spf_post_error(element, error);
-        return GST_STATE_CHANGE_FAILURE;
-    }
-    const GstStateChangeReturn result =
-        GST_ELEMENT_CLASS(spf_source_parent_class)->change_state(element, transition);
-    if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-        stop(SPF_SOURCE(element));
-    return result;
+    static const SpfLifeCycle life_cycle = {.start = start, .stop = stop};
+    return spf_change_state(element, transition, spf_source_parent_class, &life_cycle);
 }
 
 static void constructed(GObject *object)

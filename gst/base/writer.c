@@ -10,6 +10,7 @@
 
 #include "gst/base/foreign.h"
 #include "gst/base/launcher.h"
+#include "gst/base/lifecycle.h"
 #include "gst/base/messages.h"
 #include "gst/base/pads.h"
 #include "gst/base/properties.h"
@@ -404,7 +405,7 @@ static void stop_early(SpfWriter *self)
         fail(self, error);
 }
 
-static void stop(SpfWriter *self)
+static void stop(gpointer self)
 {
     SpfWriterPrivate *priv = private_of(self);
     GST_BASE_SINK_PREROLL_LOCK(self);
@@ -417,7 +418,6 @@ static void stop(SpfWriter *self)
     g_clear_pointer(&priv->settings, spf_settings_unref);
     spf_tracker_reset(&priv->tracker);
     spf_holes_clear(&priv->holes);
-    spf_properties_forget(self);
     GST_OBJECT_LOCK(self);
     g_strfreev(priv->resumed);
     *priv = (SpfWriterPrivate){0};
@@ -445,7 +445,7 @@ static gboolean open_ledger(SpfWriter *self, GError **error)
     return priv->ledger != NULL;
 }
 
-static gboolean start(SpfWriter *self, GError **error)
+static gboolean start(gpointer self, GError **error)
 {
     static const SpfTrackerFuncs funcs = {
         .open = on_open, .data = on_data, .skip = on_skip, .hole = on_hole};
@@ -471,19 +471,8 @@ static gboolean start(SpfWriter *self, GError **error)
  */
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition)
 {
-    GError *error = NULL;
-    if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !start(SPF_WRITER(element), &error)) {
-        stop(SPF_WRITER(element));
-        spf_post_error(element, error);
-        return GST_STATE_CHANGE_FAILURE;
-    }
-    const GstStateChangeReturn result =
-        GST_ELEMENT_CLASS(spf_writer_parent_class)->change_state(element, transition);
-    if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-        stop(SPF_WRITER(element));
-    if (transition == GST_STATE_CHANGE_READY_TO_NULL)
-        spf_launcher_conclude();
-    return result;
+    static const SpfLifeCycle life_cycle = {.start = start, .stop = stop};
+    return spf_change_state(element, transition, spf_writer_parent_class, &life_cycle);
 }
 
 static void spf_writer_init(SpfWriter *self)

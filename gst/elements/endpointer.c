@@ -8,8 +8,7 @@
  * fields "recording", "time" (double, seconds in that) and "running-time".
  *
  * cutstream.c has what flows through it, and kernels/endpoint.c the decisions. */
-#include "gst/base/launcher.h"
-#include "gst/base/messages.h"
+#include "gst/base/lifecycle.h"
 #include "gst/base/negotiation.h"
 #include "gst/base/pads.h"
 #include "gst/base/properties.h"
@@ -140,27 +139,23 @@ static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query)
     return gst_pad_query_default(pad, parent, query);
 }
 
+static gboolean start(gpointer element, GError **error)
+{
+    SpfEndpointerSettings *settings = spf_properties_start(element, error);
+    if (settings)
+        spf_cut_stream_start(&SPF_ENDPOINTER(element)->stream, settings);
+    return settings != NULL;
+}
+
+static void stop(gpointer element)
+{
+    spf_cut_stream_stop(&SPF_ENDPOINTER(element)->stream);
+}
+
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition)
 {
-    SpfCutStream *stream = &SPF_ENDPOINTER(element)->stream;
-    if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-        GError *error = NULL;
-        SpfEndpointerSettings *settings = spf_properties_start(element, &error);
-        if (!settings) {
-            spf_post_error(element, error);
-            return GST_STATE_CHANGE_FAILURE;
-        }
-        spf_cut_stream_start(stream, settings);
-    }
-    const GstStateChangeReturn result =
-        GST_ELEMENT_CLASS(spf_endpointer_parent_class)->change_state(element, transition);
-    if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
-        spf_cut_stream_stop(stream);
-        spf_properties_forget(element);
-    }
-    if (transition == GST_STATE_CHANGE_READY_TO_NULL)
-        spf_launcher_conclude();
-    return result;
+    static const SpfLifeCycle life_cycle = {.start = start, .stop = stop};
+    return spf_change_state(element, transition, spf_endpointer_parent_class, &life_cycle);
 }
 
 static void spf_endpointer_init(GstEndpointer *self)

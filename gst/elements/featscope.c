@@ -5,6 +5,7 @@
  *     axes=frequency colour-key=true ! video/x-raw,width=1200,height=320 ! pngenc \
  *     ! filesink location=a.png
  */
+#include "gst/base/lifecycle.h"
 #include "gst/base/messages.h"
 #include "gst/base/pads.h"
 #include "gst/base/properties.h"
@@ -368,31 +369,36 @@ static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query)
     return spf_answer_latency(self->sink_pad, query, own);
 }
 
+static gboolean start(gpointer element, GError **error)
+{
+    GstFeatScope *self = element;
+    self->settings = spf_properties_start(self, error);
+    if (!self->settings)
+        return FALSE;
+    self->columns = spf_columns_new();
+    self->rows = g_string_new(NULL);
+    self->times = g_array_new(FALSE, FALSE, sizeof(double));
+    reset(self);
+    return TRUE;
+}
+
+static void stop(gpointer element)
+{
+    GstFeatScope *self = element;
+    if (!self->settings)
+        return;
+    spf_tracker_reset(&self->tracker);
+    g_array_unref(self->columns);
+    g_string_free(self->rows, TRUE);
+    g_array_unref(self->times);
+    g_clear_pointer(&self->scales, spf_scales_free);
+    g_clear_pointer(&self->settings, spf_settings_unref);
+}
+
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition)
 {
-    GstFeatScope *self = SPF_FEAT_SCOPE(element);
-    GError *error = NULL;
-    if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-        if (!(self->settings = spf_properties_start(self, &error))) {
-            spf_post_error(self, error);
-            return GST_STATE_CHANGE_FAILURE;
-        }
-        self->columns = spf_columns_new();
-        self->rows = g_string_new(NULL);
-        self->times = g_array_new(FALSE, FALSE, sizeof(double));
-        reset(self);
-    }
-    const GstStateChangeReturn result =
-        GST_ELEMENT_CLASS(spf_feat_scope_parent_class)->change_state(element, transition);
-    if (transition == GST_STATE_CHANGE_PAUSED_TO_READY && self->settings) {
-        spf_tracker_reset(&self->tracker);
-        g_array_unref(self->columns);
-        g_string_free(self->rows, TRUE);
-        g_array_unref(self->times);
-        g_clear_pointer(&self->scales, spf_scales_free);
-        g_clear_pointer(&self->settings, spf_settings_unref);
-    }
-    return result;
+    static const SpfLifeCycle life_cycle = {.start = start, .stop = stop};
+    return spf_change_state(element, transition, spf_feat_scope_parent_class, &life_cycle);
 }
 
 static void spf_feat_scope_init(GstFeatScope *self)

@@ -7,7 +7,7 @@
  *             its back end and its seeds. */
 #include "gst/filter/filter.h"
 
-#include "gst/base/launcher.h"
+#include "gst/base/lifecycle.h"
 #include "gst/base/negotiation.h"
 #include "gst/base/pads.h"
 #include "gst/base/properties.h"
@@ -282,8 +282,9 @@ static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event)
     return FALSE;
 }
 
-static gboolean start(SpfFilter *self, GError **error)
+static gboolean start(gpointer element, GError **error)
 {
+    SpfFilter *self = element;
     g_autoptr(SpfSettings) settings = spf_properties_start(self, error);
     g_autoptr(SpfLine) line = spf_line_new();
     if (!settings || !spf_line_append(line, spf_filter_get_operation(self), settings, error) ||
@@ -295,8 +296,9 @@ static gboolean start(SpfFilter *self, GError **error)
     return TRUE;
 }
 
-static void stop(SpfFilter *self)
+static void stop(gpointer element)
 {
+    SpfFilter *self = element;
     /* The element upstream still runs, and its question about workers is not held up by a flush. */
     GST_PAD_STREAM_LOCK(self->stream.sink_pad);
     spf_filter_stream_stop(&self->stream);
@@ -305,25 +307,12 @@ static void stop(SpfFilter *self)
     GST_OBJECT_LOCK(self);
     g_atomic_int_set(&self->placed, FALSE);
     GST_OBJECT_UNLOCK(self);
-    spf_properties_forget(self);
 }
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition)
 {
-    SpfFilter *self = (SpfFilter *)element;
-    GError *error = NULL;
-    if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !start(self, &error)) {
-        stop(self);
-        spf_post_error(self, error);
-        return GST_STATE_CHANGE_FAILURE;
-    }
-    const GstStateChangeReturn result =
-        GST_ELEMENT_CLASS(spf_filter_parent_class)->change_state(element, transition);
-    if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-        stop(self);
-    if (transition == GST_STATE_CHANGE_READY_TO_NULL)
-        spf_launcher_conclude();
-    return result;
+    static const SpfLifeCycle life_cycle = {.start = start, .stop = stop};
+    return spf_change_state(element, transition, spf_filter_parent_class, &life_cycle);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec)

@@ -189,6 +189,25 @@ def python(code, *arguments, **env):
     return result.stdout
 
 
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [("featscope", "span"), ("endpointer", "padding"), ("fbank", "dither"), ("feattap", "timeout")],
+)
+def test_an_element_that_has_stopped_takes_a_setting_without_a_warning(name, option):
+    speechfeat.gst.init()
+    pipeline, element = Gst.Pipeline(), Gst.ElementFactory.make(name)
+    pipeline.add(element)
+    if name == "feattap":
+        element.set_property("line", "fakesink")
+    warned = []
+    for state in (Gst.State.PAUSED, Gst.State.READY):
+        pipeline.set_state(state)
+        element.set_property(option, 1.0)
+        warned.append(pipeline.get_bus().pop_filtered(Gst.MessageType.WARNING) is not None)
+    pipeline.set_state(Gst.State.NULL)
+    assert warned == [True, False]
+
+
 def test_the_rest_of_the_package_does_without_pygobject():
     code = """import sys
 sys.modules["gi"] = None
