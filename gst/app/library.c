@@ -76,9 +76,7 @@ void speechfeat_buffer_get_factors(GstBuffer *buffer, double *tempo, double *spe
 
 gboolean speechfeat_buffer_ends_utterance(GstBuffer *buffer)
 {
-    const GstStructure *fields = spf_buffer_get_fields(buffer);
-    gboolean ends = FALSE;
-    return fields && gst_structure_get_boolean(fields, "ends", &ends) && ends;
+    return spf_fields_get_ends(spf_buffer_get_fields(buffer));
 }
 
 void speechfeat_buffer_set_utterance(GstBuffer *buffer, const char *key, const char *speaker,

@@ -11,10 +11,8 @@ static GstBuffer *mark(SpeechfeatMarker *self, GstBuffer *buffer, const GstStruc
 {
     g_return_val_if_fail(buffer && fields, NULL);
     g_autoptr(SpfUtterance) utterance = spf_utterance_from_structure(fields);
-    gboolean ends = FALSE;
-    gst_structure_get_boolean(fields, "ends", &ends);
     GstBuffer *marked = gst_buffer_copy(buffer);
-    spf_buffer_set_utterance(marked, utterance, ends);
+    spf_buffer_set_utterance(marked, utterance, spf_fields_get_ends(fields));
     return marked;
 }
 

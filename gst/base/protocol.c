@@ -30,6 +30,7 @@ static const SpfUtterance defaults = {.length = -1, .rate_d = 1, .duration = -1}
     for (const struct Field *field = fields; (field) < fields + G_N_ELEMENTS(fields); (field)++)
 #define MEMBER(type, utterance, field) G_STRUCT_MEMBER(type, utterance, (field)->offset)
 
+#define META_NAME "SpeechfeatUtterance"
 #define ENDS "ends"
 
 /* A GstStructure drops a string that is not UTF-8, and Kaldi's keys are any bytes. Such strings
@@ -145,6 +146,26 @@ GstEvent *spf_incomplete_event_new(const char *reason, gboolean failed)
                          G_TYPE_BOOLEAN, failed, NULL);
 }
 
+GstEvent *spf_corpus_end_event_new(gint64 count)
+{
+    return spf_event_new(SPF_EVENT_CORPUS_END, "count", G_TYPE_INT64, count, NULL);
+}
+
+gint64 spf_corpus_end_get_count(GstEvent *event)
+{
+    gint64 count = -1;
+    gst_structure_get_int64(gst_event_get_structure(event), "count", &count);
+    return count;
+}
+
+GstEvent *spf_segment_event_new(const GstSegment *segment, guint32 seqnum)
+{
+    GstEvent *event = gst_event_new_segment(segment);
+    if (seqnum != GST_SEQNUM_INVALID)
+        gst_event_set_seqnum(event, seqnum);
+    return event;
+}
+
 GstEvent *spf_hole_to_event(const SpfHole *hole)
 {
     return spf_event_new(SPF_EVENT_HOLE, "offset", G_TYPE_UINT64, hole->offset, "duration",
@@ -170,19 +191,19 @@ gboolean spf_hole_from_structure(SpfHole *hole, const GstStructure *structure)
 void spf_meta_register(void)
 {
     static const char *no_tags[] = {NULL};
-    if (!gst_meta_get_info(SPF_META_NAME))
-        gst_meta_register_custom(SPF_META_NAME, no_tags, NULL, NULL, NULL);
+    if (!gst_meta_get_info(META_NAME))
+        gst_meta_register_custom(META_NAME, no_tags, NULL, NULL, NULL);
 }
 
 void spf_buffer_set_utterance(GstBuffer *buffer, const SpfUtterance *utterance, gboolean ends)
 {
-    GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, SPF_META_NAME);
+    GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, META_NAME);
     /* A plain live stream has nothing to say, a hundred times a second. */
     if (!meta && !ends && !utterance->key && !utterance->speaker && !utterance->epoch &&
         !utterance->attributes)
         return;
-    GstStructure *structure = gst_custom_meta_get_structure(
-        meta ? meta : gst_buffer_add_custom_meta(buffer, SPF_META_NAME));
+    GstStructure *structure =
+        gst_custom_meta_get_structure(meta ? meta : gst_buffer_add_custom_meta(buffer, META_NAME));
     gst_structure_remove_all_fields(structure);
     write_fields(utterance, structure);
     if (ends)
@@ -191,6 +212,12 @@ void spf_buffer_set_utterance(GstBuffer *buffer, const SpfUtterance *utterance, 
 
 const GstStructure *spf_buffer_get_fields(GstBuffer *buffer)
 {
-    GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, SPF_META_NAME);
+    GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, META_NAME);
     return meta ? gst_custom_meta_get_structure(meta) : NULL;
+}
+
+gboolean spf_fields_get_ends(const GstStructure *structure)
+{
+    gboolean ends = FALSE;
+    return structure && gst_structure_get_boolean(structure, ENDS, &ends) && ends;
 }

@@ -4,8 +4,6 @@
 #include "gst/engine/hole.h"
 #include "gst/engine/utterance.h"
 
-#define SPF_META_NAME "SpeechfeatUtterance"
-
 #define SPF_EVENT_UTTERANCE "speechfeat/utterance"
 #define SPF_EVENT_UTTERANCE_END "speechfeat/utterance-end"       /* duration */
 #define SPF_EVENT_CORPUS_START "speechfeat/corpus-start"         /* on-error, position, shard */
@@ -25,6 +23,13 @@ GstEvent *spf_event_new(const char *name, const char *field, ...) G_GNUC_NULL_TE
 /* Goes before an EOS that is not the true end. If `failed`, an error has been posted for that. */
 GstEvent *spf_incomplete_event_new(const char *reason, gboolean failed);
 
+GstEvent *spf_corpus_end_event_new(gint64 count);
+/* -1 if the event has none. */
+gint64 spf_corpus_end_get_count(GstEvent *event);
+
+/* `seqnum` is that of the input's segment, or GST_SEQNUM_INVALID if there has been none. */
+GstEvent *spf_segment_event_new(const GstSegment *segment, guint32 seqnum);
+
 GstEvent *spf_hole_to_event(const SpfHole *hole);
 /* FALSE if a field is missing or out of range. */
 gboolean spf_hole_from_structure(SpfHole *hole, const GstStructure *structure);
@@ -34,3 +39,5 @@ void spf_meta_register(void);
 void spf_buffer_set_utterance(GstBuffer *buffer, const SpfUtterance *utterance, gboolean ends);
 /* The fields of a buffer's meta, or NULL. */
 const GstStructure *spf_buffer_get_fields(GstBuffer *buffer);
+/* Whether those, which may be NULL, call the buffer its utterance's last. */
+gboolean spf_fields_get_ends(const GstStructure *fields);

@@ -110,6 +110,5 @@ GstFlowReturn spf_sender_send(SpfSender *self, SpfItem *item)
 void spf_sender_end_corpus(SpfSender *self)
 {
     send_segment(self);
-    gst_pad_push_event(
-        self->pad, spf_event_new(SPF_EVENT_CORPUS_END, "count", G_TYPE_INT64, self->count, NULL));
+    gst_pad_push_event(self->pad, spf_corpus_end_event_new(self->count));
 }

@@ -76,8 +76,14 @@ void spf_tracker_judge(SpfTracker *self)
 }
 
 gboolean spf_tracker_pass_eos(const SpfTracker *self, GstPad *source_pad, GstEvent *eos,
-                              GstFlowReturn flow)
+                              GstFlowReturn flow, gboolean is_unlinked)
 {
+    /* No buffer follows that could carry these results upstream. */
+    if (flow == GST_FLOW_NOT_NEGOTIATED)
+        GST_ELEMENT_FLOW_ERROR(self->element, flow);
+    else if (is_unlinked && !spf_graph_is_branch(self->pad))
+        GST_ELEMENT_FLOW_ERROR(self->element, GST_FLOW_NOT_LINKED);
+
     const gboolean failed = flow < GST_FLOW_EOS || self->upstream_failed;
     if (failed || self->lack || flow != GST_FLOW_OK)
         gst_pad_push_event(source_pad, spf_incomplete_event_new(
@@ -401,6 +407,15 @@ GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
     return GST_FLOW_OK;
 }
 
+gboolean spf_tracker_consumes(GstEvent *event)
+{
+    static const char *const names[] = {SPF_EVENT_UTTERANCE,        SPF_EVENT_UTTERANCE_END,
+                                        SPF_EVENT_UTTERANCE_LENGTH, SPF_EVENT_HOLE,
+                                        SPF_EVENT_INCOMPLETE,       NULL};
+    const GstStructure *fields = gst_event_get_structure(event);
+    return fields && g_strv_contains(names, gst_structure_get_name(fields));
+}
+
 /* Without an event, a buffer's meta says where utterances begin and end. */
 static GstFlowReturn follow_meta(SpfTracker *self, GstBuffer *buffer, gboolean *ends)
 {
@@ -416,8 +431,7 @@ static GstFlowReturn follow_meta(SpfTracker *self, GstBuffer *buffer, gboolean *
         /* Whatever stands between the meta's author and us may have changed the length. */
         self->current->length = -1;
     }
-    if (fields)
-        gst_structure_get_boolean(fields, "ends", ends);
+    *ends = spf_fields_get_ends(fields);
     return GST_FLOW_OK;
 }
 

@@ -268,11 +268,9 @@ static gboolean end_input(SpfWriter *self, GError **error)
     return finish(self, error);
 }
 
-static gboolean end_corpus(SpfWriter *self, const GstStructure *fields, GError **error)
+static gboolean end_corpus(SpfWriter *self, gint64 count, GError **error)
 {
     SpfWriterPrivate *priv = private_of(self);
-    gint64 count = -1;
-    gst_structure_get_int64(fields, "count", &count);
     if (priv->storer && !spf_storer_drain(priv->storer, error))
         return FALSE;
     if (count != priv->ledger->accounted || priv->ledger->kind != SPF_RUN_CORPUS)
@@ -300,9 +298,6 @@ static gboolean flush_open(SpfWriter *self, GError **error)
 static gboolean handle_event(SpfWriter *self, GstEvent *event, GError **error)
 {
     SpfWriterPrivate *priv = private_of(self);
-    const GstStructure *fields = gst_event_get_structure(event);
-    gint64 position = 0;
-
     if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
         return flush_open(self, error);
     /* An utterance that EOS cuts off must not be closed as if it were whole. */
@@ -315,12 +310,13 @@ static gboolean handle_event(SpfWriter *self, GstEvent *event, GError **error)
         return TRUE;
     }
     if (gst_event_has_name(event, SPF_EVENT_CORPUS_END))
-        return end_corpus(self, fields, error);
+        return end_corpus(self, spf_corpus_end_get_count(event), error);
     if (!gst_event_has_name(event, SPF_EVENT_CORPUS_START))
         return TRUE;
     if (priv->storer)
         return spf_throw(error, SPF_ERROR_FORMAT, "one writer takes one corpus, and nothing else");
-    gst_structure_get_int64(fields, "position", &position);
+    gint64 position = 0;
+    gst_structure_get_int64(gst_event_get_structure(event), "position", &position);
     return begin_run(self, SPF_RUN_CORPUS, position, error);
 }
 

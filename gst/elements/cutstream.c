@@ -38,10 +38,7 @@ static void send_segment(SpfCutStream *self, GstClockTime position)
     spf_timeline_begin_output(&self->timeline, 1);
     GstSegment segment = self->timeline.output;
     segment.position = MAX(position, segment.start);
-    GstEvent *event = gst_event_new_segment(&segment);
-    if (self->segment_seqnum != GST_SEQNUM_INVALID)
-        gst_event_set_seqnum(event, self->segment_seqnum);
-    gst_pad_push_event(self->source_pad, event);
+    gst_pad_push_event(self->source_pad, spf_segment_event_new(&segment, self->segment_seqnum));
 }
 
 static void announce(SpfCutStream *self, const SpfUtterance *utterance, GstClockTime time)
@@ -374,8 +371,10 @@ static GstFlowReturn handle_segment(SpfCutStream *self, GstEvent *event)
         return spf_post_failure(self->element, SPF_ERROR_FORMAT, "audio cannot be cut backwards");
     self->segment_seqnum = gst_event_get_seqnum(event);
     /* An input is only still open after a segment that repeats the last. */
-    (self->tracker.opened ? spf_timeline_shift : spf_timeline_set_segment)(&self->timeline,
-                                                                           segment);
+    if (self->tracker.opened)
+        spf_timeline_shift(&self->timeline, segment);
+    else
+        spf_timeline_set_segment(&self->timeline, segment);
     send_segment(self, 0);
     return GST_FLOW_OK;
 }
@@ -397,17 +396,12 @@ static void handle_gap(SpfCutStream *self, GstEvent *event)
 
 static void end_corpus(SpfCutStream *self, GstEvent *event)
 {
-    gint64 count = -1;
-    gst_structure_get_int64(gst_event_get_structure(event), "count", &count);
-    gst_pad_push_event(self->source_pad, spf_event_new(SPF_EVENT_CORPUS_END, "count", G_TYPE_INT64,
-                                                       count + self->surplus, NULL));
+    const gint64 count = spf_corpus_end_get_count(event) + self->surplus;
+    gst_pad_push_event(self->source_pad, spf_corpus_end_event_new(count));
 }
 
 static GstFlowReturn handle_event(SpfCutStream *self, GstEvent *event)
 {
-    static const char *const of_inputs[] = {SPF_EVENT_UTTERANCE,        SPF_EVENT_UTTERANCE_END,
-                                            SPF_EVENT_UTTERANCE_LENGTH, SPF_EVENT_HOLE,
-                                            SPF_EVENT_INCOMPLETE,       NULL};
     const GstEventType type = GST_EVENT_TYPE(event);
     self->has_eos = type == GST_EVENT_EOS;
     if (self->has_eos)
@@ -420,27 +414,15 @@ static GstFlowReturn handle_event(SpfCutStream *self, GstEvent *event)
     if (type == GST_EVENT_SEGMENT)
         return handle_segment(self, event);
 
-    const GstStructure *fields = gst_event_get_structure(event);
     if (gst_event_has_name(event, SPF_EVENT_CORPUS_START))
         self->surplus = 0;
     if (type == GST_EVENT_GAP)
         handle_gap(self, event);
     else if (gst_event_has_name(event, SPF_EVENT_CORPUS_END))
         end_corpus(self, event);
-    else if (!fields || !g_strv_contains(of_inputs, gst_structure_get_name(fields)))
+    else if (!spf_tracker_consumes(event))
         gst_pad_push_event(self->source_pad, gst_event_ref(event));
     return GST_FLOW_OK;
-}
-
-static gboolean push_eos(SpfCutStream *self, GstEvent *event)
-{
-    /* No buffer follows that could carry these results upstream. */
-    if (self->flow == GST_FLOW_NOT_NEGOTIATED ||
-        (self->pushed == GST_FLOW_NOT_LINKED && !spf_graph_is_branch(self->sink_pad)))
-        GST_ELEMENT_FLOW_ERROR(self->element,
-                               self->flow != GST_FLOW_OK ? self->flow : self->pushed);
-
-    return spf_tracker_pass_eos(&self->tracker, self->source_pad, event, self->flow);
 }
 
 /* It cannot be sent at a flush or a stop, because the sinks have paused or stopped by then. */
@@ -476,7 +458,8 @@ gboolean spf_cut_stream_event(SpfCutStream *self, GstEvent *event)
     if (self->flow == GST_FLOW_OK)
         self->flow = handle_event(self, event);
     if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
-        return push_eos(self, event);
+        return spf_tracker_pass_eos(&self->tracker, self->source_pad, event, self->flow,
+                                    self->pushed == GST_FLOW_NOT_LINKED);
     gst_event_unref(event);
     /* A refused event would come back as "not negotiated" and bury the error that was posted. */
     return self->flow != GST_FLOW_NOT_NEGOTIATED;

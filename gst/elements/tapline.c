@@ -305,9 +305,7 @@ static void send_segment(SpfTapLine *self, const SpfTapContext *context)
     GstSegment segment = context->segment;
     if (segment.format == GST_FORMAT_TIME)
         segment.base += context->origin;
-    GstEvent *event = gst_event_new_segment(&segment);
-    gst_event_set_seqnum(event, context->segment_seqnum);
-    gst_pad_push_event(self->pad, event);
+    gst_pad_push_event(self->pad, spf_segment_event_new(&segment, context->segment_seqnum));
 }
 
 /* Sends the events by which a context differs from the last one, which may be NULL. */

@@ -46,10 +46,8 @@ GstFlowReturn spf_filter_send_event(SpfFilterStream *self, GstEvent *event)
 
 GstFlowReturn spf_filter_send_output_segment(SpfFilterStream *self)
 {
-    GstEvent *event = gst_event_new_segment(&self->timeline.output);
-    if (self->segment_seqnum != GST_SEQNUM_INVALID)
-        gst_event_set_seqnum(event, self->segment_seqnum);
-    return spf_filter_send_event(self, event);
+    return spf_filter_send_event(
+        self, spf_segment_event_new(&self->timeline.output, self->segment_seqnum));
 }
 
 GstFlowReturn spf_filter_announce(SpfFilterStream *self, SpfUtterance *utterance)

@@ -2,7 +2,6 @@
 #include "gst/filter/filterstream.h"
 
 #include "gst/base/eventpacking.h"
-#include "gst/base/graph.h"
 #include "gst/base/negotiation.h"
 #include "gst/base/properties.h"
 #include "gst/base/queries.h"
@@ -77,9 +76,12 @@ static GstFlowReturn handle_segment(SpfFilterStream *self, GstEvent *event, gboo
     const GstSegment *segment;
     gst_event_parse_segment(event, &segment);
     self->segment_seqnum = gst_event_get_seqnum(event);
-    (is_resent ? spf_timeline_shift : spf_timeline_set_segment)(&self->timeline, segment);
-    return is_resent && self->open.piece.utterance ? spf_filter_send_output_segment(self)
-                                                   : GST_FLOW_OK;
+    if (!is_resent) {
+        spf_timeline_set_segment(&self->timeline, segment);
+        return GST_FLOW_OK;
+    }
+    spf_timeline_shift(&self->timeline, segment);
+    return self->open.piece.utterance ? spf_filter_send_output_segment(self) : GST_FLOW_OK;
 }
 
 /* The same gap in the times of an output that has, or has had, another tempo. */
@@ -145,17 +147,14 @@ static GstFlowReturn handle_corpus_start(SpfFilterStream *self, GstEvent *event)
 static GstFlowReturn handle_corpus_end(SpfFilterStream *self, GstEvent *event)
 {
     GError *error = NULL;
-    gint64 count = -1;
-    gst_structure_get_int64(gst_event_get_structure(event), "count", &count);
     const GstFlowReturn flow = spf_filter_send_closing_segment(self);
     if (flow != GST_FLOW_OK)
         return flow;
     if (!spf_runner_finish(self->runner, &error))
         return spf_filter_failure(self, error);
     self->has_whole_corpus = TRUE;
-    gst_pad_push_event(self->source_pad,
-                       spf_event_new(SPF_EVENT_CORPUS_END, "count", G_TYPE_INT64,
-                                     count * self->line->steps->traits.variants, NULL));
+    const gint64 count = spf_corpus_end_get_count(event) * self->line->steps->traits.variants;
+    gst_pad_push_event(self->source_pad, spf_corpus_end_event_new(count));
     return GST_FLOW_OK;
 }
 
@@ -220,11 +219,7 @@ static GstFlowReturn handle_event(SpfFilterStream *self, GstEvent *event)
     case GST_EVENT_GAP:
         return handle_gap(self, event);
     case GST_EVENT_CUSTOM_DOWNSTREAM:
-        if (gst_event_has_name(event, SPF_EVENT_UTTERANCE) ||
-            gst_event_has_name(event, SPF_EVENT_UTTERANCE_END) ||
-            gst_event_has_name(event, SPF_EVENT_UTTERANCE_LENGTH) ||
-            gst_event_has_name(event, SPF_EVENT_HOLE) ||
-            gst_event_has_name(event, SPF_EVENT_INCOMPLETE))
+        if (spf_tracker_consumes(event))
             return GST_FLOW_OK;
         if (gst_event_has_name(event, SPF_EVENT_CORPUS_START))
             return handle_corpus_start(self, event);
@@ -237,24 +232,13 @@ static GstFlowReturn handle_event(SpfFilterStream *self, GstEvent *event)
     return spf_filter_send_event(self, gst_event_ref(event));
 }
 
-static gboolean push_eos(SpfFilterStream *self, GstEvent *event)
-{
-    /* No buffer follows that could carry these results upstream. */
-    if (self->flow == GST_FLOW_NOT_NEGOTIATED)
-        GST_ELEMENT_FLOW_ERROR(self->element, self->flow);
-    else if (self->pushed == GST_FLOW_NOT_LINKED && !self->told_not_linked &&
-             !spf_graph_is_branch(self->sink_pad))
-        GST_ELEMENT_FLOW_ERROR(self->element, self->pushed);
-
-    return spf_tracker_pass_eos(&self->tracker, self->source_pad, event, self->flow);
-}
-
 gboolean spf_filter_stream_event(SpfFilterStream *self, GstEvent *event)
 {
     if (self->flow == GST_FLOW_OK)
         self->flow = handle_event(self, event);
     if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
-        return push_eos(self, event);
+        return spf_tracker_pass_eos(&self->tracker, self->source_pad, event, self->flow,
+                                    self->pushed == GST_FLOW_NOT_LINKED && !self->told_not_linked);
     gst_event_unref(event);
     /* A refused event would come back as "not negotiated" and bury the error that was posted. */
     return self->flow != GST_FLOW_NOT_NEGOTIATED;
