@@ -4,6 +4,7 @@ elements_sources = files(
   'canvas.c',
   'chart.c',
   'corpussrc.c',
+  'cutinput.c',
   'cutstream.c',
   'elements.c',
   'endpointer.c',
