@@ -1,13 +1,8 @@
 #include "gst/app/description.h"
 
+#include "gst/base/graph.h"
 #include "gst/operations/operations.h"
 #include "gst/system/suggest.h"
-
-const char *spf_element_kind(gpointer element)
-{
-    GstElementFactory *factory = gst_element_get_factory(element);
-    return factory ? GST_OBJECT_NAME(factory) : "bin";
-}
 
 static gboolean is_filter(const GstElement *element)
 {

@@ -12,6 +12,3 @@ typedef struct {
 gboolean spf_description_parse(SpfDescription *description, const char *text, GError **error);
 void spf_description_clear(SpfDescription *description);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfDescription, spf_description_clear)
-
-/* The name of an element's factory. */
-const char *spf_element_kind(gpointer element);

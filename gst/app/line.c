@@ -2,6 +2,7 @@
 
 #include "gst/app/call.h"
 #include "gst/app/description.h"
+#include "gst/base/graph.h"
 #include "gst/base/properties.h"
 #include "gst/filter/filter.h"
 #include "gst/operations/operations.h"
@@ -59,7 +60,7 @@ static void note_foreign(SpeechfeatLine *self, gpointer element, guint place)
         g_object_get(element, "caps", &filter.caps, NULL);
         g_array_append_val(self->filters, filter);
     } else if (!self->foreign && !passes_on) {
-        self->foreign = g_intern_string(kind);
+        self->foreign = kind;
     }
 }
 

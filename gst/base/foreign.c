@@ -5,14 +5,9 @@
 #include "gst/corpus/folder.h"
 #include "gst/engine/objectrecord.h"
 
-/* Of the low 32 bits of that number, in the first header that flacparse puts into its caps. */
+/* Of the low 32 bits of the number of samples, in the first header that flacparse puts into its
+ * caps. */
 #define FLAC_SAMPLES_OFFSET 31
-
-static const char *kind_of(GstElement *element)
-{
-    GstElementFactory *factory = gst_element_get_factory(element);
-    return g_intern_string(factory ? GST_OBJECT_NAME(factory) : G_OBJECT_TYPE_NAME(element));
-}
 
 static gboolean has_class(GstElement *element, const char *word)
 {
@@ -26,7 +21,7 @@ static void record_element(GstElement *element, SpfProvenance *provenance)
     static const char *const carriers[] = {"identity", "multiqueue",     "queue",
                                            "queue2",   "progressreport", "tee",
                                            "valve",    SPF_TAP_NAME,     NULL};
-    SpfRecordedElement *record = spf_provenance_add(provenance, kind_of(element));
+    SpfRecordedElement *record = spf_provenance_add(provenance, spf_element_kind(element));
     record->is_foreign = !g_strv_contains(carriers, record->element);
     spf_record_properties(record, G_OBJECT(element));
 }
@@ -44,13 +39,13 @@ static gboolean keeps_length(GstElement *element)
         "audioconvert", "audiofx", "audioresample",     "coreelements", "debug", "equalizer",
         "gdp",          "level",   "typefindfunctions", "volume",       NULL};
     static const char *const others[] = {"streamsynchronizer", SPF_TAP_NAME, NULL};
-    if (g_strv_contains(others, kind_of(element)))
+    if (g_strv_contains(others, spf_element_kind(element)))
         return TRUE;
     GstElementFactory *factory = gst_element_get_factory(element);
     const char *plugin =
         factory ? gst_plugin_feature_get_plugin_name(GST_PLUGIN_FEATURE(factory)) : NULL;
     return plugin && g_strv_contains(plugins, plugin) &&
-           !g_str_equal(kind_of(element), "scaletempo");
+           !g_str_equal(spf_element_kind(element), "scaletempo");
 }
 
 gboolean spf_foreign_keep_length(GstPad *sink_pad, gboolean *resamples)
@@ -60,14 +55,14 @@ gboolean spf_foreign_keep_length(GstPad *sink_pad, gboolean *resamples)
     *resamples = FALSE;
     for (guint i = 0; i < elements->len; i++) {
         keep &= keeps_length(elements->pdata[i]);
-        *resamples |= g_str_equal(kind_of(elements->pdata[i]), "audioresample");
+        *resamples |= g_str_equal(spf_element_kind(elements->pdata[i]), "audioresample");
     }
     return keep;
 }
 
 static gboolean may_drop(GstElement *element)
 {
-    const char *kind = kind_of(element);
+    const char *kind = spf_element_kind(element);
     int leaky = 0;
     float probability = 0;
     if (g_str_equal(kind, "queue"))
@@ -114,10 +109,10 @@ static gboolean passes_exact_duration(GstElement *element)
                                            "sbcparse", "mpegaudioparse", NULL};
     g_autoptr(GPtrArray) inputs = spf_graph_pads(element, GST_PAD_SINK);
     g_autoptr(GPtrArray) outputs = spf_graph_pads(element, GST_PAD_SRC);
-    if (g_strv_contains(guessers, kind_of(element)) ||
-        g_str_has_prefix(kind_of(element), "avdemux_") || inputs->len > 1)
+    if (g_strv_contains(guessers, spf_element_kind(element)) ||
+        g_str_has_prefix(spf_element_kind(element), "avdemux_") || inputs->len > 1)
         return FALSE;
-    if (g_str_equal(kind_of(element), "flacparse"))
+    if (g_str_equal(spf_element_kind(element), "flacparse"))
         return flac_states_length(outputs->pdata[0]);
     /* A header that was written to a pipe states any length. */
     if (!inputs->len)
@@ -137,7 +132,7 @@ GstClockTime spf_foreign_duration(GstPad *sink_pad, gboolean *is_decoded)
         if (!passes_exact_duration(elements->pdata[i]))
             return GST_CLOCK_TIME_NONE;
         *is_decoded |= has_class(elements->pdata[i], "Decoder") ||
-                       strstr(kind_of(elements->pdata[i]), "demux");
+                       strstr(spf_element_kind(elements->pdata[i]), "demux");
     }
     if (!elements->len || !gst_pad_peer_query_duration(sink_pad, GST_FORMAT_TIME, &duration))
         return GST_CLOCK_TIME_NONE;

@@ -3,6 +3,12 @@
 #include "gst/base/pads.h"
 #include "gst/base/properties.h"
 
+const char *spf_element_kind(gpointer element)
+{
+    GstElementFactory *factory = gst_element_get_factory(element);
+    return g_intern_string(factory ? GST_OBJECT_NAME(factory) : G_OBJECT_TYPE_NAME(element));
+}
+
 GPtrArray *spf_graph_pads(GstElement *element, GstPadDirection direction)
 {
     GPtrArray *pads = g_ptr_array_new_with_free_func(gst_object_unref);
@@ -30,9 +36,7 @@ typedef struct {
 
 static gboolean is_foreign(GstElement *element)
 {
-    GstElementFactory *factory = gst_element_get_factory(element);
-    return !spf_element_is_ours(element) ||
-           (factory && g_str_equal(GST_OBJECT_NAME(factory), SPF_TAP_NAME));
+    return !spf_element_is_ours(element) || g_str_equal(spf_element_kind(element), SPF_TAP_NAME);
 }
 
 static void visit(Walk *walk, GstElement *element)

@@ -11,6 +11,8 @@ GPtrArray *spf_graph_foreign_upstream(GstPad *sink_pad);
 /* All that an element is linked with in any way, and itself. */
 GPtrArray *spf_graph_connected(GstElement *element);
 
+/* The name of an element's factory, or else of its type. It is interned. */
+const char *spf_element_kind(gpointer element);
 /* An element's pads of one direction. */
 GPtrArray *spf_graph_pads(GstElement *element, GstPadDirection direction);
 /* Whether the data that reaches a pad also goes elsewhere, as behind a tee. */

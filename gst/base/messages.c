@@ -112,9 +112,10 @@ GError *spf_message_to_error(GstMessage *message)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *debug = NULL;
-    (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR
-         ? gst_message_parse_error
-         : gst_message_parse_warning)(message, &error, &debug);
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
+        gst_message_parse_error(message, &error, &debug);
+    else
+        gst_message_parse_warning(message, &error, &debug);
     const char *cause = debug ? strrchr(g_strchomp(debug), '\n') : NULL;
     if (cause)
         return g_error_new(error->domain, error->code, "%s: %s (%s)", GST_MESSAGE_SRC_NAME(message),

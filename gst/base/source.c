@@ -227,7 +227,7 @@ static gboolean start(gpointer self, GError **error)
     return TRUE;
 }
 
-SpfCorpus *spf_source_ref_corpus(SpfSource *self)
+static SpfCorpus *ref_corpus(SpfSource *self)
 {
     GST_OBJECT_LOCK(self);
     SpfCorpus *corpus = private_of(self)->corpus ? spf_corpus_ref(private_of(self)->corpus) : NULL;
@@ -240,13 +240,13 @@ SpfCorpus *spf_source_ref_upstream_corpus(GstPad *sink_pad)
     g_autoptr(GPtrArray) before = spf_graph_upstream(sink_pad);
     if (!before->len || !SPF_IS_SOURCE(before->pdata[0]))
         return NULL;
-    return spf_source_ref_corpus(before->pdata[0]);
+    return ref_corpus(before->pdata[0]);
 }
 
 static gboolean answer_query(GstPad *pad, GstObject *parent, GstQuery *query)
 {
     /* A query may come while the element stops. */
-    g_autoptr(SpfCorpus) corpus = spf_source_ref_corpus(SPF_SOURCE(parent));
+    g_autoptr(SpfCorpus) corpus = ref_corpus(SPF_SOURCE(parent));
     SpfUpstream *upstream = spf_parse_upstream_query(query);
     const char *path = spf_parse_reads_query(query);
     GstFormat format;

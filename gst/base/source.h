@@ -16,9 +16,7 @@ struct _SpfSourceClass {
     GstElementClass parent;
 };
 
-/* The corpus of a source that is running; else NULL. */
-SpfCorpus *spf_source_ref_corpus(SpfSource *source);
-/* The same for the source that feeds a pad; NULL if that is not one of ours. */
+/* The corpus of the source that feeds a pad; NULL unless that is one of ours, and is running. */
 SpfCorpus *spf_source_ref_upstream_corpus(GstPad *sink_pad);
 
 G_END_DECLS

@@ -96,8 +96,9 @@ static const SpfOption options[] = {
 static gboolean check(gpointer data, GError **error)
 {
     const Settings *settings = data;
-    return settings->min_value <= settings->max_value ||
-           spf_throw(error, SPF_ERROR_SETTINGS, "min-value exceeds max-value");
+    if (settings->min_value > settings->max_value)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "min-value exceeds max-value");
+    return TRUE;
 }
 
 static GstFlowReturn negotiate(GstFeatScope *self)

@@ -37,8 +37,7 @@ static void read_format(SpfTapContext *self)
  * So only what is known to store or discard it counts. */
 static gboolean has_no_listener(GstElement *sink)
 {
-    GstElementFactory *factory = gst_element_get_factory(sink);
-    const char *kind = factory ? GST_OBJECT_NAME(factory) : "";
+    const char *kind = spf_element_kind(sink);
     if (!g_str_equal(kind, "filesink"))
         return g_str_equal(kind, "fakesink") || spf_element_is_ours(sink);
     g_autofree char *location = NULL;

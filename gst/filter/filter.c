@@ -199,21 +199,34 @@ static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query)
     return gst_pad_query_default(pad, parent, query);
 }
 
-/* Only time means the same on both sides of the element. */
-static gboolean answer_time(SpfFilter *self, GstQuery *query)
+static gint64 to_output_time(SpfFilter *self, gint64 time)
 {
-    const gboolean duration = GST_QUERY_TYPE(query) == GST_QUERY_DURATION;
+    const double scale = spf_filter_stream_timing(&self->stream).time_scale;
+    return time > 0 && scale != 1 ? (gint64)((double)time / scale) : time;
+}
+
+/* Of all formats, only time means the same on both sides of the element. */
+static gboolean answer_duration(SpfFilter *self, GstQuery *query)
+{
     GstFormat format;
     gint64 time;
-    (duration ? gst_query_parse_duration : gst_query_parse_position)(query, &format, NULL);
-    if (format != GST_FORMAT_TIME || !gst_pad_peer_query(self->stream.sink_pad, query))
+    gst_query_parse_duration(query, &format, NULL);
+    if (format != GST_FORMAT_TIME ||
+        !gst_pad_peer_query_duration(self->stream.sink_pad, format, &time))
         return FALSE;
-    (duration ? gst_query_parse_duration : gst_query_parse_position)(query, NULL, &time);
+    gst_query_set_duration(query, format, to_output_time(self, time));
+    return TRUE;
+}
 
-    const double scale = spf_filter_stream_timing(&self->stream).time_scale;
-    if (time > 0 && scale != 1)
-        (duration ? gst_query_set_duration
-                  : gst_query_set_position)(query, format, (gint64)((double)time / scale));
+static gboolean answer_position(SpfFilter *self, GstQuery *query)
+{
+    GstFormat format;
+    gint64 time;
+    gst_query_parse_position(query, &format, NULL);
+    if (format != GST_FORMAT_TIME ||
+        !gst_pad_peer_query_position(self->stream.sink_pad, format, &time))
+        return FALSE;
+    gst_query_set_position(query, format, to_output_time(self, time));
     return TRUE;
 }
 
@@ -238,8 +251,9 @@ static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query)
         return spf_answer_latency(self->stream.sink_pad, query,
                                   spf_filter_stream_timing(&self->stream).latency);
     case GST_QUERY_DURATION:
+        return answer_duration(self, query);
     case GST_QUERY_POSITION:
-        return answer_time(self, query);
+        return answer_position(self, query);
     case GST_QUERY_CONVERT:
         return FALSE;
     default:
