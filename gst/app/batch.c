@@ -186,11 +186,9 @@ const char *speechfeat_batch_get_warning(const SpeechfeatBatch *self, int index)
 gboolean speechfeat_batch_copy_to_host(const SpeechfeatBatch *self, float *values, GError **error)
 {
     g_auto(SpfForkGuard) guard = spf_fork_guard();
-    if (self->program) {
-        spf_return_error(error, g_error_new(SPF_ERROR, SPF_ERROR_SETTINGS,
-                                            "a planned batch does not hold its values"));
-        return FALSE;
-    }
+    if (self->program)
+        return spf_return_status(error, g_error_new(SPF_ERROR, SPF_ERROR_SETTINGS,
+                                                    "a planned batch does not hold its values"));
     if (!self->buffer)
         return TRUE;
     SpfBackend *device = spf_buffer_device(self->buffer, NULL);
@@ -203,9 +201,7 @@ gboolean speechfeat_batch_copy_to_host(const SpeechfeatBatch *self, float *value
     if (spf_cuda_check_process(&cause) &&
         !device->download(device, values, self->data, spf_batch_size(self), &failure))
         (void)spf_throw_kernel(&cause, SPF_ERROR_FAILED, &failure);
-    if (cause)
-        spf_return_error(error, cause);
-    return !cause;
+    return spf_return_status(error, cause);
 }
 
 gsize speechfeat_batch_get_workspace_size(const SpeechfeatBatch *self)
@@ -236,8 +232,7 @@ gboolean speechfeat_batch_enqueue(SpeechfeatBatch *self, float *values, gint64 *
     GError *cause = NULL;
     if (check_planned(self, &cause) && spf_card_program_enqueue(self->program, &target, &cause))
         return TRUE;
-    spf_return_error(error, cause);
-    return FALSE;
+    return spf_return_status(error, cause);
 }
 
 gboolean speechfeat_batch_poll(SpeechfeatBatch *self, gboolean wait, GError **error)

@@ -2,6 +2,7 @@
  * and another catalogue under other options. */
 #include "gst/app/call.h"
 #include "gst/app/catalogue.h"
+#include "gst/app/input.h"
 #include "gst/formats/limits.h"
 #include "gst/system/bytes.h"
 
@@ -13,11 +14,6 @@ struct SpeechfeatBuilder {
     guint line;        /* of the last one, in that */
 };
 
-static const SpfOptionSet *options_for(SpfMedia media)
-{
-    return media == SPF_AUDIO ? &spf_audio_corpus_options : &spf_feature_corpus_options;
-}
-
 /* `inherited` may be NULL. */
 static SpfCorpusSettings *make_settings(SpfMedia media, const char *name, SpfValues *inherited,
                                         const char *const *options, GError **error)
@@ -25,7 +21,7 @@ static SpfCorpusSettings *make_settings(SpfMedia media, const char *name, SpfVal
     static const char *const of_lists[] = {"location",    "format", "segments", "utt2spk",
                                            "text",        "order",  "seed",     "epoch",
                                            "write-order", "shard"};
-    const SpfOptionSet *set = options_for(media);
+    const SpfOptionSet *set = spf_corpus_options_for(media);
     g_autoptr(SpfValues) values = spf_values_new();
     if (!spf_parse_options(values, set, options, error))
         return NULL;
@@ -67,8 +63,7 @@ SpeechfeatBuilder *speechfeat_builder_new(const char *name, SpeechfeatMedia medi
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     if (!speechfeat_init(error))
         return NULL;
-    g_autoptr(SpfCorpus) corpus =
-        spf_corpus_new(media == SPEECHFEAT_MEDIA_FEATURES ? SPF_FEATURES : SPF_AUDIO);
+    g_autoptr(SpfCorpus) corpus = spf_corpus_new(spf_corpus_media(media));
     GError *cause = NULL;
     corpus->catalogue = spf_catalogue_new(name);
     corpus->settings = make_settings(corpus->media, name, NULL, options, &cause);
@@ -90,11 +85,9 @@ void speechfeat_builder_free(SpeechfeatBuilder *self)
 /* Ends a public call. A failure may have left an entry half made, so nothing may follow it. */
 static gboolean conclude(SpeechfeatBuilder *self, GError *cause, GError **error)
 {
-    if (!cause)
-        return TRUE;
-    g_clear_pointer(&self->corpus, spf_corpus_unref);
-    spf_return_error(error, cause);
-    return FALSE;
+    if (cause)
+        g_clear_pointer(&self->corpus, spf_corpus_unref);
+    return spf_return_status(error, cause);
 }
 
 static const char *find_field(const char *const *fields, const char *name)
@@ -203,8 +196,7 @@ gboolean speechfeat_builder_add_file(SpeechfeatBuilder *self, const char *key, c
     g_return_val_if_fail(self && self->corpus && key && path && offset >= 0 && size >= -1, FALSE);
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     SpfCatalogue *catalogue = self->corpus->catalogue;
-    /* To the readers of lists, "-" is standard input. */
-    path = g_str_equal(path, "-") ? "./-" : path;
+    path = spf_plain_path(path);
     SpfBlob blob =
         spf_blob_of_file(size < 0 ? spf_catalogue_keep(catalogue, path)
                                   : g_string_chunk_insert_const(catalogue->strings, path));
@@ -242,13 +234,14 @@ gboolean speechfeat_builder_add_encoded(SpeechfeatBuilder *self, const char *key
     return conclude(self, cause, error);
 }
 
-static void write_wav_header(guint8 *header, gboolean is_float, int sample_size, int channels,
-                             int rate, gsize size)
+static void write_wav_header(guint8 *header, const SpfFormat *format, gsize size)
 {
+    const int sample_size = spf_sample_size(format->pcm.format);
+    const int channels = format->pcm.channels, rate = format->rate_n;
     memcpy(header, "RIFF____WAVEfmt ____________________data____", WAV_HEADER_BYTES); /* NOLINT */
     GST_WRITE_UINT32_LE(header + 4, size + WAV_HEADER_BYTES - 8);
     GST_WRITE_UINT32_LE(header + 16, 16);
-    GST_WRITE_UINT16_LE(header + 20, is_float ? 3 : 1);
+    GST_WRITE_UINT16_LE(header + 20, format->pcm.format == SPF_F32 ? 3 : 1);
     GST_WRITE_UINT16_LE(header + 22, channels);
     GST_WRITE_UINT32_LE(header + 24, rate);
     GST_WRITE_UINT32_LE(header + 28, (guint32)rate * channels * sample_size);
@@ -270,23 +263,20 @@ gboolean speechfeat_builder_add_samples(SpeechfeatBuilder *self, const char *key
                                         SpeechfeatSampleFormat format, int channels, int rate,
                                         const char *const *fields, GError **error)
 {
-    static const int sizes[] = {
-        [SPEECHFEAT_S16] = 2, [SPEECHFEAT_S24] = 3, [SPEECHFEAT_S32] = 4, [SPEECHFEAT_F32] = 4};
-    g_return_val_if_fail(self && self->corpus && key && (guint)format < G_N_ELEMENTS(sizes), FALSE);
+    g_return_val_if_fail(self && self->corpus && key && (guint)format <= SPEECHFEAT_F32, FALSE);
     g_return_val_if_fail(frames == 0 || (frames > 0 && samples), FALSE);
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     GError *cause = NULL;
-    if (rate < 1 || rate > SPF_MAX_RATE || channels < 1 || channels > SPF_MAX_CHANNELS) {
-        g_autofree char *reason =
-            g_strdup_printf("audio must have 1 to %d Hz and 1 to %d channels, not %d Hz and %d",
-                            SPF_MAX_RATE, SPF_MAX_CHANNELS, rate, channels);
-        add_fault(self, key, reason, &cause);
-    } else if (frames > G_MAXINT32 / (channels * sizes[format])) {
+    g_autoptr(GError) fault = NULL;
+    const SpfFormat audio = spf_samples_format(format, channels, rate);
+    if (!spf_samples_check_format(&audio, &fault)) {
+        add_fault(self, key, fault->message, &cause);
+    } else if ((gsize)frames > G_MAXINT32 / spf_format_unit_size(&audio)) {
         add_fault(self, key, "its samples take more than 2 GiB; put them in a file", &cause);
     } else {
         guint8 header[WAV_HEADER_BYTES];
-        const gsize size = frames * channels * sizes[format];
-        write_wav_header(header, format == SPEECHFEAT_F32, sizes[format], channels, rate, size);
+        const gsize size = frames * spf_format_unit_size(&audio);
+        write_wav_header(header, &audio, size);
         add_copy(self, key, header, sizeof(header), samples, size, fields, &cause);
     }
     return conclude(self, cause, error);

@@ -9,6 +9,14 @@ gpointer spf_return_error(GError **error, GError *cause)
     return NULL;
 }
 
+gboolean spf_return_status(GError **error, GError *cause)
+{
+    if (!cause)
+        return TRUE;
+    spf_return_error(error, cause);
+    return FALSE;
+}
+
 char *spf_split_option(const char *option, const char **value, GError **error)
 {
     const char *sign = strchr(option, '=');

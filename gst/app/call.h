@@ -7,6 +7,8 @@
 
 /* Hands an internal error to the caller, in GStreamer's domains. Returns NULL. */
 gpointer spf_return_error(GError **error, GError *cause);
+/* The same for a function that returns a boolean: TRUE if `cause` is NULL, and else FALSE. */
+gboolean spf_return_status(GError **error, GError *cause);
 
 /* Splits "NAME=VALUE". Returns the name, or NULL. */
 char *spf_split_option(const char *option, const char **value, GError **error);

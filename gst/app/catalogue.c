@@ -2,6 +2,16 @@
 
 #include "gst/app/call.h"
 
+SpfMedia spf_corpus_media(SpeechfeatMedia media)
+{
+    return media == SPEECHFEAT_MEDIA_FEATURES ? SPF_FEATURES : SPF_AUDIO;
+}
+
+const SpfOptionSet *spf_corpus_options_for(SpfMedia media)
+{
+    return media == SPF_AUDIO ? &spf_audio_corpus_options : &spf_feature_corpus_options;
+}
+
 static gboolean check_options(const SpfSettings *settings, GError **error)
 {
     static const char *const names[] = {"order", "seed", "epoch", "shard", "write-order"};
@@ -42,8 +52,7 @@ SpeechfeatCatalogue *speechfeat_catalogue_open(const char *location, SpeechfeatM
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     if (!speechfeat_init(error))
         return NULL;
-    const SpfOptionSet *set = media == SPEECHFEAT_MEDIA_FEATURES ? &spf_feature_corpus_options
-                                                                 : &spf_audio_corpus_options;
+    const SpfOptionSet *set = spf_corpus_options_for(spf_corpus_media(media));
     GError *cause = NULL;
     SpfCorpus *corpus = open_corpus(set, location, options, &cause);
     return corpus ? (SpeechfeatCatalogue *)corpus : spf_return_error(error, cause);
@@ -136,8 +145,7 @@ void speechfeat_catalogue_copy_durations(const SpeechfeatCatalogue *self, double
 
 const char *speechfeat_catalogue_get_warning(const SpeechfeatCatalogue *self, int index)
 {
-    const GPtrArray *warnings = spf_corpus_of(self)->catalogue->warnings;
-    return (guint)index < warnings->len ? warnings->pdata[index] : NULL;
+    return spf_nth_warning(spf_corpus_of(self)->catalogue->warnings, index);
 }
 
 void speechfeat_catalogue_shuffle(const SpeechfeatCatalogue *self, gint64 seed, gint64 epoch,

@@ -1,34 +1,27 @@
 /* Hands a batch to another library, as a DLPack tensor. The batch is complete before
  * anyone sees it, and the back end waits for all streams before it uses the memory again, so the
  * consumer's stream does not matter. */
+#include "gst/app/dlpack.h"
+
 #include "gst/app/batch.h"
 #include "gst/system/fork.h"
 
 #include <dlfcn.h>
 
-#define DEVICE_CPU 1
-#define DEVICE_CUDA 2
-#define TYPE_FLOAT 2
 #define CAPSULE_NAME "dltensor"
 
-typedef struct Tensor Tensor;
-struct Tensor {
+typedef struct ManagedTensor ManagedTensor;
+struct ManagedTensor {
     /* The layout of DLManagedTensor. */
-    gpointer data;
-    gint32 device_type, device;
-    gint32 dimensions;
-    guint8 type, bits;
-    guint16 lanes;
-    gint64 *shape, *strides;
-    guint64 byte_offset;
+    SpfTensor tensor;
     gpointer manager;
-    void (*deleter)(Tensor *self);
+    void (*deleter)(ManagedTensor *self);
 
     GstBuffer *buffer;
     gint64 sizes[3], steps[3];
 };
 
-static void delete_tensor(Tensor *self)
+static void delete_tensor(ManagedTensor *self)
 {
     g_auto(SpfForkGuard) guard = spf_fork_guard();
     gst_buffer_unref(self->buffer);
@@ -40,17 +33,17 @@ gpointer speechfeat_batch_to_dlpack(const SpeechfeatBatch *batch, gintptr stream
     if (!batch->buffer)
         return NULL;
     const gint64 *shape = batch->shape;
-    Tensor *self = g_new(Tensor, 1);
-    *self = (Tensor){
-        .data = batch->data,
-        .device_type = batch->device >= 0 ? DEVICE_CUDA : DEVICE_CPU,
-        .device = MAX(batch->device, 0),
-        .dimensions = 3,
-        .type = TYPE_FLOAT,
-        .bits = 32,
-        .lanes = 1,
-        .shape = self->sizes,
-        .strides = self->steps,
+    ManagedTensor *self = g_new(ManagedTensor, 1);
+    *self = (ManagedTensor){
+        .tensor = {.data = batch->data,
+                   .device_type = batch->device >= 0 ? SPF_DLPACK_CUDA : SPF_DLPACK_CPU,
+                   .device = MAX(batch->device, 0),
+                   .dimensions = 3,
+                   .type = SPF_DLPACK_FLOAT,
+                   .bits = 32,
+                   .lanes = 1,
+                   .shape = self->sizes,
+                   .strides = self->steps},
         .manager = self,
         .deleter = delete_tensor,
         .buffer = gst_buffer_ref(batch->buffer),

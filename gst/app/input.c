@@ -1,6 +1,5 @@
 #include "gst/app/input.h"
 
-#include "gst/app/call.h"
 #include "gst/app/catalogue.h"
 #include "gst/engine/reading.h"
 #include "gst/formats/limits.h"
@@ -31,21 +30,40 @@ static SpeechfeatInput *copy_input(SpeechfeatInput input)
     return g_memdup2(&input, sizeof(input));
 }
 
-SpeechfeatInput *speechfeat_input_new_samples(const void *samples, gint64 frames,
-                                              SpeechfeatSampleFormat format, int channels, int rate)
+SpfFormat spf_samples_format(SpeechfeatSampleFormat format, int channels, int rate)
 {
     static const SpfSampleFormat formats[] = {[SPEECHFEAT_S16] = SPF_S16,
                                               [SPEECHFEAT_S24] = SPF_S24,
                                               [SPEECHFEAT_S32] = SPF_S32,
                                               [SPEECHFEAT_F32] = SPF_F32};
-    g_return_val_if_fail((guint)format < G_N_ELEMENTS(formats), NULL);
+    return spf_audio_format(formats[format], channels, rate);
+}
+
+gboolean spf_samples_check_format(const SpfFormat *format, GError **error)
+{
+    const int rate = format->rate_n, channels = format->pcm.channels;
+    if (rate < 1 || rate > SPF_MAX_RATE || channels < 1 || channels > SPF_MAX_CHANNELS)
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "audio must have 1 to %d Hz and 1 to %d channels, not %d Hz and %d",
+                         SPF_MAX_RATE, SPF_MAX_CHANNELS, rate, channels);
+    return TRUE;
+}
+
+const char *spf_plain_path(const char *path)
+{
+    return g_str_equal(path, "-") ? "./-" : path;
+}
+
+SpeechfeatInput *speechfeat_input_new_samples(const void *samples, gint64 frames,
+                                              SpeechfeatSampleFormat format, int channels, int rate)
+{
+    g_return_val_if_fail((guint)format <= SPEECHFEAT_F32, NULL);
     g_return_val_if_fail(frames == 0 || (frames > 0 && samples), NULL);
-    return copy_input(
-        (SpeechfeatInput){.kind = IN_MEMORY,
-                          .data = samples,
-                          .length = frames,
-                          .media = SPF_AUDIO,
-                          .format = spf_audio_format(formats[format], channels, rate)});
+    return copy_input((SpeechfeatInput){.kind = IN_MEMORY,
+                                        .data = samples,
+                                        .length = frames,
+                                        .media = SPF_AUDIO,
+                                        .format = spf_samples_format(format, channels, rate)});
 }
 
 SpeechfeatInput *speechfeat_input_new_features(const float *values, gint64 rows, int dim)
@@ -61,8 +79,7 @@ SpeechfeatInput *speechfeat_input_new_features(const float *values, gint64 rows,
 SpeechfeatInput *speechfeat_input_new_file(const char *path)
 {
     g_return_val_if_fail(path, NULL);
-    /* To the readers of lists, "-" is standard input. */
-    char *copy = g_strdup(g_str_equal(path, "-") ? "./-" : path);
+    char *copy = g_strdup(spf_plain_path(path));
     return copy_input(
         (SpeechfeatInput){.kind = IN_BLOB, .blob = spf_blob_of_file(copy), .path = copy});
 }
@@ -134,15 +151,11 @@ GstBuffer *spf_buffer_borrow(const void *data, gsize size)
 static gboolean check_format(const SpeechfeatInput *self, GError **error)
 {
     const SpfFormat *format = &self->format;
-    if (self->media == SPF_FEATURES && (format->dim < 1 || format->dim > SPF_MAX_COLUMNS))
+    if (self->media == SPF_AUDIO)
+        return spf_samples_check_format(format, error);
+    if (format->dim < 1 || format->dim > SPF_MAX_COLUMNS)
         return spf_throw(error, SPF_ERROR_FORMAT, "features must have 1 to %d columns, not %d",
                          SPF_MAX_COLUMNS, format->dim);
-    if (self->media == SPF_AUDIO &&
-        (format->rate_n < 1 || format->rate_n > SPF_MAX_RATE || format->pcm.channels < 1 ||
-         format->pcm.channels > SPF_MAX_CHANNELS))
-        return spf_throw(error, SPF_ERROR_FORMAT,
-                         "audio must have 1 to %d Hz and 1 to %d channels, not %d Hz and %d",
-                         SPF_MAX_RATE, SPF_MAX_CHANNELS, format->rate_n, format->pcm.channels);
     return TRUE;
 }
 

@@ -15,5 +15,11 @@ const void *spf_input_memory(const SpeechfeatInput *input);
 /* Whether that is aligned as its values are. */
 gboolean spf_input_is_aligned(const SpeechfeatInput *input);
 
+/* A caller's description of samples. It may have any channels and any rate, until it is checked. */
+SpfFormat spf_samples_format(SpeechfeatSampleFormat format, int channels, int rate);
+gboolean spf_samples_check_format(const SpfFormat *format, GError **error);
+/* A caller's path, in a form that no reader takes for standard input. */
+const char *spf_plain_path(const char *path);
+
 /* The caller's memory as a buffer that is never written to, or NULL for none. */
 GstBuffer *spf_buffer_borrow(const void *data, gsize size);

@@ -4,6 +4,7 @@
 #include "gst/app/call.h"
 #include "gst/app/catalogue.h"
 #include "gst/app/epoch.h"
+#include "gst/app/run.h"
 #include "gst/engine/memory.h"
 #include "kernels/cuda/cuda.h"
 
@@ -328,11 +329,9 @@ static gboolean can_plan(const SpeechfeatLine *line, const SpfBackend *card)
 
 static gboolean open_device(SpeechfeatLoader *self, GError **error)
 {
-    g_autofree char *number = g_strdup_printf("%d", self->settings->device);
-    SpfBackends backends;
-    if (!spf_backends_open_cuda(&backends, number, self->settings->max_device_memory, error))
+    self->device = spf_open_card(self->settings->device, self->settings->max_device_memory, error);
+    if (!self->device)
         return spf_rethrow(error, "backend=cuda: ");
-    self->device = backends.all[0];
     self->plans = self->settings->plan && can_plan(self->line, self->device);
     spf_info(SPF_LOG_APP, "batches are %s for %s", self->plans ? "planned" : "computed ahead",
              self->device->name);

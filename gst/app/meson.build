@@ -9,7 +9,6 @@ app_sources = files(
   'description.c',
   'dlpack.c',
   'epoch.c',
- 
   'input.c',
   'library.c',
   'line.c',

@@ -237,15 +237,20 @@ gboolean spf_app_line_check_plannable(const SpeechfeatLine *line, GError **error
     return check_line(line, error);
 }
 
+SpfBackend *spf_open_card(int device, gint64 memory, GError **error)
+{
+    char number[16];
+    SpfBackends backends;
+    g_snprintf(number, sizeof(number), "%d", device);
+    return spf_backends_open_cuda(&backends, number, memory, error) ? backends.all[0] : NULL;
+}
+
 SpfBackend *spf_app_line_open_card(const SpeechfeatLine *line, int device, GError **error)
 {
     const SpfLine *steps = line->steps;
     const gint64 memory =
         steps->count ? steps->steps->settings->max_device_memory : (gint64)SPF_CUDA_DEFAULT_MEMORY;
-    char number[16];
-    SpfBackends backends;
-    g_snprintf(number, sizeof(number), "%d", device);
-    return spf_backends_open_cuda(&backends, number, memory, error) ? backends.all[0] : NULL;
+    return spf_open_card(device, memory, error);
 }
 
 static gboolean locate_input(const SpfBatchRequest *request, Task *task, GError **error)

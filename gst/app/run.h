@@ -5,6 +5,9 @@
 
 /* Fails, with the remedy, unless a card can do all of the line. */
 gboolean spf_app_line_check_plannable(const SpeechfeatLine *line, GError **error);
+/* `memory` is as for the option max-device-memory. */
+SpfBackend *spf_open_card(int device, gint64 memory, GError **error);
+/* The same, with the memory that the line's first element may take. */
 SpfBackend *spf_app_line_open_card(const SpeechfeatLine *line, int device, GError **error);
 
 typedef struct {

@@ -1,9 +1,7 @@
 /* Runs a line on many live streams in one call, on the caller's thread.
  *
  * Their pieces queue up to go in lockstep. What cannot, such as a stream's end or a line with
- * pitch, first empties the queue and then goes alone, so rows always leave in the order of the
- * call.
- */
+ * pitch, first empties the queue and then goes alone, so rows always leave in the call's order. */
 #include "gst/app/block.h"
 #include "gst/app/call.h"
 #include "gst/app/line.h"
@@ -148,8 +146,7 @@ gboolean speechfeat_streams_join(SpeechfeatStreams *self, gint64 number,
     GError *cause = NULL;
     if (join(self, number, like, &cause))
         return TRUE;
-    spf_return_error(error, cause);
-    return FALSE;
+    return spf_return_status(error, cause);
 }
 
 void speechfeat_streams_leave(SpeechfeatStreams *self, gint64 number)

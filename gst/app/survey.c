@@ -110,8 +110,7 @@ static gboolean fail(SpeechfeatSurvey *self, GError **error)
 {
     if (!self->error)
         self->error = g_error_new(SPF_ERROR, SPF_ERROR_FAILED, "interrupted");
-    spf_return_error(error, g_steal_pointer(&self->error));
-    return FALSE;
+    return spf_return_status(error, g_steal_pointer(&self->error));
 }
 
 static gboolean accept(SpeechfeatSurvey *self, guint number, Shape shape, double seconds)

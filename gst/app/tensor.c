@@ -1,23 +1,8 @@
 /* Takes the rows of a padded DLPack tensor on a card as the inputs of a planned batch. */
 #include "gst/app/call.h"
+#include "gst/app/dlpack.h"
 #include "gst/app/run.h"
 #include "gst/engine/program.h"
-
-#define DEVICE_CUDA 2
-#define DEVICE_CUDA_MANAGED 13
-#define TYPE_INT 0
-#define TYPE_FLOAT 2
-
-/* The layout of DLTensor. */
-typedef struct {
-    const char *data;
-    gint32 device_type, device;
-    gint32 dimensions;
-    guint8 type, bits;
-    guint16 lanes;
-    const gint64 *shape, *strides; /* in values; without strides it is compact */
-    guint64 byte_offset;
-} Tensor;
 
 typedef struct {
     const char *first;
@@ -27,11 +12,11 @@ typedef struct {
     SpeechfeatSampleFormat format;
 } Rows;
 
-static gboolean find_format(const Tensor *tensor, Rows *rows, GError **error)
+static gboolean find_format(const SpfTensor *tensor, Rows *rows, GError **error)
 {
-    const gboolean is_float = tensor->type == TYPE_FLOAT && tensor->bits == 32;
+    const gboolean is_float = tensor->type == SPF_DLPACK_FLOAT && tensor->bits == 32;
     const gboolean is_integer =
-        tensor->type == TYPE_INT && (tensor->bits == 16 || tensor->bits == 32);
+        tensor->type == SPF_DLPACK_INT && (tensor->bits == 16 || tensor->bits == 32);
     if (rows->is_features && (!is_float || tensor->lanes != 1))
         return spf_throw(error, SPF_ERROR_FORMAT, "this line takes features as float32");
     if ((!is_float && !is_integer) || tensor->lanes != 1)
@@ -43,7 +28,7 @@ static gboolean find_format(const Tensor *tensor, Rows *rows, GError **error)
     return TRUE;
 }
 
-static gboolean find_shape(const Tensor *tensor, Rows *rows, GError **error)
+static gboolean find_shape(const SpfTensor *tensor, Rows *rows, GError **error)
 {
     if (rows->is_features && tensor->dimensions != 3)
         return spf_throw(error, SPF_ERROR_FORMAT, "this line takes features as [B, T, dim]");
@@ -72,7 +57,7 @@ static gboolean find_shape(const Tensor *tensor, Rows *rows, GError **error)
     return TRUE;
 }
 
-static gboolean check_place(const Tensor *tensor, const Rows *rows, SpfBackend *card,
+static gboolean check_place(const SpfTensor *tensor, const Rows *rows, SpfBackend *card,
                             GError **error)
 {
     if (rows->length > 0 && spf_card_locate(card, rows->first) != tensor->device)
@@ -110,11 +95,11 @@ static gboolean check_lengths(const Rows *rows, const gint64 *lengths, GError **
     return TRUE;
 }
 
-static SpfBackend *examine(const SpeechfeatLine *line, const Tensor *tensor, const gint64 *lengths,
-                           Rows *rows, GError **error)
+static SpfBackend *examine(const SpeechfeatLine *line, const SpfTensor *tensor,
+                           const gint64 *lengths, Rows *rows, GError **error)
 {
     *rows = (Rows){.is_features = speechfeat_line_get_input(line) == SPEECHFEAT_MEDIA_FEATURES};
-    if (tensor->device_type != DEVICE_CUDA && tensor->device_type != DEVICE_CUDA_MANAGED) {
+    if (tensor->device_type != SPF_DLPACK_CUDA && tensor->device_type != SPF_DLPACK_CUDA_MANAGED) {
         (void)spf_throw(error, SPF_ERROR_FORMAT, "the tensor is not on a CUDA card");
         return NULL;
     }
@@ -132,7 +117,7 @@ SpeechfeatBatch *speechfeat_line_plan_tensor(SpeechfeatLine *line, const void *d
 {
     g_return_val_if_fail(line && dltensor, NULL);
     g_auto(SpfForkGuard) guard = spf_fork_guard();
-    const Tensor *tensor = dltensor;
+    const SpfTensor *tensor = dltensor;
     Rows rows;
     GError *cause = NULL;
     SpfBackend *card = examine(line, tensor, lengths, &rows, &cause);
