@@ -143,12 +143,14 @@ static gboolean check_fields(const char *const *fields, GError **error)
     return TRUE;
 }
 
+/* As in a list, a field without a name is dropped. That is how pandas writes its index. */
 static void set_fields(SpfCatalogue *catalogue, guint number, const char *const *fields)
 {
+    static const char *const kept_elsewhere[] = {"speaker", "duration", "start", "end", NULL};
     for (; fields && *fields; fields++) {
         const char *value;
         g_autofree char *name = spf_split_option(*fields, &value, NULL);
-        if (!g_strv_contains((const char *[]){"speaker", "duration", "start", "end", NULL}, name))
+        if (*name && !g_strv_contains(kept_elsewhere, name))
             spf_catalogue_set_field(catalogue, number, name, spf_catalogue_keep(catalogue, value));
     }
 }

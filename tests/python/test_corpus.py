@@ -255,6 +255,12 @@ def test_records_as_pandas_and_datasets_give_them():
     assert Corpus(records * 2, columns={"key": None}).keys == ["0", "1", "2", "3"]
 
 
+def test_a_column_without_a_name_hides_no_other():
+    corpus = Corpus([{"": "0", "audio": SPEECH[0], "text": "good day", "speaker": "s"}])
+    assert corpus.fields == ["text", "speaker"]
+    assert [batch.texts for batch in Loader(corpus)] == [["good day"]]
+
+
 def test_a_tar_that_is_replaced_under_a_loader_is_noticed():
     def pack(paths):
         with tarfile.open("new.tar", "w") as tar:
