@@ -1,7 +1,6 @@
 """One run of the library's loader, whose threads fill batches ahead of the consumer."""
 
 import os
-import warnings
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +11,11 @@ from . import _native
 from ._arrays import DeviceArray, Floats, Integers, NativeBatch
 from ._batch import Batch
 from ._catalogue import Catalogue
-from ._hosts import stack_level
 from ._line import Line, to_options
 from ._native import Handle, api
 from ._plan import NO_LIMIT
 from ._tensors import PlannedBatch
+from ._warnings import warn_of_data
 
 _WAIT_MICROSECONDS = 50_000  # Python attends to Ctrl-C only between calls
 # More than a rounded duration or a lossy file's header is wrong by, and less than a word.
@@ -139,6 +138,5 @@ class Batcher:
             key = self._job.key(int(self._numbers[first + index]))
             self._skipped[key] = reason = batch.reason(index) or "it has no frames"
             batch.warnings.append(f"skipped utterance {key}: {reason}")
-        for message in batch.warnings:
-            warnings.warn(message, _native.DataWarning, stack_level())
+        warn_of_data(batch.warnings)
         return batch

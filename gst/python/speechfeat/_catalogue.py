@@ -3,7 +3,6 @@
 import ctypes
 import hashlib
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -15,9 +14,9 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Integers
-from ._hosts import stack_level
 from ._line import StrPath, Value, to_options
 from ._native import Error, Handle, Media, api, decode, encode
+from ._warnings import warn_of_data
 
 # Makes the library's object. What that needs in order to last, such as a file, goes on the stack.
 Recipe = Callable[[ExitStack], int]
@@ -127,8 +126,7 @@ class Catalogue:
 
     def warn(self) -> "Catalogue":
         """Passes on what the library has to say about the lists."""
-        for message in _native.warnings_of(api.catalogue_get_warning, self.open()):
-            warnings.warn(message, _native.DataWarning, stack_level())
+        warn_of_data(_native.warnings_of(api.catalogue_get_warning, self.open()))
         return self
 
 

@@ -5,17 +5,13 @@ epoch anew. set_epoch() and a restored position overrule both.
 """
 
 import os
-import warnings
 import weakref
 
-from ._hosts import Worker, find_worker, stack_level, torch_data
-from ._native import Error, UsageWarning
+from ._hosts import Worker, find_worker, torch_data
+from ._native import Error
 from ._noticeboard import Noticeboard
 from ._position import Position
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, UsageWarning, stack_level())
+from ._warnings import warn_of_usage
 
 
 class Cursor:
@@ -77,7 +73,7 @@ class Cursor:
 
     def _check_repeat(self, position: Position, is_used: bool) -> None:
         if is_used and self.shuffles and not (self._advances or position.is_chosen):
-            warn(
+            warn_of_usage(
                 f"this loop repeats epoch {position.epoch}, with the same order and draws; "
                 "call set_epoch() before each loop, or use speechfeat.torch.Loader"
             )
@@ -113,7 +109,7 @@ class Cursor:
         if self._advances and last_epoch is not None:
             is_restored = own.start and own.epoch == last_epoch
             if (is_restored or world_size > 1) and board.finished() != last_epoch:
-                warn(
+                warn_of_usage(
                     f"a loop over workers was left early, so the rest of epoch {last_epoch} is "
                     "passed over, and any rank without that loop is an epoch behind; call "
                     "set_epoch() before each loop"

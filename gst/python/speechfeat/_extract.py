@@ -1,8 +1,6 @@
 """Features of arrays, computed on the calling thread by the elements' own kernels."""
 
 import os
-import threading
-import warnings
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -12,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._arrays import Floats, take_block
-from ._hosts import stack_level
 from ._inputs import INTEGER_SCALE, MAX_CHANNELS, Input, as_audio, count_channels, has_integer_scale
 from ._line import Line, Properties, Value, as_hashable
+from ._locks import ProcessLocks
 from ._native import Handle, Media, api
+from ._warnings import warn_of_data, warn_of_usage
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -27,30 +26,25 @@ _USUAL_RATE = 16000
 _FILE_OPTIONS = ("config", "vtln_map", "pitch_config", "pitch_postprocess_config")
 
 
-def _warn_of_usage(message: str) -> None:
-    warnings.warn(message, _native.UsageWarning, stack_level())
-
-
 def _check_options(sample_rate: int | None, options: Mapping[str, object]) -> int:
     """Warns of keywords that mean something else in other libraries, and returns the rate."""
     if options.get("device") not in (None, "cpu") and options.get("backend") in (None, "cpu"):
-        _warn_of_usage(f'device={options["device"]!r} is ignored; a GPU needs backend="cuda"')
+        warn_of_usage(f'device={options["device"]!r} is ignored; a GPU needs backend="cuda"')
     if sample_rate is not None:
         return sample_rate
     if (wanted := options.get("sample_frequency")) not in (None, _USUAL_RATE):
-        _warn_of_usage(
+        warn_of_usage(
             f"the samples are taken to be {_USUAL_RATE} Hz, and resampled to "
             f"sample_frequency={wanted}; give their own rate as sample_rate"
         )
     return _USUAL_RATE
 
 
-def _warn(messages: list[str], audio: NDArray[Any], stacklevel: int) -> bool:
+def _warn(messages: list[str], audio: NDArray[Any]) -> bool:
     """Gives the library's warnings, or else one about the scale. Says whether there was any."""
     if not messages and has_integer_scale(audio):
         messages = [INTEGER_SCALE]
-    for message in messages:
-        warnings.warn(message, _native.DataWarning, stacklevel)
+    warn_of_data(messages)
     return bool(messages)
 
 
@@ -68,7 +62,7 @@ class _Stream:
     def feed(self, audio: NDArray[Any], ends: bool) -> Floats:
         block = api.stream_push(self._handle, audio.ctypes.data, len(audio), ends)
         output, messages = take_block(block)
-        self._warned = self._warned or _warn(messages, audio, 4)
+        self._warned = self._warned or _warn(messages, audio)
         return output
 
 
@@ -100,7 +94,7 @@ def _compute(
     line = _started(element, stamps, **hashable)
     source = Input.of_samples(audio, sample_rate).name(key, None, epoch)
     output, messages = take_block(api.line_run(line, source))
-    _warn(messages, audio, 4)
+    _warn(messages, audio)
     return output
 
 
@@ -159,7 +153,7 @@ def tempo(
     """
     audio = as_audio(samples)
     if key is None and options.get("factor") is None and "seed" not in options:
-        _warn_of_usage(
+        warn_of_usage(
             "without a key, tempo() draws the same factor at every call; pass key or factor, or "
             'use Pipeline("tempo-augment"), which draws afresh'
         )
@@ -213,7 +207,7 @@ class Extractor:
         if api.line_get_input(self._line) != Media.AUDIO:
             raise _native.Error("the line must begin with an element that takes audio")
         self._stream: _Stream | None = None
-        self._locks: dict[int, threading.Lock] = {}
+        self._locks = ProcessLocks()
 
         # What cannot stream is refused now. The channels are not known until the first piece.
         nothing = np.empty((0, MAX_CHANNELS), np.float32)
@@ -223,11 +217,6 @@ class Extractor:
 
     def _open(self, audio: NDArray[Any]) -> _Stream:
         return _Stream(self._line, audio, self._sample_rate, self._key, self._epoch)
-
-    @property
-    def _lock(self) -> threading.Lock:
-        """One for each process, because a forked child would inherit a held one."""
-        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def push(self, samples: ArrayLike) -> Floats:
         """Takes the next samples, and returns the frames that they complete, as `[frames, dim]`.
@@ -239,7 +228,7 @@ class Extractor:
         audio = as_audio(samples)
         if not audio.size:
             return self._no_frames
-        with self._lock:
+        with self._locks.own():
             self._stream = self._stream or self._open(audio)
             if self._stream.kind != (audio.dtype, count_channels(audio)):
                 raise ValueError("the samples' type and channels must not change before finish()")
@@ -247,6 +236,6 @@ class Extractor:
 
     def finish(self) -> Floats:
         """Ends the utterance and returns its last frames. The next `push()` begins another."""
-        with self._lock:
+        with self._locks.own():
             stream, self._stream = self._stream, None
             return stream.feed(np.empty(0), True) if stream else self._no_frames

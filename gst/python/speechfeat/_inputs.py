@@ -73,6 +73,12 @@ def as_audio(samples: ArrayLike) -> NDArray[Any]:
     return np.ascontiguousarray(array, dtype)
 
 
+def check_rate(sample_rate: int | None) -> int:
+    if sample_rate is None:
+        raise TypeError("samples do not say their rate; pass it, as in sample_rate=16000")
+    return whole_number("sample_rate", sample_rate, 1, 2**31 - 1)
+
+
 def count_channels(audio: NDArray[Any]) -> int:
     return 1 if audio.ndim == 1 else audio.shape[1]
 
@@ -100,9 +106,9 @@ class Input(_native.Handle):
         self._array = array
 
     @classmethod
-    def of_samples(cls, audio: NDArray[Any], sample_rate: int) -> "Input":
+    def of_samples(cls, audio: NDArray[Any], sample_rate: int | None) -> "Input":
         """`audio` comes from as_audio()."""
-        rate = whole_number("sample_rate", sample_rate, 1, 2**31 - 1)
+        rate = check_rate(sample_rate)
         data, sample_format = audio.ctypes.data, _FORMATS[audio.dtype]
         pointer = api.input_new_samples(
             data, len(audio), sample_format, count_channels(audio), rate

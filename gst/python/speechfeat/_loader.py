@@ -12,7 +12,7 @@ from . import _hosts, _setup
 from ._batch import Batch, LoaderStats
 from ._batcher import Job
 from ._corpus import Corpus
-from ._cursor import Cursor, warn
+from ._cursor import Cursor
 from ._fetching import fetch, stand_in
 from ._line import Line, PadValue, Properties, StrPath, Value, choose_padding, whole_number
 from ._native import Error, Media, UsageWarning, api, decode
@@ -21,6 +21,7 @@ from ._plan import NO_LIMIT, Batches, Layout
 from ._planner import BatchSampler, Order, Plan, Planner, list_batches
 from ._position import History, LoaderState, Position, read_history, write_history
 from ._survey import Survey
+from ._warnings import warn_of_usage
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -117,7 +118,9 @@ class Loader:
         _setup.check_choice("durations", durations, "stated", "exact")
         _setup.check_source_options(source_options)
         if backend == "cpu" and str(device) not in ("0", "cpu"):
-            warn(f'device={device!r} is ignored; a GPU needs backend="cuda", and its number')
+            warn_of_usage(
+                f'device={device!r} is ignored; a GPU needs backend="cuda", and its number'
+            )
         max_frames = _setup.limit("max_frames", max_frames)
         max_utterances = _setup.limit("max_utterances", max_utterances)
         bucket, seed = whole_number("bucket", bucket, 0), whole_number("seed", seed, 0)
@@ -210,6 +213,9 @@ class Loader:
             )
         return found
 
+    def _present_layout(self) -> Layout:
+        return replace(self._layout, world_size=self._rank()[1])
+
     def _sample(self, epoch: int) -> Batches | None:
         """The batch_sampler's batches, for which it is asked once in an epoch."""
         if self._batch_sampler is None:
@@ -236,7 +242,7 @@ class Loader:
         return plan
 
     def _plan(self, position: Position) -> Plan:
-        layout, history = replace(self._layout, world_size=self._rank()[1]), position.history
+        layout, history = self._present_layout(), position.history
         if history and history[-1][0] == layout:
             history = history[:-1]
         return self._plan_for(position.epoch, history, layout)
@@ -286,7 +292,7 @@ class Loader:
         """
         position = self._cursor.position
         if after is None and self._cursor.workers_have_looped:
-            warn(
+            warn_of_usage(
                 "this position misses the batches that a DataLoader's workers have given; use "
                 "torchdata's StatefulDataLoader, or no workers, or with a Batch, after=batch"
             )
@@ -307,7 +313,7 @@ class Loader:
 
     def _find_plan(self, state: LoaderState, epoch: int, history: History) -> Plan:
         """The plan that a position was saved in. The loader keeps the survey that gives it."""
-        layout = history[-1][0] if history else replace(self._layout, world_size=self._rank()[1])
+        layout = history[-1][0] if history else self._present_layout()
         planner, planned = self._planner, self._planned
         # A position that does not say is from a release that read every header.
         if planner.survey.believes_lists and state.get("exact", True):
@@ -342,13 +348,13 @@ class Loader:
         before = self._cursor.position
         plan = self._find_plan(state, epoch, history)
         step = whole_number("step", state["step"], plan.first_step, plan.steps + stride)
-        if stride and plan.layout != replace(self._layout, world_size=self._rank()[1]):
+        if stride and plan.layout != self._present_layout():
             raise Error(
                 "the position of a DataLoader's worker cannot follow a change of world_size or of "
                 "the batches' size; use no workers, or set_epoch() to begin an epoch anew"
             )
         if before.is_chosen and before.epoch > epoch and step >= plan.steps and not worker:
-            warn(
+            warn_of_usage(
                 f"the position at the end of epoch {epoch} undoes set_epoch({before.epoch}), so "
                 "the next loop is empty"
             )
@@ -366,13 +372,13 @@ class Loader:
             )
         world_size = _hosts.find_rank()[1]
         if world_size > 1 and not (self._given_rank or self._is_for_trainers or is_shared_out):
-            warn(
+            warn_of_usage(
                 f"each of the {world_size} processes gets the same batches; set rank and "
                 "world_size (1 if that is meant), or use speechfeat.torch.Loader"
             )
         if self._trainers_length is not None and plan.steps > self._trainers_length:
             remedy = "" if self._is_for_trainers else "; speechfeat.torch.Loader keeps its length"
-            warn(
+            warn_of_usage(
                 f"epoch {plan.epoch} has {plan.steps} steps, but the trainer counts on "
                 f"{self._trainers_length} and may leave out the others{remedy}"
             )
@@ -381,7 +387,7 @@ class Loader:
         is_under_trainer = self._trainers_length is not None or _hosts.is_under_trainer()
         needs_epoch = self._cursor.shuffles and not self._cursor.is_guided
         if needs_epoch and is_under_trainer and _hosts.is_wrapped():
-            warn(
+            warn_of_usage(
                 "the trainer's epoch does not reach a loader inside a DataLoader, so a resumed run "
                 "or a new loader repeats epoch 0; give the trainer the loader itself"
             )

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, Literal, TypeVar
@@ -25,6 +24,7 @@ from ._inputs import (
 from ._line import Line, PadValue, Properties, StrPath, Value, choose_padding, whole_number
 from ._native import Error, Media, api
 from ._tensors import InFlight, PlannedBatch, is_on_card, lengths_on_host, never_compiled
+from ._warnings import warn_of_data
 
 Encoded = StrPath | bytes | bytearray | memoryview
 Item = ArrayLike | Encoded
@@ -37,11 +37,6 @@ def _epoch_for(key: str | None, epoch: int) -> int:
         return epoch
     whole_number("epoch", epoch, 0)
     return int.from_bytes(os.urandom(8), "little") >> 1
-
-
-def _warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(message, _native.DataWarning, stacklevel=3)
 
 
 def _one_for_each(name: str, values: Iterable[T] | None, count: int) -> list[T | None]:
@@ -154,8 +149,6 @@ class Pipeline:
         if self._takes_features:
             return Input.of_features(array), array
         audio = as_audio(array.T if is_channels_first(array) else array)
-        if sample_rate is None:
-            raise TypeError("samples do not say their rate; pass it, as in sample_rate=16000")
         if has_integer_scale(audio):
             messages.append(INTEGER_SCALE)
         return Input.of_samples(audio, sample_rate), array
@@ -259,8 +252,7 @@ class Pipeline:
         )
         source.name(key, speaker, _epoch_for(key, epoch))
         output, more = take_block(api.line_run(self._handle, source))
-        if messages or more:
-            _warn(more + messages)
+        warn_of_data(more + messages)
 
         if not self._gives_features:
             if array is not None and is_channels_first(array):
@@ -325,7 +317,7 @@ class Pipeline:
         pointers = (ctypes.c_void_p * len(sources))(*(s._as_parameter_ for s in sources))
         padding = choose_padding(pad_value, self._handle)
         batch = NativeBatch(api.line_run_batch(self._handle, pointers, len(sources), padding))
-        _warn(batch.warnings + messages[:1])
+        warn_of_data(batch.warnings + messages[:1])
         output = batch.host_array()
         if not self._gives_features and output.shape[2] == 1:
             output = output[:, :, 0]
@@ -355,5 +347,5 @@ def load(audio: Encoded) -> tuple[Floats, int]:
     block = api.line_run(_decoder(), source)
     rate = int(api.block_get_frame_rate(block))
     samples, messages = take_block(block)
-    _warn(messages)
+    warn_of_data(messages)
     return samples[:, 0] if samples.shape[1] == 1 else samples, rate

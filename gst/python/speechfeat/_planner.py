@@ -6,7 +6,6 @@ An utterance's number is its entry in the catalogue times the line's variants, p
 import hashlib
 import math
 import operator
-import warnings
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -14,15 +13,15 @@ from typing import Literal, SupportsIndex
 
 import numpy as np
 
-from . import _native, _plan
+from . import _plan
 from ._arrays import Integers
 from ._batcher import Batcher, Job
-from ._hosts import stack_level
 from ._mixture import Mixture
 from ._native import Error
 from ._plan import NO_LIMIT, NOTHING, Batches, Layout
 from ._position import History
 from ._survey import Survey
+from ._warnings import warn_of_data
 
 Order = Literal["list", "shortest", "longest", "shuffle"]
 BatchSampler = Iterable[Iterable[SupportsIndex]]
@@ -146,7 +145,7 @@ class Planner:
             if len(overlong) == len(order):
                 raise Error(f"every utterance is left out, such as {example}")
             message = f"{len(skipped)} left out (see loader.skipped), such as {example}"
-            warnings.warn(message, _native.DataWarning, stack_level())
+            warn_of_data([message])
         return skipped
 
     def _cut(self, order: Integers, lengths: Integers, layout: Layout) -> Batches:

@@ -3,14 +3,13 @@
 import ctypes
 import math
 import threading
-import warnings
 from dataclasses import dataclass
 
 from . import _native
 from ._arrays import Floats, take_block
 from ._fields import PRIVATE, unescape
-from ._hosts import stack_level
 from ._native import Handle, api
+from ._warnings import warn_of_data
 
 _WAIT = 0.1  # seconds, after which Python gets to handle its signals
 
@@ -116,7 +115,7 @@ class Reader:
         while text := api.reader_take_warning(self._handle):
             message = _native.decode(ctypes.string_at(text))
             _native.library().g_free(ctypes.c_void_p(text))
-            warnings.warn(message, _native.DataWarning, stack_level())
+            warn_of_data([message])
 
     def finish(self) -> None:
         """Ends the input, so that the loop ends after the features that are under way.

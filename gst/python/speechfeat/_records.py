@@ -16,6 +16,7 @@ from ._catalogue import Options, new_builder
 from ._inputs import (
     INTEGER_SCALE,
     as_audio,
+    check_rate,
     count_channels,
     has_integer_scale,
     is_channels_first,
@@ -23,7 +24,6 @@ from ._inputs import (
     tensor_to_array,
     torch_of,
 )
-from ._line import whole_number
 from ._native import Handle, Media, api, encode
 
 Record = Mapping[str, Any]
@@ -40,6 +40,8 @@ USUAL_NAMES = {
     "start": ("start",),
     "end": ("end",),
 }
+# The roles that the library takes as fields.
+_FIELD_ROLES = ("text", "speaker", "duration", "start", "end")
 
 
 class FilePart(NamedTuple):
@@ -92,12 +94,12 @@ def _list_fields(record: Record, roles: dict[str, str]) -> list[str]:
     """As the library takes them. The text and the speaker are there under those names."""
     taken = {*USUAL_NAMES, roles["audio"]}
     named = {name: value for name, value in record.items() if name not in taken}
-    for role in ("text", "speaker", "duration", "start", "end"):
+    for role in _FIELD_ROLES:
         named[role] = record[roles[role]] if role in roles else None
     if odd := [name for name in named if not isinstance(name, str) or "=" in name]:
         raise ValueError(f"{odd[0]!r} cannot be the name of a field")
     texts = {name: _to_text(value) for name, value in named.items() if not _is_missing(value)}
-    for role in ("text", "speaker", "duration", "start", "end"):
+    for role in _FIELD_ROLES:
         if role in texts and texts[role] is None:
             raise TypeError(f"its {role} must be a string or a number, not {named[role]!r:.40}")
     return [f"{name}={text}" for name, text in texts.items() if text is not None]
@@ -113,7 +115,7 @@ def _add_samples(builder: Handle, key: bytes, samples: Any, rate: Any, fields: o
     if has_integer_scale(audio):
         raise ValueError(INTEGER_SCALE)
     shape = len(audio), sample_format_of(audio), count_channels(audio)
-    rate = whole_number("sample_rate", rate, 1, 2**31 - 1)
+    rate = check_rate(rate)
     api.builder_add_samples(builder, key, audio.ctypes.data, *shape, rate, fields)
 
 

@@ -1,9 +1,6 @@
 """Many live streams in one call."""
 
 import heapq
-import os
-import threading
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -17,13 +14,16 @@ from ._inputs import (
     INTEGER_SCALE,
     MAX_CHANNELS,
     Input,
+    check_rate,
     has_integer_scale,
     sample_type,
     tensor_to_array,
     torch_of,
 )
 from ._line import Line, Properties, Value, whole_number
+from ._locks import ProcessLocks
 from ._native import Handle, Media, api
+from ._warnings import warn_of_data
 
 MAX_STREAMS = 1 << 20
 
@@ -135,7 +135,7 @@ class Streams:
         seed: int = 0,
     ) -> None:
         count = whole_number("count", count, 0, MAX_STREAMS)
-        self._sample_rate = whole_number("sample_rate", sample_rate, 1, 2**31 - 1)
+        self._sample_rate = check_rate(sample_rate)
         defaults: dict[str, Value] = {"backend": "cpu", "seed": whole_number("seed", seed, 0)}
         self._line = Line.of(line, properties or {}, defaults).build()
         self._takes_features = api.line_get_input(self._line) == Media.FEATURES
@@ -148,7 +148,7 @@ class Streams:
         self._handle = Handle(api.streams_new(self._line), api.streams_free)
         self._members: dict[int, _Member] = {}
         self._vacant: list[int] = []
-        self._locks: dict[int, threading.Lock] = {}
+        self._locks = ProcessLocks()
         for _ in range(count):
             self.join()
 
@@ -160,11 +160,6 @@ class Streams:
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("Streams cannot be pickled or copied; make them where they are used")
-
-    @property
-    def _lock(self) -> threading.Lock:
-        """One for each process, because a forked child would inherit a held one."""
-        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def _begin(self, number: int, member: _Member) -> None:
         nothing = np.empty((0, self._channels), self._dtype)
@@ -193,7 +188,7 @@ class Streams:
         member = _Member(
             key, speaker, epoch, self._sample_rate if sample_rate is None else sample_rate
         )
-        with self._lock:
+        with self._locks.own():
             number = self._vacant[0] if self._vacant else len(self._members)
             self._begin(number, member)
             if self._vacant:
@@ -204,7 +199,7 @@ class Streams:
     def leave(self, stream: int) -> None:
         """Removes a stream and frees its number. To get its last rows, call `end()` first."""
         number = whole_number("stream", stream, 0)
-        with self._lock:
+        with self._locks.own():
             if self._members.pop(number, None) is None:
                 raise _native.Error(f"stream {number} has not joined, or has left")
             api.streams_leave(self._handle, number)
@@ -259,7 +254,7 @@ class Streams:
         endings = None if ends is None else _one_for_each("ends", ends, np.bool_, count)
         counts = np.empty(count, np.int64)
 
-        with self._lock:
+        with self._locks.own():
             has_samples = bool(packed.lengths.any())
             samples = self._accept(packed.samples) if has_samples else packed.samples
             data = samples.ctypes.data + packed.starts * (samples.itemsize * self._channels)
@@ -272,6 +267,5 @@ class Streams:
         if may_warn and has_integer_scale(packed.glance()):
             self._told_scale = True
             messages.append(INTEGER_SCALE)
-        for message in messages:
-            warnings.warn(message, _native.DataWarning, stacklevel=2)
+        warn_of_data(messages)
         return (torch.from_numpy(rows), torch.from_numpy(counts)) if torch else (rows, counts)

@@ -2,7 +2,6 @@
 
 import ctypes
 import sys
-import warnings
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from functools import cache, wraps
@@ -12,10 +11,10 @@ import numpy as np
 
 from . import _native
 from ._arrays import Integers
-from ._hosts import stack_level
-from ._inputs import is_channels_first, torch_of
+from ._inputs import check_rate, is_channels_first, torch_of
 from ._line import whole_number
 from ._native import Handle, api
+from ._warnings import warn_of_data
 
 _DLPACK_CARDS = (2, 13)  # CUDA's device memory and managed memory
 _NO_TEXT = "\udcff"  # SPEECHFEAT_NO_TEXT, once it is encoded
@@ -147,9 +146,7 @@ class PlannedBatch:
     ) -> "PlannedBatch":
         torch = torch_of(tensor)
         tensor = _to_readable(torch, tensor, takes_features)
-        if sample_rate is None and not takes_features:
-            raise TypeError("samples do not say their rate; pass it, as in sample_rate=16000")
-        rate = 0 if takes_features else whole_number("sample_rate", sample_rate or 0, 1, 2**31 - 1)
+        rate = 0 if takes_features else check_rate(sample_rate)
         counts = None if lengths is None else _check_lengths(lengths, *tensor.shape[:2])
         # No one consumes the capsule, so it releases the tensor itself.
         capsule = torch.utils.dlpack.to_dlpack(tensor)
@@ -193,8 +190,7 @@ class PlannedBatch:
 def _tell_warnings(batch: Handle, first: int) -> int:
     """Returns how many the batch has."""
     messages = _native.warnings_of(api.batch_get_warning, batch)
-    for message in messages[first:]:
-        warnings.warn(message, _native.DataWarning, stack_level())
+    warn_of_data(messages[first:])
     return len(messages)
 
 
