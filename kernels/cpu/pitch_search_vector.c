@@ -14,10 +14,10 @@
 
 SPF_ALWAYS_INLINE Vec swap_halves(Vec v, int half)
 {
-    Vec swapped;
+    float swapped[LANES];
     for (int i = 0; i < LANES; i++)
         swapped[i] = v[i ^ half];
-    return swapped;
+    return load(swapped);
 }
 
 /* In every lane. */
