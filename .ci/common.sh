@@ -25,13 +25,14 @@ minimal_root() {
 }
 
 # Usage: inside FOLDER COMMANDS [HOST-FOLDER]...
-# Runs Bash commands in such a root, with an empty environment. They can read the named folders of
-# the host, under the same paths. The mounts end with them.
+# Runs Bash commands in such a root, with an empty environment and none of the host's devices. They
+# can read the named folders of the host, under the same paths. The mounts end with them.
 inside() {
   # shellcheck disable=SC2016
   unshare --mount --fork sh -ec '
     mount --rbind /proc "$0/proc"
-    mount --rbind /dev "$0/dev"
+    mount -t tmpfs shm "$0/dev/shm"
+    mount -t devpts pts "$0/dev/pts"
     commands=$1
     shift
     for shared; do
