@@ -36,6 +36,8 @@ class Block:
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 END = "--- end of a block ---"
+# The stand-ins for Kaldi's scripts print such lines only if their jobs take long enough.
+PROGRESS = re.compile(r"^\w+\.sh: read \d+ of \d+ .*\n", re.M)
 # The compiler needs the flags of the build, and no sanitizer's runtime.
 COMPILER = Block("sh", "", 'cc() { LD_PRELOAD= command cc -Wall -Werror "$@" $LDFLAGS; }\n')
 NEEDS = {
@@ -74,6 +76,7 @@ def each_page(language):
 
 
 def matches(shown, printed):
+    printed = PROGRESS.sub("", printed)
     shown, printed = (re.sub(r"[ \t]+$", "", text, flags=re.M).strip() for text in (shown, printed))
     return re.fullmatch(".*".join(map(re.escape, shown.split("..."))), printed, re.S) is not None
 
@@ -142,6 +145,7 @@ def test_programs(page, blocks):
 def test_output_is_compared_whole():
     assert matches("a (1)\n...\nd ...\n", "a (1) \nb\nc\nd 4\n")
     assert not matches("a (1)\n", "a (1)\nb\n")
+    assert matches("a.sh: made 2\n", "a.sh: read 1 of 2 utterances\na.sh: made 2\n")
     assert not matches("0.5\n", "0x5\n")
 
 
