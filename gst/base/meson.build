@@ -15,6 +15,7 @@ base_sources = files(
   'source.c',
   'threads.c',
   'tracker.c',
+  'trackerholes.c',
   'witness.c',
   'writer.c',
 )

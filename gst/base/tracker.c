@@ -4,21 +4,12 @@
 #include "gst/base/graph.h"
 #include "gst/base/launcher.h"
 #include "gst/base/messages.h"
-#include "gst/base/pads.h"
-#include "gst/base/properties.h"
-
-static void forget_holes(SpfTracker *self)
-{
-    self->meter = (SpfGapMeter){0};
-    spf_mender_clear(&self->mender);
-    self->just_filled = FALSE;
-}
 
 static void forget_utterance(SpfTracker *self)
 {
     if (self->current)
         self->has_keys = self->current->key != NULL;
-    forget_holes(self);
+    spf_tracker_forget_holes(self);
     g_clear_pointer(&self->current, spf_utterance_unref);
     gst_clear_buffer(&self->remainder);
     if (self->converter)
@@ -99,167 +90,6 @@ static GstFlowReturn pass_on(SpfTracker *self, GstBuffer *buffer, gboolean ends)
     return buffer || ends ? self->funcs->data(self->owner, buffer, ends) : GST_FLOW_OK;
 }
 
-static gboolean may_fill(const SpfTracker *self)
-{
-    return self->gaps == SPF_GAPS_FILL && !self->format.dim && !self->in_corpus &&
-           !(self->announced && self->current->length >= 0);
-}
-
-gboolean spf_tracker_is_filling(const SpfTracker *self)
-{
-    return self->opened && may_fill(self) && self->current->length < 0;
-}
-
-static gboolean is_too_long(const SpfHole *hole)
-{
-    return hole->duration > GST_SECOND * 60 * SPF_MAX_FILL_MINUTES;
-}
-
-static GstFlowReturn leave_hole(SpfTracker *self)
-{
-    const SpfHole hole = spf_mender_pop(&self->mender, &self->format);
-    if (self->gaps == SPF_GAPS_FILL && !hole.filled && !self->told_unfilled) {
-        self->told_unfilled = TRUE;
-        spf_post_warning(self->element,
-                         "a hole of %g s at %g s is closed and not filled, because %s",
-                         (double)hole.lost / GST_SECOND, (double)hole.stream_time / GST_SECOND,
-                         is_too_long(&hole)
-                             ? "it is longer than " G_STRINGIFY(SPF_MAX_FILL_MINUTES) " minutes"
-                             : "its utterance has a fixed length; set gaps=fill further upstream");
-    }
-    self->just_filled = FALSE;
-    return self->funcs->hole(self->owner, &hole);
-}
-
-static GstFlowReturn fill_hole(SpfTracker *self)
-{
-    const SpfHole hole = spf_mender_fill(&self->mender, &self->format, self->received);
-    GstFlowReturn flow = self->funcs->hole(self->owner, &hole);
-    self->coverage.seconds += (double)hole.duration / GST_SECOND;
-    self->just_filled = TRUE;
-    while (flow == GST_FLOW_OK && spf_mender_owes_silence(&self->mender)) {
-        GError *error = NULL;
-        GstBuffer *silence = spf_mender_take_silence(&self->mender, &self->format, &error);
-        flow = silence ? self->funcs->data(self->owner, silence, FALSE)
-                       : spf_post_error(self->element, error);
-    }
-    return flow;
-}
-
-/* Tells the holes that are known. One to be filled waits for the samples that an element upstream
- * still holds, unless the utterance `ends`. */
-static GstFlowReturn mend(SpfTracker *self, gboolean ends)
-{
-    GstFlowReturn flow = GST_FLOW_OK;
-    for (const SpfHole *hole;
-         flow == GST_FLOW_OK && self->opened && (hole = spf_mender_peek(&self->mender));) {
-        if (hole->filled || is_too_long(hole) || !spf_tracker_is_filling(self))
-            flow = leave_hole(self);
-        else if (ends || spf_format_units_before(&self->format, hole->offset) <= self->received)
-            flow = fill_hole(self);
-        else
-            break;
-    }
-    return flow;
-}
-
-/* Opens an utterance that begins with a hole to be filled, which ends at this time. */
-static GstFlowReturn open_in_silence(SpfTracker *self, GstClockTime end)
-{
-    const SpfHole *hole = spf_mender_peek(&self->mender);
-    if (!hole || hole->offset || hole->filled || is_too_long(hole) || self->opened ||
-        !may_fill(self) || !self->format.rate_n)
-        return GST_FLOW_OK;
-    g_autoptr(GstBuffer) first = gst_buffer_new();
-    if (end != GST_CLOCK_TIME_NONE)
-        GST_BUFFER_PTS(first) = end - MIN(hole->duration, end);
-    if (!self->current)
-        self->current = spf_utterance_new(NULL, NULL);
-    self->opened = TRUE;
-    return self->funcs->open(self->owner, first, FALSE);
-}
-
-static gboolean takes_holes(const SpfTracker *self)
-{
-    return self->funcs->hole && !self->in_corpus && !self->discarding;
-}
-
-static gboolean finds_holes(const SpfTracker *self)
-{
-    return takes_holes(self) && !self->format.dim && !self->follows_ours;
-}
-
-static void add_loss(SpfTracker *self, SpfLoss loss)
-{
-    if (!loss.duration)
-        return;
-    const GstClockTime start = spf_coverage_stream_time(&self->coverage, loss.start);
-    const GstClockTime end = spf_coverage_stream_time(&self->coverage, loss.start + loss.duration);
-    const SpfHole hole = {.offset =
-                              self->received ? spf_format_time(&self->format, self->received) : 0,
-                          .duration = MIN(loss.duration, SPF_MAX_TIME),
-                          .stream_time = MIN(start, SPF_MAX_TIME),
-                          .lost = MIN(MAX(end, start) - MIN(end, start), SPF_MAX_TIME)};
-    spf_element_debug(self->element, "%" GST_TIME_FORMAT " are lost at %" GST_TIME_FORMAT,
-                      GST_TIME_ARGS(hole.lost), GST_TIME_ARGS(hole.stream_time));
-    spf_mender_add(&self->mender, &hole);
-}
-
-static GstFlowReturn take_gap(SpfTracker *self, GstEvent *event)
-{
-    GstClockTime time, duration;
-    gst_event_parse_gap(event, &time, &duration);
-    if (!finds_holes(self) || (!self->current && self->has_keys))
-        return GST_FLOW_OK;
-    /* A demuxer sends these while other tracks run ahead. The timestamps tell what is missing. */
-    if (self->pad && spf_upstream_is_recording(self->pad))
-        return GST_FLOW_OK;
-    /* What lies before the segment was never to be heard. */
-    const GstClockTime start = MAX(time, spf_coverage_start(&self->coverage));
-    if (duration != GST_CLOCK_TIME_NONE)
-        duration -= MIN(start - time, duration);
-    const SpfLoss loss = spf_gap_meter_add_gap(&self->meter, start, duration);
-    add_loss(self, loss);
-    const GstFlowReturn flow =
-        loss.duration ? open_in_silence(self, loss.start + loss.duration) : GST_FLOW_OK;
-    return flow == GST_FLOW_OK ? mend(self, FALSE) : flow;
-}
-
-static GstFlowReturn take_hole(SpfTracker *self, const GstStructure *fields)
-{
-    SpfHole hole;
-    if (!spf_hole_from_structure(&hole, fields))
-        return spf_post_failure(self->element, SPF_ERROR_FORMAT,
-                                "an event " SPF_EVENT_HOLE " lacks a field, or has a wrong one");
-    /* A branch or a client that has joined late does not know where the utterance began. */
-    if (!self->announced && self->opened)
-        hole.offset = spf_format_time(&self->format, self->received);
-    /* Behind an element that may move the samples, a hole that is still open is found anew. */
-    if (takes_holes(self) && self->current && (hole.filled || !finds_holes(self)))
-        spf_mender_add(&self->mender, &hole);
-    return mend(self, FALSE);
-}
-
-/* `buffer` has whole units, and is next. It has DISCONT after a closed hole, but not a filled one.
- */
-static GstFlowReturn mend_before(SpfTracker *self, GstBuffer **buffer)
-{
-    SpfLoss loss = {0};
-    if (finds_holes(self))
-        loss = spf_gap_meter_add_buffer(&self->meter, &self->format, *buffer);
-    add_loss(self, loss);
-    const GstFlowReturn flow = mend(self, FALSE);
-    if (self->just_filled && GST_BUFFER_IS_DISCONT(*buffer)) {
-        *buffer = gst_buffer_make_writable(*buffer);
-        GST_BUFFER_FLAG_UNSET(*buffer, GST_BUFFER_FLAG_DISCONT);
-    } else if (!self->just_filled && loss.duration) {
-        *buffer = gst_buffer_make_writable(*buffer);
-        GST_BUFFER_FLAG_SET(*buffer, GST_BUFFER_FLAG_DISCONT);
-    }
-    self->just_filled = FALSE;
-    return flow;
-}
-
 static GstFlowReturn end_utterance(SpfTracker *self)
 {
     GError *fault = NULL;
@@ -277,7 +107,7 @@ static GstFlowReturn end_utterance(SpfTracker *self)
         g_error_free(fault);
     }
     const GstFlowReturn flow =
-        self->opened ? mend(self, TRUE) : self->funcs->open(self->owner, NULL, FALSE);
+        self->opened ? spf_tracker_mend(self, TRUE) : self->funcs->open(self->owner, NULL, FALSE);
     return flow == GST_FLOW_OK ? pass_on(self, NULL, TRUE) : flow;
 }
 
@@ -349,7 +179,7 @@ static GstFlowReturn set_segment(SpfTracker *self, GstEvent *event)
     if (spf_coverage_set_segment(&self->coverage, segment, gst_event_get_seqnum(event), may_go_on))
         return GST_FLOW_OK;
     if (!self->current)
-        forget_holes(self);
+        spf_tracker_forget_holes(self);
     /* An appsrc sends its first segment after the application's first event. */
     return self->opened || self->in_corpus ? spf_tracker_close(self) : GST_FLOW_OK;
 }
@@ -364,7 +194,7 @@ GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
     if (type == GST_EVENT_SEGMENT)
         return set_segment(self, event);
     if (type == GST_EVENT_GAP)
-        return take_gap(self, event);
+        return spf_tracker_take_gap(self, event);
     if (type == GST_EVENT_STREAM_START) {
         /* A pad that is given an offset sends all its sticky events again. */
         const gboolean is_resent = gst_event_get_seqnum(event) == self->stream_seqnum;
@@ -380,7 +210,7 @@ GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
     if (gst_event_has_name(event, SPF_EVENT_UTTERANCE))
         return announce(self, fields);
     if (gst_event_has_name(event, SPF_EVENT_HOLE))
-        return take_hole(self, fields);
+        return spf_tracker_take_hole(self, fields);
     if (gst_event_has_name(event, SPF_EVENT_UTTERANCE_END)) {
         if (self->current)
             gst_structure_get_double(fields, "duration", &self->current->duration);
@@ -393,7 +223,7 @@ GstFlowReturn spf_tracker_event(SpfTracker *self, GstEvent *event)
         self->skip_faults = !g_strcmp0(gst_structure_get_string(fields, "on-error"), "skip");
     } else if (gst_event_has_name(event, SPF_EVENT_UTTERANCE_LENGTH) && self->current) {
         /* No more samples come that a hole could wait for. */
-        const GstFlowReturn flow = mend(self, TRUE);
+        const GstFlowReturn flow = spf_tracker_mend(self, TRUE);
         gst_structure_get_int64(fields, "length", &self->current->length);
         return flow;
     } else if (gst_event_has_name(event, SPF_EVENT_INCOMPLETE)) {
@@ -499,7 +329,7 @@ GstFlowReturn spf_tracker_buffer(SpfTracker *self, GstBuffer *buffer)
     if (spf_coverage_starts_over(&self->coverage, GST_BUFFER_PTS(buffer)) && self->opened)
         flow = spf_tracker_close(self);
     if (flow == GST_FLOW_OK)
-        flow = open_in_silence(self, GST_BUFFER_PTS(buffer));
+        flow = spf_tracker_open_in_silence(self, GST_BUFFER_PTS(buffer));
     if (flow == GST_FLOW_OK && !self->discarding)
         flow = open_for(self, buffer, &ends);
     if (self->discarding || flow != GST_FLOW_OK) {
@@ -507,7 +337,7 @@ GstFlowReturn spf_tracker_buffer(SpfTracker *self, GstBuffer *buffer)
         return flow;
     }
     buffer = whole_units(self, buffer);
-    if (buffer && (flow = mend_before(self, &buffer)) != GST_FLOW_OK) {
+    if (buffer && (flow = spf_tracker_mend_before(self, &buffer)) != GST_FLOW_OK) {
         gst_buffer_unref(buffer);
         return flow;
     }
@@ -518,5 +348,5 @@ GstFlowReturn spf_tracker_buffer(SpfTracker *self, GstBuffer *buffer)
     flow = pass_on(self, buffer, ends);
     if (ends)
         forget_utterance(self);
-    return flow == GST_FLOW_OK ? mend(self, FALSE) : flow;
+    return flow == GST_FLOW_OK ? spf_tracker_mend(self, FALSE) : flow;
 }
