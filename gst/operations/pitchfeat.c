@@ -61,15 +61,14 @@ static const SpfOption tracker_options[] = {
      "Damps the correlation (NCCF) of quiet frames, so that the pitch runs on smoothly through "
      "them"},
     {SPF_BOOL("nccf-ballast-online", pitch.nccf_ballast_online, FALSE),
-     "Scale nccf-ballast by the energy of the audio up to each frame only, as online tracking "
-     "must"},
+     "Scale nccf-ballast by the audio's energy up to each frame, not up to its chunk's end"},
     {SPF_INT("recompute-frame", pitch.recompute_frame, 500, 0, 100000),
      "After this many frames, track them again if the estimate of the audio's energy has changed"},
     {SPF_INT("frames-per-chunk", pitch.frames_per_chunk, 0, 0, 1000),
      "Track in chunks of this many frames, whatever the size of the buffers; 0 for the whole "
      "utterance at once"},
     {SPF_BOOL("simulate-first-pass-online", pitch.simulate_first_pass_online, FALSE),
-     "Output each chunk's pitch at once and never revise it, as live input needs"},
+     "With frames-per-chunk, output the pitch after each chunk and never revise it, for live use"},
     {SPF_INT("max-frames-latency", pitch.max_frames_latency, 0, 0, 1000),
      "With simulate-first-pass-online, how many frames the output may lag while the best track is "
      "still uncertain"},
@@ -90,7 +89,7 @@ static const SpfOption feature_options[] = {
     {SPF_DOUBLE("pov-offset", features.pov_offset, 0, -1e6, 1e6),
      "Constant to add to the voicing column, after pov-scale"},
     {SPF_BOOL("add-normalized-log-pitch", features.add_normalized_log_pitch, TRUE),
-     "Output a column with the log pitch minus its mean over the voiced frames nearby"},
+     "Output a column with the log pitch minus its local mean, which is weighted by voicing"},
     {SPF_DOUBLE("pitch-scale", features.pitch_scale, 2, -1e6, 1e6),
      "Factor to multiply the normalised log pitch by"},
     {SPF_INT("normalization-left-context", features.normalization_left_context, 75, 0, 100000),

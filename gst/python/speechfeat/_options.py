@@ -441,13 +441,13 @@ class FrontEndOptions(TypedDict, total=False):
     nccf_ballast: float | None
     """Damps the correlation (NCCF) of quiet frames, so that the pitch runs on smoothly through them."""
     nccf_ballast_online: bool | None
-    """Scale nccf-ballast by the energy of the audio up to each frame only, as online tracking must."""
+    """Scale nccf-ballast by the audio's energy up to each frame, not up to its chunk's end."""
     recompute_frame: int | None
     """After this many frames, track them again if the estimate of the audio's energy has changed."""
     frames_per_chunk: int | None
     """Track in chunks of this many frames, whatever the size of the buffers; 0 for the whole utterance at once."""
     simulate_first_pass_online: bool | None
-    """Output each chunk's pitch at once and never revise it, as live input needs."""
+    """With frames-per-chunk, output the pitch after each chunk and never revise it, for live use."""
     max_frames_latency: int | None
     """With simulate-first-pass-online, how many frames the output may lag while the best track is still uncertain."""
     postprocess: bool | None
@@ -461,7 +461,7 @@ class FrontEndOptions(TypedDict, total=False):
     pov_offset: float | None
     """Constant to add to the voicing column, after pov-scale."""
     add_normalized_log_pitch: bool | None
-    """Output a column with the log pitch minus its mean over the voiced frames nearby."""
+    """Output a column with the log pitch minus its local mean, which is weighted by voicing."""
     pitch_scale: float | None
     """Factor to multiply the normalised log pitch by."""
     normalization_left_context: int | None
