@@ -16,6 +16,7 @@ other pages find the files of make_examples().
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -40,7 +41,21 @@ END = "--- end of a block ---"
 PROGRESS = re.compile(r"^\w+\.sh: read \d+ of \d+ .*\n", re.M)
 # The compiler needs the flags of the build, and no sanitizer's runtime.
 COMPILER = Block("sh", "", 'cc() { LD_PRELOAD= command cc -Wall -Werror "$@" $LDFLAGS; }\n')
+GI_VERSION = """import gi
+gi.require_version("Gst", "1.0")
+from gi.repository import Gst
+print(f"GStreamer {Gst.VERSION_MAJOR}.{Gst.VERSION_MINOR}.", end="")"""
+
+
+def has_pygobject():
+    """It must be for the GStreamer of the build."""
+    result = subprocess.run([sys.executable, "-c", GI_VERSION], capture_output=True)
+    built_for = subprocess.check_output(["gst-launch-1.0", "--version"])
+    return result.returncode == 0 and result.stdout in built_for
+
+
 NEEDS = {
+    "gi": pytest.mark.skipif(not has_pygobject(), reason="no PyGObject for this GStreamer"),
     "kaldi": needs_kaldi,
     "models": pytest.mark.skipif(
         os.environ.get("SPEECHFEAT_TEST_MODELS") != "1", reason="SPEECHFEAT_TEST_MODELS is not 1"
@@ -101,8 +116,11 @@ def make_examples():
         "Name: speechfeat\nDescription: The build\nVersion: 0\nRequires: gstreamer-1.0\n"
         f"Cflags: -I{ROOT}/gst/app\nLibs: -L{BUILD}/gst -Wl,-rpath,{BUILD}/gst -lspeechfeat\n"
     )
+    Path("bin").mkdir()
+    Path("bin/python3").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+    Path("bin/python3").chmod(0o755)
     return {
-        "PATH": f"{BUILD / 'gst'}:{os.environ['PATH']}",
+        "PATH": f"{Path.cwd() / 'bin'}:{BUILD / 'gst'}:{os.environ['PATH']}",
         "PKG_CONFIG_PATH": f"{Path.cwd()}:{os.environ.get('PKG_CONFIG_PATH', '')}",
     }
 
@@ -140,6 +158,18 @@ def test_commands(page, blocks):
 @each_page("python")
 def test_programs(page, blocks):
     run(page, blocks, [sys.executable, "-uc"], f"print('{END}')")
+
+
+def test_the_line_of_the_call_is_that_of_its_script():
+    """The page's call takes a fixed port. tests/live/test_calls.py makes it on a free one."""
+    Path("gst-launch-1.0").write_text('#!/bin/sh\necho gst-launch-1.0 "$@"\n')
+    Path("gst-launch-1.0").chmod(0o755)
+    line = subprocess.check_output(
+        [ROOT / "pipelines/rtp-receive", "call.ark", "opus"],
+        env={"PATH": f"{Path.cwd()}:{os.environ['PATH']}"},
+        text=True,
+    )
+    assert f"$ {line}" in re.sub(r"\\\n +", "", (ROOT / "docs/live.md").read_text())
 
 
 def test_output_is_compared_whole():
