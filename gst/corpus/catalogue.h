@@ -69,6 +69,7 @@ typedef struct {
     GPtrArray *speakers; /* names, with NULL for an utterance that has none; or NULL if none has */
     GArray *fields;      /* SpfField */
     GPtrArray *warnings; /* for the user, about the lists as a whole */
+    GPtrArray *lists;    /* the paths of all files that were read */
     GStringChunk *strings;
 
     /*< private >*/
@@ -82,7 +83,6 @@ typedef struct {
     GHashTable *pins;                                /* from a path to its size and time */
     GArray *origins;                                 /* the entries at which the list changes */
     GPtrArray *files;                                /* SpfLines */
-    GPtrArray *lists;                                /* the paths of all files that were read */
 } SpfCatalogue;
 
 SpfCatalogue *spf_catalogue_new(const char *path);
@@ -94,7 +94,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfCatalogue, spf_catalogue_free)
  * spf_catalogue_keep() gives. All else is copied. */
 
 SpfLines *spf_catalogue_open_file(SpfCatalogue *catalogue, const char *path, GError **error);
-/* Notes a file that was read otherwise. */
+/* Notes a file that was read otherwise, so that no output may replace it. */
 void spf_catalogue_note_file(SpfCatalogue *catalogue, const char *path);
 /* Copies a string that planning does not need, such as a path or a transcript. */
 const char *spf_catalogue_keep(SpfCatalogue *catalogue, const char *text);

@@ -50,10 +50,12 @@ static gboolean read_tables(SpfListing *listing, const GPtrArray *paths, GError 
     for (guint i = 0; i < paths->len; i++) {
         g_autofree char *path = spf_path_beside(paths->pdata[i], "clip_durations.tsv");
         g_autoptr(GError) cause = NULL;
-        if (g_strcmp0(path, last) != 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
-            !spf_read_delimited(path, &durations, take_duration, listing->catalogue, &cause))
-            spf_catalogue_warn(listing->catalogue, "%s; its durations are not used",
-                               cause->message);
+        if (g_strcmp0(path, last) != 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+            spf_catalogue_note_file(listing->catalogue, path);
+            if (!spf_read_delimited(path, &durations, take_duration, listing->catalogue, &cause))
+                spf_catalogue_warn(listing->catalogue, "%s; its durations are not used",
+                                   cause->message);
+        }
         g_free(last);
         last = g_steal_pointer(&path);
     }

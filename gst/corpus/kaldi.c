@@ -124,6 +124,9 @@ SpfCatalogue *spf_kaldi_read_segments(const char *path, const SpfCatalogue *reco
     g_autoptr(SpfCatalogue) catalogue = spf_catalogue_new(path);
     for (guint i = 0; i < recordings->warnings->len; i++)
         spf_catalogue_warn(catalogue, "%s", (char *)recordings->warnings->pdata[i]);
+    spf_catalogue_note_file(catalogue, recordings->path);
+    for (guint i = 0; i < recordings->lists->len; i++)
+        spf_catalogue_note_file(catalogue, recordings->lists->pdata[i]);
     return read_segments(catalogue, recordings, error) ? g_steal_pointer(&catalogue) : NULL;
 }
 

@@ -51,9 +51,11 @@ static gboolean add_transcripts(SpfCatalogue *catalogue, GError **error)
     guint missing = 0;
     for (guint i = 0; i < count; i++) {
         char *path = transcripts_of(spf_catalogue_entry(catalogue, i));
-        if (path && g_hash_table_add(seen, path) && g_file_test(path, G_FILE_TEST_EXISTS) &&
-            !spf_read_each_line(path, take_transcript, catalogue, error))
-            return FALSE;
+        if (path && g_hash_table_add(seen, path) && g_file_test(path, G_FILE_TEST_EXISTS)) {
+            spf_catalogue_note_file(catalogue, path);
+            if (!spf_read_each_line(path, take_transcript, catalogue, error))
+                return FALSE;
+        }
         missing += !spf_catalogue_field(catalogue, i, "text") && !spf_catalogue_fault(catalogue, i);
     }
     if (missing == count)

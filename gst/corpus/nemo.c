@@ -62,6 +62,7 @@ static gboolean read_text_file(SpfListing *listing, const char *name, GError **e
         return FALSE;
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return spf_throw(error, SPF_ERROR_READ, "there is no text file '%s'", path);
+    spf_catalogue_note_file(listing->catalogue, path);
     g_autoptr(GString) text = g_string_new(NULL);
     return spf_read_each_line(path, append_line, text, error) &&
            spf_listing_add_field(listing, "text", text->str, error);

@@ -120,6 +120,35 @@ def test_an_output_that_is_an_input_is_refused(line):
     assert files() == before
 
 
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("location=cut", "cut/wav.scp"),
+        ("location=cut/wav.scp segments=cut/segments", "cut/wav.scp"),
+        ("location=nemo.json segments=cut/segments", "nemo.json"),
+        ("location=nemo.json", "words.txt"),
+        ("location=clips format=librispeech", "clips/1-2.trans.txt"),
+        ("location=train.tsv", "clip_durations.tsv"),
+    ],
+)
+def test_every_list_of_a_corpus_is_an_input(source, output):
+    shell(f"mkdir cut clips; cp '{SPEECH[0]}' clips/1-2-3.wav")
+    for name, text in {
+        "cut/wav.scp": "1-2-3 clips/1-2-3.wav",
+        "cut/segments": "a 1-2-3 0 1",
+        "nemo.json": '{"audio_filepath": "clips/1-2-3.wav", "text_filepath": "words.txt"}',
+        "words.txt": "some words",
+        "clips/1-2.trans.txt": "1-2-3 SOME WORDS",
+        "train.tsv": "path\tsentence\n1-2-3.wav\tsome words",
+        "clip_durations.tsv": "clip\tduration[ms]",
+    }.items():
+        Path(name).write_text(f"{text}\n")
+    before = files()
+    line = f"corpussrc {source} ! fbank ! arkwriter location=f.ark scp={output}"
+    refuse(line, "would overwrite an input")
+    assert files() == before
+
+
 @pytest.mark.parametrize("name", ["f.ark.journal", "f.ark.commit.journal", "f.ark.partial"])
 def test_an_output_may_not_have_anothers_temporary_name(name):
     refuse(f"{CORPUS} ! fbank ! arkwriter location=f.ark scp={name}", "temporary name")
