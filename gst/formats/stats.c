@@ -61,7 +61,7 @@ static gboolean fill_from_json(const SpfNode *object, SpfMatrix *matrix)
         return FALSE;
 
     double *values = g_new0(double, 2 * ((gsize)dim + 1));
-    *matrix = (SpfMatrix){2, (int)dim + 1, values};
+    *matrix = (SpfMatrix){.rows = 2, .columns = (int)dim + 1, .values = values};
     for (guint r = 0; r < 2; r++)
         for (guint c = 0; c < dim; c++)
             if (!read_number(rows[r] + 1 + c, &values[r * (dim + 1) + c]))
@@ -69,13 +69,19 @@ static gboolean fill_from_json(const SpfNode *object, SpfMatrix *matrix)
     return read_number(spf_node_find(object, "frame_num"), &values[dim]);
 }
 
-static gboolean read_json(Reader *reader, const char *path, GError **error)
+/* The file is not opened again, because it may be a pipe. */
+static gboolean read_json(Reader *reader, FILE *stream, GError **error)
 {
-    g_autoptr(SpfLines) lines = spf_lines_open(path, error);
-    if (!lines)
-        return FALSE;
-    const char *text = strchr(lines->text, '{');
-    g_autoptr(SpfDocument) document = spf_document_parse(text ? text : "", error);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int c; (c = getc_unlocked(stream)) != EOF;) {
+        if (c == '\0' || text->len == SPF_MAX_LINE_BYTES)
+            return spf_throw(error, SPF_ERROR_FORMAT, "its JSON is not text of at most %d MiB",
+                             SPF_MAX_LINE_BYTES >> 20);
+        g_string_append_c(text, (char)c);
+    }
+    if (ferror(stream))
+        return spf_throw_errno(error, SPF_ERROR_READ, "cannot read it");
+    g_autoptr(SpfDocument) document = spf_document_parse(text->str, error);
     if (!document)
         return spf_rethrow(error, "its JSON is damaged: ");
     g_auto(SpfMatrix) matrix = {0};
@@ -145,7 +151,7 @@ static gboolean read_any(Reader *reader, const char *location, GError **error)
         ;
     ungetc(first, input.stream);
     if (first == '{')
-        return read_json(reader, path, error);
+        return read_json(reader, input.stream, error);
     if (spf_ark_names_scp(location, &path))
         return read_scp(reader, path, error);
     reader->file->path = g_strdup(path);
@@ -157,8 +163,10 @@ SpfStatsFile *spf_stats_file_read(const char *location, GError **error)
     g_autoptr(SpfStatsFile) file = g_new0(SpfStatsFile, 1);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
     file->has_squares = TRUE;
-    if (!read_any(&(Reader){file, checksum}, location, error) ||
-        !(file->dim || spf_throw(error, SPF_ERROR_FORMAT, "it holds no statistics"))) {
+    gboolean ok = read_any(&(Reader){.file = file, .checksum = checksum}, location, error);
+    if (ok && !file->dim)
+        ok = spf_throw(error, SPF_ERROR_FORMAT, "it holds no statistics");
+    if (!ok) {
         g_prefix_error(error, "stats=%s: ", location);
         return NULL;
     }

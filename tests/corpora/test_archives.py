@@ -254,6 +254,16 @@ def test_other_wrong_input_is_refused(options, text, message):
     refuse(f"arkreader {options} ! arkwriter location=o.ark", message, input=text)
 
 
+def test_json_statistics_come_through_a_pipe():
+    write_ark("in.ark", {"a": np.ones((2, 1))})
+    line = (
+        "arkreader location=in.ark ! cmvn mode=global stats=/dev/stdin ! arkwriter location=o.ark"
+    )
+    launch(line, input='\n{"mean_stat": [1],\n"var_stat": [3], "frame_num": 2}')
+    assert read_ark("o.ark")["a"].tolist() == [[0.5], [0.5]]
+    refuse(line, "its JSON is not text", input="{\0")
+
+
 def test_statistics_files_that_were_joined_are_refused():
     write_ark("in.ark", {"a": np.ones((2, 1))})
     Path("stats").write_text('{"mean_stat": [1], "var_stat": [3], "frame_num": 2, "x": "}"}\n')
