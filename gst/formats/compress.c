@@ -2,14 +2,12 @@
  * written so that the compiler vectorises them. */
 #include "gst/formats/compress.h"
 
+#include "gst/formats/compresssteps.h"
 #include "gst/system/bytes.h"
-#include "gst/system/file.h"
-#include "gst/system/spool.h"
+#include "kernels/cpu/cpu.h"
 
 #include <math.h>
 
-#define KNOTS 4
-#define TILE 16  /* columns that are worked on together, one in each vector lane */
 #define BLOCK 32 /* rows of a tile that are turned into columns at a time */
 
 /* Unrolled, a loop over the lanes would no longer be vectorised. */
@@ -74,13 +72,6 @@ void spf_decompress(SpfCompressedType type, const SpfCompressedHeader *header, c
             values[i] = min + (float)data[i] * step;
 }
 
-/* floor(position + 0.499) as double precision gives it, without leaving single. */
-static inline int round_code(float position)
-{
-    const int whole = (int)position;
-    return whole + (position - (float)whole > 0.501f);
-}
-
 static inline int quantise(float value, float min, float range, float levels)
 {
     float share = (value - min) / range;
@@ -89,13 +80,7 @@ static inline int quantise(float value, float min, float range, float levels)
     return round_code(share * levels);
 }
 
-/* The extremes so far, in each lane. Which lane sees a value decides between 0 and -0. */
-typedef struct {
-    float first;
-    float low[TILE], high[TILE], poison[TILE];
-} Extremes;
-
-static Extremes begin_extremes(float first)
+Extremes spf_extremes_begin(float first)
 {
     Extremes extremes = {.first = first};
     for (int j = 0; j < TILE; j++)
@@ -103,8 +88,7 @@ static Extremes begin_extremes(float first)
     return extremes;
 }
 
-/* `count` is a multiple of TILE, unless these are the last values. */
-static void extend_extremes(Extremes *restrict extremes, const float *restrict values, gsize count)
+void spf_extremes_extend(Extremes *restrict extremes, const float *restrict values, gsize count)
 {
     Extremes e = *extremes;
     for (gsize next = 0; next < count; next += TILE) {
@@ -124,16 +108,8 @@ static void extend_extremes(Extremes *restrict extremes, const float *restrict v
     *extremes = e;
 }
 
-/* All that comes before the compressed values. */
-typedef struct {
-    SpfCompressedType type;
-    SpfCompressedHeader header;
-    guint8 bytes[sizeof("\0BCM2 ") + sizeof(SpfCompressedHeader)];
-    gsize size;
-} Head;
-
-static gboolean make_head(const Extremes *extremes, int rows, int columns, int method, Head *head,
-                          GError **error)
+gboolean spf_compressed_head_make(const Extremes *extremes, int rows, int columns, int method,
+                                  Head *head, GError **error)
 {
     static const struct {
         SpfCompressedType type;
@@ -205,21 +181,13 @@ static void select_ranks(const Codes *restrict codes, int rows, const int ranks[
     }
 }
 
-/* The range is that of the data, so nothing needs clamping. */
-static inline int code_in_range(float value, float min, float range)
-{
-    return round_code((value - min) / range * 65535);
-}
-
-/* Which of a column's sorted values a knot is. With few rows, some knots lie past the end. */
-static int rank_of_knot(int knot, int rows)
+int spf_rank_of_knot(int knot, int rows)
 {
     const int ranks[KNOTS] = {0, rows / 4, 3 * (rows / 4), rows - 1};
     return rows >= 5 ? ranks[knot] : knot;
 }
 
-/* Turns the codes of those ranks into quantiles, each of which is above the one before. */
-static void separate_quantiles(guint16 quantiles[KNOTS], int rows)
+void spf_separate_quantiles(guint16 quantiles[KNOTS], int rows)
 {
     for (int i = 0, floor = 0; i < KNOTS; floor = quantiles[i++] + 1) {
         const int code = i < rows ? quantiles[i] : 0;
@@ -244,13 +212,13 @@ static void find_quantiles(const SpfCompressedHeader *header, const float *restr
         }
     memcpy(found[0], low, sizeof(low));
     memcpy(found[KNOTS - 1], high, sizeof(high));
-    const int ranks[] = {rank_of_knot(1, rows), rank_of_knot(2, rows)};
+    const int ranks[] = {spf_rank_of_knot(1, rows), spf_rank_of_knot(2, rows)};
     select_ranks((const Codes *)codes, rows, ranks, found + 1);
 
     for (int c = 0; c < TILE; c++) {
         for (int i = 0; i < KNOTS; i++)
             quantiles[c][i] = (guint16)(found[i][c] - G_MININT16);
-        separate_quantiles(quantiles[c], rows);
+        spf_separate_quantiles(quantiles[c], rows);
     }
 }
 
@@ -281,9 +249,8 @@ static void encode_block(const Values *restrict values, const Values *restrict k
             columns[c][r] = codes[r * TILE + c];
 }
 
-/* `known` has the quantiles of each column, or is NULL if they are to be found. */
-static gboolean compress_columns(const SpfCompressedHeader *header, const float *values,
-                                 const guint16 *known, guint8 *data, GError **error)
+gboolean spf_compress_columns(const SpfCompressedHeader *header, const float *values,
+                              const guint16 *known, guint8 *data, GError **error)
 {
     const gsize rows = header->rows, columns = header->columns;
     g_autofree Values *tile = spf_allocate((rows + BLOCK) * sizeof(Values) + rows * sizeof(Codes),
@@ -335,8 +302,8 @@ static gboolean compress_columns(const SpfCompressedHeader *header, const float 
     return TRUE;
 }
 
-static void compress_uniformly(SpfCompressedType type, const SpfCompressedHeader *header,
-                               const float *restrict values, guint8 *restrict data)
+void spf_compress_uniformly(SpfCompressedType type, const SpfCompressedHeader *header,
+                            const float *restrict values, guint8 *restrict data)
 {
     const gsize count = (gsize)header->rows * header->columns;
     const float min = header->min, range = header->range;
@@ -353,9 +320,9 @@ static void compress_uniformly(SpfCompressedType type, const SpfCompressedHeader
 static GBytes *compress(const float *values, int rows, int columns, int method, GError **error)
 {
     Head head;
-    Extremes extremes = begin_extremes(values[0]);
-    extend_extremes(&extremes, values, (gsize)rows * columns);
-    if (!make_head(&extremes, rows, columns, method, &head, error))
+    Extremes extremes = spf_extremes_begin(values[0]);
+    spf_extremes_extend(&extremes, values, (gsize)rows * columns);
+    if (!spf_compressed_head_make(&extremes, rows, columns, method, &head, error))
         return NULL;
 
     const gsize size = head.size + spf_compressed_size(head.type, &head.header);
@@ -364,8 +331,8 @@ static GBytes *compress(const float *values, int rows, int columns, int method, 
         return NULL;
     guint8 *data = mempcpy(object, head.bytes, head.size);
     if (head.type != SPF_CM)
-        compress_uniformly(head.type, &head.header, values, data);
-    else if (!compress_columns(&head.header, values, NULL, data, error))
+        spf_compress_uniformly(head.type, &head.header, values, data);
+    else if (!spf_compress_columns(&head.header, values, NULL, data, error))
         return NULL;
     return g_bytes_new_take(g_steal_pointer(&object), size);
 }
@@ -382,189 +349,15 @@ DEFINE_LEVEL(compress_avx2, "avx2")
 DEFINE_LEVEL(compress_avx512, "avx512f,avx512bw,avx512dq,avx512vl")
 #endif
 
-/* Every level gives the same bytes. SPEECHFEAT_CPU caps it, as it does for the kernels. */
+/* At the vector level of the kernels. Every level gives the same bytes. */
 GBytes *spf_compress(const float *values, int rows, int columns, int method, GError **error)
 {
 #ifdef __x86_64__
-    const char *cap = g_getenv("SPEECHFEAT_CPU");
-    const gboolean uncapped = !cap || !*cap || g_str_equal(cap, "avx512");
-    if (uncapped && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl"))
+    const SpfBackend *cpu = spf_cpu_backend(&(SpfKernelError){0});
+    if (cpu && strstr(cpu->name, "avx512"))
         return compress_avx512(values, rows, columns, method, error);
-    if ((uncapped || g_str_equal(cap, "avx2")) && __builtin_cpu_supports("avx2"))
+    if (cpu && strstr(cpu->name, "avx2"))
         return compress_avx2(values, rows, columns, method, error);
 #endif
     return compress(values, rows, columns, method, error);
-}
-
-/* A long matrix is taken a slice of rows at a time: once for its range, twice for the quantiles of
- * SPF_CM, and once to encode it. */
-#define SLICE_VALUES (1 << 20)
-#define MAX_SLICE_ROWS (1 << 16)
-
-typedef struct {
-    const SpfCompressIo *io;
-    int rows, columns;
-    int step;        /* the rows of every slice but the last */
-    int count;       /* the rows of the slice that was read last */
-    float *values;   /* of that slice */
-    guint8 *encoded; /* room for that slice as a compressed matrix */
-    Head head;
-} Slices;
-
-static gboolean read_slice(Slices *self, gint64 top, GError **error)
-{
-    const gint64 row_size = self->columns * (gint64)sizeof(float);
-    self->count = (int)MIN(self->step, self->rows - top);
-    return self->io->read(self->io->owner, top * row_size, self->values, self->count * row_size,
-                          error);
-}
-
-static SpfCompressedHeader header_of_slice(const Slices *self)
-{
-    SpfCompressedHeader header = self->head.header;
-    header.rows = self->count;
-    return header;
-}
-
-static gboolean find_head(Slices *self, int method, GError **error)
-{
-    Extremes extremes = {0};
-    for (gint64 top = 0; top < self->rows; top += self->step) {
-        if (!read_slice(self, top, error))
-            return FALSE;
-        if (top == 0)
-            extremes = begin_extremes(self->values[0]);
-        extend_extremes(&extremes, self->values, (gsize)self->count * self->columns);
-    }
-    return make_head(&extremes, self->rows, self->columns, method, &self->head, error);
-}
-
-/* The search for the code of one rank in one column: first its high byte, then its low one. */
-typedef struct {
-    int code;        /* the bytes that are known */
-    int below;       /* values that are less, going by those bytes */
-    int counts[256]; /* values that begin with those bytes, by their next */
-} Search;
-
-static void count_slice(const Slices *self, int shift, Search *searches)
-{
-    const SpfCompressedHeader *header = &self->head.header;
-    for (int c = 0; c < self->columns; c++) {
-        Search *column = searches + (gsize)c * KNOTS;
-        for (gsize r = 0; r < (gsize)self->count; r++) {
-            const float value = self->values[r * self->columns + c];
-            const int code = code_in_range(value, header->min, header->range) >> shift;
-            for (int i = 0; i < KNOTS; i++)
-                column[i].counts[code & 255] += code >> 8 == column[i].code;
-        }
-    }
-}
-
-static void settle_byte(Search *search, int rank)
-{
-    int byte = 0, below = search->below;
-    while (byte < 255 && below + search->counts[byte] <= rank)
-        below += search->counts[byte++];
-    *search = (Search){.code = search->code << 8 | byte, .below = below};
-}
-
-static gboolean search_quantiles(Slices *self, guint16 *quantiles, GError **error)
-{
-    const gsize count = (gsize)self->columns * KNOTS;
-    g_autofree Search *searches = spf_allocate(count * sizeof(Search), "histograms", error);
-    if (!searches)
-        return FALSE;
-    memset(searches, 0, count * sizeof(Search));
-    for (int shift = 8; shift >= 0; shift -= 8) {
-        for (gint64 top = 0; top < self->rows; top += self->step) {
-            if (!read_slice(self, top, error))
-                return FALSE;
-            count_slice(self, shift, searches);
-        }
-        for (gsize i = 0; i < count; i++)
-            settle_byte(&searches[i], rank_of_knot((int)(i % KNOTS), self->rows));
-    }
-    for (gsize i = 0; i < count; i++)
-        quantiles[i] = (guint16)searches[i].code;
-    for (gsize i = 0; i < count; i += KNOTS)
-        separate_quantiles(quantiles + i, self->rows);
-    return TRUE;
-}
-
-/* The codes are stored by columns, so they are put in that order in a temporary file. */
-static gboolean encode_to_spool(Slices *self, const guint16 *quantiles, SpfSpool *spool,
-                                GError **error)
-{
-    const guint8 *codes = self->encoded + sizeof(guint16) * KNOTS * self->columns;
-    if (!spf_spool_reserve(spool, (gint64)self->rows * self->columns, &(gint64){0}, error))
-        return FALSE;
-    for (gint64 top = 0; top < self->rows; top += self->step) {
-        if (!read_slice(self, top, error))
-            return FALSE;
-        const SpfCompressedHeader header = header_of_slice(self);
-        if (!compress_columns(&header, self->values, quantiles, self->encoded, error))
-            return FALSE;
-        for (gint64 c = 0; c < self->columns; c++)
-            if (!spf_write_temporary(spool->fd, codes + c * self->count, self->count,
-                                     c * self->rows + top, error))
-                return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean write_by_columns(Slices *self, GError **error)
-{
-    const SpfCompressIo *io = self->io;
-    const gsize quantile_bytes = sizeof(guint16) * KNOTS * self->columns;
-    g_autofree guint16 *quantiles = g_malloc(quantile_bytes);
-    g_auto(SpfSpool) spool = SPF_SPOOL_INIT;
-    if (!search_quantiles(self, quantiles, error) ||
-        !encode_to_spool(self, quantiles, &spool, error) ||
-        !io->write(io->owner, quantiles, quantile_bytes, error))
-        return FALSE;
-    for (gint64 top = 0; top < self->rows; top += self->step) {
-        const gsize size = MIN(self->step, self->rows - top) * self->columns;
-        if (!spf_spool_read(&spool, top * self->columns, self->encoded, size, error) ||
-            !io->write(io->owner, self->encoded, size, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean write_uniformly(Slices *self, GError **error)
-{
-    for (gint64 top = 0; top < self->rows; top += self->step) {
-        if (!read_slice(self, top, error))
-            return FALSE;
-        const SpfCompressedHeader header = header_of_slice(self);
-        compress_uniformly(self->head.type, &header, self->values, self->encoded);
-        if (!self->io->write(self->io->owner, self->encoded,
-                             spf_compressed_size(self->head.type, &header), error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-gboolean spf_compress_long(const SpfCompressIo *io, int rows, int columns, int method,
-                           GError **error)
-{
-    /* A multiple of TILE, as extend_extremes() needs. */
-    const int step = CLAMP(SLICE_VALUES / columns / TILE * TILE, TILE, MAX_SLICE_ROWS);
-    const gsize count = (gsize)step * columns;
-    /* Two bytes a value also hold the single bytes and the quantiles of SPF_CM. */
-    g_autofree float *room = spf_allocate(count * (sizeof(float) + 2), "rows to compress", error);
-    if (!room)
-        return FALSE;
-    Slices slices = {.io = io,
-                     .rows = rows,
-                     .columns = columns,
-                     .step = step,
-                     .values = room,
-                     .encoded = (guint8 *)(room + count)};
-    if (!find_head(&slices, method, error) ||
-        !io->write(io->owner, slices.head.bytes, slices.head.size, error))
-        return FALSE;
-    return slices.head.type == SPF_CM ? write_by_columns(&slices, error)
-                                      : write_uniformly(&slices, error);
 }

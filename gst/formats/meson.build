@@ -3,6 +3,7 @@ formats_sources = files(
   'arkwrite.c',
   'blob.c',
   'compress.c',
+  'compresslong.c',
   'conf.c',
   'delimited.c',
   'flac.c',

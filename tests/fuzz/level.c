@@ -1,5 +1,12 @@
 /* The one vector level that the fuzzers are built with. */
+#include "kernels/cpu/cpu.h"
 #include "kernels/cpu/functions.h"
+
+/* Only compression asks for it, and does without. */
+SpfBackend *spf_cpu_backend(SpfKernelError *error)
+{
+    return NULL;
+}
 
 const SpfFlacFunctions *spf_flac_functions(void)
 {
