@@ -1,5 +1,6 @@
 #include "gst/corpus/audio.h"
 
+#include "gst/corpus/bypass.h"
 #include "gst/corpus/decoder.h"
 #include "gst/formats/wav.h"
 #include "gst/system/log.h"
@@ -137,7 +138,7 @@ static gboolean open_source(SpfAudio *self, const SpfBlob *blob, const SpfAudioO
         return TRUE;
     }
     g_autofree char *flac =
-        blob->kind == SPF_BLOB_COMMAND ? spf_command_flac_file(blob->source) : NULL;
+        blob->kind == SPF_BLOB_COMMAND ? spf_bypassed_flac_file(blob->source) : NULL;
     if (flac)
         spf_debug(SPF_LOG_CORPUS, "reading '%s' itself, instead of running flac", flac);
     const gboolean ok =
@@ -183,7 +184,7 @@ gboolean spf_audio_needs_shell(const SpfBlob *blob)
 {
     if (blob->kind != SPF_BLOB_COMMAND)
         return FALSE;
-    g_autofree char *flac = spf_command_flac_file(blob->source);
+    g_autofree char *flac = spf_bypassed_flac_file(blob->source);
     return !flac;
 }
 

@@ -151,3 +151,27 @@ void spf_bypass_commands(SpfCatalogue *catalogue, SpfBypass bypass)
         spf_catalogue_replace_blob(catalogue, i, replacement, speed);
     }
 }
+
+char *spf_bypassed_flac_file(const char *command)
+{
+    static const char *const long_options[] = {"--stdout", "--decode", "--silent",
+                                               "--totally-silent", NULL};
+    g_auto(GStrv) words = NULL;
+    if (strpbrk(command, "|&;<>$`*?[{(~#") || !g_shell_parse_argv(command, NULL, &words, NULL) ||
+        !(g_str_equal(words[0], "flac") || g_str_has_suffix(words[0], "/flac")))
+        return NULL;
+
+    g_autoptr(GString) flags = g_string_new(NULL);
+    const char *file = NULL;
+    for (char **word = words + 1; *word; word++) {
+        if (g_strv_contains(long_options, *word))
+            g_string_append_c(flags, g_str_equal(*word, "--stdout") ? 'c' : (*word)[2]);
+        else if (**word == '-' && (*word)[1] && !(*word)[1 + strspn(*word + 1, "cds")])
+            g_string_append(flags, *word);
+        else if (**word == '-' || file)
+            return NULL;
+        else
+            file = *word;
+    }
+    return strchr(flags->str, 'c') && strchr(flags->str, 'd') ? g_strdup(file) : NULL;
+}

@@ -6,3 +6,6 @@
 #include "gst/corpus/listoptions.h"
 
 void spf_bypass_commands(SpfCatalogue *catalogue, SpfBypass bypass);
+
+/* If a command only decodes one FLAC file to its output, the path of that file; otherwise NULL. */
+char *spf_bypassed_flac_file(const char *command);

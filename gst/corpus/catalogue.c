@@ -1,9 +1,6 @@
 #include "gst/corpus/catalogue.h"
 
 #include "gst/formats/limits.h"
-#include "gst/system/names.h"
-
-#include <sys/stat.h>
 
 /* In the place of a segment's recording, for an entry that is a whole blob. */
 #define NO_SEGMENT G_MAXUINT
@@ -359,49 +356,6 @@ void spf_catalogue_set_key(SpfCatalogue *self, guint number, const char *key)
     g_hash_table_insert(self->index, (gpointer)key, GUINT_TO_POINTER(number + 1));
 }
 
-typedef struct {
-    gint64 size, seconds, nanoseconds;
-} Pin;
-
-/* Not the inode, which changes on some network file systems. All zeros if there is no file. */
-static Pin pin_of(const char *path)
-{
-    struct stat status = {0};
-    stat(path, &status);
-    return (Pin){.size = status.st_size,
-                 .seconds = status.st_mtim.tv_sec,
-                 .nanoseconds = status.st_mtim.tv_nsec};
-}
-
-static gboolean is_part_of_file(const SpfBlob *blob)
-{
-    return blob->kind == SPF_BLOB_FILE && blob->size >= 0;
-}
-
-void spf_catalogue_pin_files(SpfCatalogue *self)
-{
-    for (guint i = 0; i < self->entries->len; i++) {
-        const SpfBlob *blob = &spf_catalogue_entry(self, i)->blob;
-        if (is_part_of_file(blob) && !g_hash_table_contains(self->pins, blob->source)) {
-            const Pin pin = pin_of(blob->source);
-            g_hash_table_insert(self->pins, (gpointer)blob->source, g_memdup2(&pin, sizeof(pin)));
-        }
-    }
-}
-
-gboolean spf_catalogue_check_pin(const SpfCatalogue *self, const SpfBlob *blob, GError **error)
-{
-    const Pin *pin = is_part_of_file(blob) ? g_hash_table_lookup(self->pins, blob->source) : NULL;
-    if (!pin)
-        return TRUE;
-    const Pin now = pin_of(blob->source);
-    /* Opening a file that has gone gives a better message. */
-    if (now.size > 0 && memcmp(pin, &now, sizeof(now)) != 0)
-        return spf_throw(error, SPF_ERROR_READ, "'%s' has changed since it was listed",
-                         blob->source);
-    return TRUE;
-}
-
 gint64 spf_catalogue_find(const SpfCatalogue *self, const char *key)
 {
     return (gint64)GPOINTER_TO_UINT(g_hash_table_lookup(self->index, key)) - 1;
@@ -478,31 +432,4 @@ char *spf_catalogue_origin(const SpfCatalogue *self, guint number)
 {
     const guint line = spf_catalogue_entry(self, number)->line;
     return line ? g_strdup_printf("%s:%u", list_of(self, number), line) : NULL;
-}
-
-static const char *last_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-gboolean spf_catalogue_reads(const SpfCatalogue *self, const char *path, gboolean thorough)
-{
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return FALSE;
-    for (guint i = 0; i < self->lists->len; i++)
-        if (spf_is_same_file(path, self->lists->pdata[i]))
-            return TRUE;
-
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    const char *name = last_name(path);
-    for (guint i = 0; i < self->entries->len; i++) {
-        const SpfBlob *blob = &spf_catalogue_entry(self, i)->blob;
-        if (blob->kind != SPF_BLOB_FILE ||
-            !(thorough || g_str_equal(name, last_name(blob->source))))
-            continue;
-        if (g_hash_table_add(seen, (gpointer)blob->source) && spf_is_same_file(path, blob->source))
-            return TRUE;
-    }
-    return spf_is_same_file(path, self->path);
 }

@@ -1,6 +1,7 @@
 /* A TSV file of Common Voice, beside the folder clips and perhaps clip_durations.tsv. */
 #include "gst/corpus/folder.h"
 #include "gst/corpus/listing.h"
+#include "gst/system/names.h"
 
 #define MILLISECONDS "duration[ms]"
 

@@ -15,9 +15,3 @@ gboolean spf_is_audio_name(const char *name);
 char *spf_mend_key(char *key);
 /* A path's last part without its ending, mended. */
 char *spf_key_from_path(const char *path);
-
-/* Counts files by their ending. */
-GTree *spf_passed_over_new(void);
-void spf_pass_over(GTree *counts, const char *name);
-/* "3 files that are WHY: 1 .pcm, 2 .txt", or NULL if there are none. */
-char *spf_describe_passed_over(GTree *counts, const char *why);

@@ -1,5 +1,6 @@
 /* lhotse's manifests: cuts, also those of a Shar, or recordings with or without supervisions. */
 #include "gst/corpus/lhotseaudio.h"
+#include "gst/system/names.h"
 
 /* By how much a supervision may reach beyond its cut. More may hold a word. */
 #define MAX_OVERHANG_SECONDS 0.25

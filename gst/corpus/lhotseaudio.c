@@ -1,5 +1,7 @@
 #include "gst/corpus/lhotseaudio.h"
 
+#include "gst/system/names.h"
+
 #include <math.h>
 
 #define MIN_SPEED 0.1

@@ -1,8 +1,8 @@
 #include "gst/corpus/librispeech.h"
 
 #include "gst/corpus/folder.h"
-#include "gst/corpus/listing.h"
 #include "gst/formats/linestream.h"
+#include "gst/system/names.h"
 
 static gboolean take_transcript(gpointer data, const SpfLines *lines, char *line, GError **error)
 {

@@ -1,6 +1,7 @@
 #include "gst/corpus/listing.h"
 
 #include "gst/corpus/folder.h"
+#include "gst/system/names.h"
 
 /* A tar that a list points into. */
 typedef struct {
@@ -139,15 +140,6 @@ gboolean spf_listing_make_file_key(SpfListing *self, const char *path, const cha
     g_autofree char *stem = spf_key_from_path(path);
     g_autofree char *joined = *suffix ? g_strconcat(stem, suffix, NULL) : NULL;
     return spf_listing_make_key(self, joined ? joined : stem, error);
-}
-
-char *spf_path_beside(const char *path, const char *name)
-{
-    const char *slash = strrchr(path, '/');
-    if (!slash || g_path_is_absolute(name))
-        return g_strdup(name);
-    GString *beside = g_string_new_len(path, slash + 1 - path);
-    return g_string_free(g_string_append(beside, name), FALSE);
 }
 
 gboolean spf_refuse_url(const char *path, GError **error)

@@ -90,6 +90,5 @@ gboolean spf_listing_add_fields(SpfListing *listing, const SpfNode *object, cons
 /* Believes a member "duration", if it is a number, in a kind that does not define one. */
 void spf_listing_guess_duration(SpfListing *listing, const SpfNode *object);
 
-/* A file beside another. */
-char *spf_path_beside(const char *path, const char *name);
+/* Fails if the path is a URL. */
 gboolean spf_refuse_url(const char *path, GError **error);

@@ -4,6 +4,7 @@
  */
 #include "gst/corpus/listing.h"
 #include "gst/formats/linestream.h"
+#include "gst/system/names.h"
 
 #include <math.h>
 

@@ -1,6 +1,7 @@
 #include "gst/corpus/tarsamples.h"
 
 #include "gst/corpus/folder.h"
+#include "gst/corpus/passedover.h"
 #include "gst/formats/linestream.h"
 #include "gst/formats/pattern.h"
 #include "gst/system/fork.h"
@@ -10,7 +11,7 @@ typedef struct {
     SpfListing *listing;
     SpfKeyRule rule;
     SpfQueue *queue;
-    GTree *passed_over; /* as folder.h has it */
+    GTree *passed_over;
 } Reader;
 
 /* A tar that a worker indexes. */

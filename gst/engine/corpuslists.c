@@ -1,6 +1,7 @@
 #include "gst/engine/corpuslists.h"
 
 #include "gst/corpus/wavark.h"
+#include "gst/store/waventry.h"
 #include "gst/system/names.h"
 
 static gboolean has_ending(const char *path, const char *ending)

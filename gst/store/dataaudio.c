@@ -1,6 +1,7 @@
 #include "gst/store/dataaudio.h"
 
 #include "gst/formats/lines.h"
+#include "gst/store/waventry.h"
 
 typedef struct {
     SpfDataAudio *audio;

@@ -2,22 +2,7 @@
  * and a cut manifest repeat it for the utterances that were written. */
 #pragma once
 
-#include "gst/system/error.h"
-
-/* A file of "key value" lines: a table that owns both strings. */
-typedef GHashTable SpfKeyed;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfKeyed, g_hash_table_unref)
-
-SpfKeyed *spf_keyed_new(void);
-/* Copies both. `value` may be NULL. */
-void spf_keyed_set(SpfKeyed *table, const char *key, const char *value);
-/* Of two lines with one key, the first counts. */
-SpfKeyed *spf_keyed_read(const char *path, GError **error);
-/* The same for a file of a folder, which may be NULL. Leaves `table` if there is no such file. */
-gboolean spf_keyed_read_if_there(const char *folder, const char *name, SpfKeyed **table,
-                                 GError **error);
-/* The lines, in the order of the C locale. */
-GString *spf_keyed_print(SpfKeyed *table);
+#include "gst/store/keyed.h"
 
 typedef struct {
     char *directory;       /* the input, if it is a data directory; else NULL */
@@ -40,8 +25,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfInputLists, spf_input_lists_free)
 const char *spf_input_lists_original(const SpfInputLists *lists, const char *key);
 /* What follows one prefix of a copy, such as "sp0.9-" or "tp1.1-"; or NULL if there is none. */
 const char *spf_skip_copy_prefix(const char *key);
-
-/* The wav.scp entry for the audio of another entry after some effects of SoX. */
-char *spf_wav_entry_with_effects(const char *entry, const char *effects);
-/* A word for the shell, in quotes if it needs them. */
-char *spf_shell_word(const char *text);

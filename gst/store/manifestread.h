@@ -1,7 +1,7 @@
 /* Reading a manifest back, as the merge of shards does. */
 #pragma once
 
-#include "gst/store/inputlists.h"
+#include "gst/store/keyed.h"
 #include "gst/store/provenance.h"
 
 typedef struct {

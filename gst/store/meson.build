@@ -11,6 +11,7 @@ store_sources = files(
   'inputlists.c',
   'joinedstorage.c',
   'journal.c',
+  'keyed.c',
   'ledger.c',
   'manifest.c',
   'manifestread.c',
@@ -20,4 +21,5 @@ store_sources = files(
   'statistics.c',
   'statssum.c',
   'table.c',
+  'waventry.c',
 )

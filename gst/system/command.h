@@ -21,6 +21,3 @@ int spf_command_capture(const char *command, const SpfAccess *access, SpfPipeChe
 /* Copies a pipe into a temporary file, which it returns, or -1. */
 int spf_pipe_capture(int fd, const SpfCancel *cancel, SpfPipeCheck check, gint64 *size,
                      GError **error);
-
-/* If a command only decodes one FLAC file to its output, the path of that file; otherwise NULL. */
-char *spf_command_flac_file(const char *command);

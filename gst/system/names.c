@@ -118,6 +118,15 @@ char *spf_absolute_path(const char *path)
     return real ? g_build_filename(real, name, NULL) : g_canonicalize_filename(path, NULL);
 }
 
+char *spf_path_beside(const char *path, const char *name)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash || g_path_is_absolute(name))
+        return g_strdup(name);
+    GString *beside = g_string_new_len(path, slash + 1 - path);
+    return g_string_free(g_string_append(beside, name), FALSE);
+}
+
 static gboolean copy_bytes(const char *from, int to)
 {
     g_auto(SpfFd) fd = open(from, O_RDONLY | O_CLOEXEC);

@@ -26,6 +26,8 @@ gboolean spf_overwrites(const char *output, const char *path, gboolean by_name);
 
 /* The permissions of a regular file, or -1. */
 int spf_mode_of(const char *path);
+/* The file of this name in the folder of `path`. An absolute name stays as it is. */
+char *spf_path_beside(const char *path, const char *name);
 /* The path from the root. Links are followed in its folder, if that exists, but not at its end. */
 char *spf_absolute_path(const char *path);
 /* Gives a synced file a second name, in place of any file there; or else makes a synced copy. With

@@ -37,7 +37,11 @@ def quote(path: bytes) -> bytes:
 
 
 def sped_up(location: bytes, speed: float) -> bytes:
-    """An entry of wav.scp that plays another at a speed."""
+    """An entry of wav.scp that plays another at a speed, spelt as Kaldi's script spells it.
+
+    gst/store/waventry.c writes such entries for data-dir. This cannot call it, because these lists
+    are made before any element runs, and by a Python that does not load the library.
+    """
     ending = f"-t wav - speed {speed!r} |".encode()
     if location.endswith(b"|"):
         return b"%s | sox -t wav - %s" % (location[:-1].rstrip(), ending)
