@@ -1,7 +1,6 @@
 #include "gst/corpus/bypass.h"
 
-#define MIN_SPEED 0.1
-#define MAX_SPEED 10
+#include "gst/formats/limits.h"
 
 /* In a form, this word stands for the file. */
 #define FILE_WORD "FILE"
@@ -105,7 +104,8 @@ static double take_speed(GStrv words)
     const guint count = words ? g_strv_length(words) : 0;
     double speed;
     if (count < 3 || !g_str_equal(words[count - 2], "speed") ||
-        !spf_parse_number(words[count - 1], &speed) || speed < MIN_SPEED || speed > MAX_SPEED)
+        !spf_parse_number(words[count - 1], &speed) || speed < SPF_MIN_SPEED ||
+        speed > SPF_MAX_SPEED)
         return 0;
     g_clear_pointer(&words[count - 1], g_free);
     g_clear_pointer(&words[count - 2], g_free);

@@ -228,9 +228,9 @@ static gboolean read_manifests(SpfListing *listing, const GPtrArray *paths, GErr
 {
     g_auto(SpfGlance) glance;
     spf_glance_init(&glance, paths->pdata[0]);
-    if (paths->len > 1 && listing->options.segments && spf_glance_has(&glance, "sources"))
-        return spf_throw(error, SPF_ERROR_SETTINGS, "segments goes with one file of recordings");
     const gboolean has_recordings = spf_glance_has(&glance, "sources");
+    if (has_recordings && paths->len > 1 && listing->options.segments)
+        return spf_throw(error, SPF_ERROR_SETTINGS, "segments goes with one file of recordings");
     if (!has_recordings && !spf_glance_has(&glance, "recording_id"))
         return read_cuts(listing, paths, error);
     for (guint i = 0; i < paths->len; i++)

@@ -1,11 +1,10 @@
 #include "gst/corpus/lhotseaudio.h"
 
+#include "gst/formats/limits.h"
 #include "gst/system/names.h"
 
 #include <math.h>
 
-#define MIN_SPEED 0.1
-#define MAX_SPEED 10
 #define MAX_GAIN 1000
 
 /* As lhotse rounds: halves go up, also where they fall just short. */
@@ -133,12 +132,12 @@ static gboolean parse_transform(const SpfNode *node, double rate, SpfTransform *
     }
     if (g_str_equal(name, "Speed")) {
         transform->kind = SPF_TRANSFORM_SPEED;
-        if (!spf_node_require_number(arguments, "factor", MAX_SPEED, value, error))
+        if (!spf_node_require_number(arguments, "factor", SPF_MAX_SPEED, value, error))
             return FALSE;
         /* lhotse resamples between two whole rates. */
         *value = round(rate * *value) / rate;
-        return *value >= MIN_SPEED ||
-               spf_throw(error, SPF_ERROR_FORMAT, "a Speed must be at least %g", MIN_SPEED);
+        return *value >= SPF_MIN_SPEED ||
+               spf_throw(error, SPF_ERROR_FORMAT, "a Speed must be at least %g", SPF_MIN_SPEED);
     }
     if (g_str_equal(name, "Resample")) {
         transform->kind = SPF_TRANSFORM_RESAMPLE;

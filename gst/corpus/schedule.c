@@ -1,9 +1,8 @@
 #include "gst/corpus/schedule.h"
 
 #include "gst/corpus/shuffle.h"
+#include "gst/formats/limits.h"
 #include "gst/system/cache.h"
-
-#define MAX_SHARDS 1000000
 
 typedef struct {
     double rank;
@@ -21,7 +20,7 @@ gboolean spf_parse_shard(const char *text, guint *shard, guint *shards, GError *
     g_auto(GStrv) parts = g_strsplit(text, "/", -1);
     guint64 i, n;
     if (g_strv_length(parts) != 2 ||
-        !g_ascii_string_to_unsigned(parts[1], 10, 1, MAX_SHARDS, &n, NULL) ||
+        !g_ascii_string_to_unsigned(parts[1], 10, 1, SPF_MAX_SHARDS, &n, NULL) ||
         !g_ascii_string_to_unsigned(parts[0], 10, 1, n, &i, NULL))
         return spf_throw(error, SPF_ERROR_SETTINGS, "shard=%s must be I/N, with I from 1 to N",
                          text);

@@ -54,6 +54,5 @@ typedef struct {
 void spf_speaker_tally_init(SpfSpeakerTally *tally, const SpfCatalogue *catalogue,
                             const GArray *schedule, guint first);
 void spf_speaker_tally_clear(SpfSpeakerTally *tally);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SpfSpeakerTally, spf_speaker_tally_clear)
 /* Counts the next entry, and returns whether it is its speaker's last. */
 gboolean spf_speaker_tally_count(SpfSpeakerTally *tally, guint number);

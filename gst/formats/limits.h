@@ -21,6 +21,9 @@
 #define SPF_MAX_KEYLESS_RECORDS 10000 /* that are so bad that they name no utterance */
 #define SPF_MAX_TITLE_LINES 20        /* within which a header or a first record must come */
 #define SPF_MAX_TRANSFORMS 8
+#define SPF_MIN_SPEED 0.1 /* that a list may ask for */
+#define SPF_MAX_SPEED 10
+#define SPF_MAX_SHARDS 1000000
 #define SPF_MAX_PATTERN_PATHS 1000000
 #define SPF_MAX_MEMBER_TEXT_BYTES (1 << 20)
 #define SPF_MAX_TAR_INDEX_BYTES (1 << 30)

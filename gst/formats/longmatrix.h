@@ -21,7 +21,6 @@ typedef struct {
 } SpfLongMatrix;
 
 void spf_long_matrix_free(SpfLongMatrix *matrix);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfLongMatrix, spf_long_matrix_free)
 
 /* Reads `count` rows of the wanted part, from its row `first` on. */
 gboolean spf_long_matrix_read(const SpfLongMatrix *matrix, gint64 first, gint64 count,

@@ -59,11 +59,8 @@ gboolean spf_front_end_stage(const char *path, const char *digest, const char *d
     SpfOutput *output = spf_output_open(location, (SpfPatience){0}, error);
     if (!output)
         return FALSE;
-    if (spf_output_truncate(output, 0, error) &&
-        spf_output_printf(output, error, HEAD "%s\n%s", digest, description))
-        return spf_output_stage(output, SPF_ROLE_LIST, commit, error);
-    spf_output_close(output, FALSE);
-    return FALSE;
+    g_autofree char *text = g_strconcat(HEAD, digest, "\n", description, NULL);
+    return spf_output_stage_bytes(output, text, strlen(text), SPF_ROLE_LIST, commit, error);
 }
 
 char *spf_front_end_read(const char *path)

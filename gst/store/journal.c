@@ -130,7 +130,8 @@ static gboolean visit(Cursor *c, SpfRecordFunc func, gpointer data, GError **err
     }
     if (is(c, "skipped", 3)) {
         g_autofree char *reason = g_strcompress(c->fields[2]);
-        return pass_record(c, (SpfRecord){c->fields[1], reason}, func, data, error);
+        return pass_record(c, (SpfRecord){.key = c->fields[1], .skipped = reason}, func, data,
+                           error);
     }
     if (!is(c, "written", 7))
         return TRUE;
@@ -158,7 +159,7 @@ static char *boot_id(void)
 /* A later format may stand for a capture or for days of work, so it is never overwritten. */
 static gboolean check_version(SpfJournal *self, GError **error)
 {
-    g_auto(Cursor) c = {self};
+    g_auto(Cursor) c = {.journal = self};
     if (!next_line(&c) || c.count < 2 || !g_str_equal(c.fields[0], MAGIC) ||
         g_str_equal(c.fields[1], VERSION))
         return TRUE;
@@ -168,17 +169,24 @@ static gboolean check_version(SpfJournal *self, GError **error)
                      self->path, c.fields[1]);
 }
 
-SpfJournal *spf_journal_open(const char *path, GError **error)
+/* Takes the descriptor. */
+static SpfJournal *new_journal(const char *path, int fd, GError **error)
 {
-    const int fd = path ? spf_open_locked(path, error) : spf_open_temporary(error);
-    if (fd < 0)
-        return NULL;
     SpfJournal *self = g_new(SpfJournal, 1);
-    *self = (SpfJournal){g_strdup(path), fd, lseek(fd, 0, SEEK_END), g_string_new(NULL)};
+    *self = (SpfJournal){.path = g_strdup(path),
+                         .fd = fd,
+                         .size = lseek(fd, 0, SEEK_END),
+                         .pending = g_string_new(NULL)};
     if (check_version(self, error))
         return self;
     spf_journal_close(self, TRUE);
     return NULL;
+}
+
+SpfJournal *spf_journal_open(const char *path, GError **error)
+{
+    const int fd = path ? spf_open_locked(path, error) : spf_open_temporary(error);
+    return fd < 0 ? NULL : new_journal(path, fd, error);
 }
 
 void spf_journal_close(SpfJournal *self, gboolean keep)
@@ -193,7 +201,7 @@ void spf_journal_close(SpfJournal *self, gboolean keep)
 
 SpfRunKind spf_journal_kind(SpfJournal *self)
 {
-    g_auto(Cursor) c = {self};
+    g_auto(Cursor) c = {.journal = self};
     if (next_line(&c) && is(&c, MAGIC, 3))
         for (guint kind = 0; kind < G_N_ELEMENTS(kinds); kind++)
             if (g_str_equal(c.fields[2], kinds[kind]))
@@ -203,7 +211,7 @@ SpfRunKind spf_journal_kind(SpfJournal *self)
 
 GStrv spf_journal_settings(SpfJournal *self)
 {
-    g_auto(Cursor) c = {self};
+    g_auto(Cursor) c = {.journal = self};
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
     next_line(&c); /* the format */
     while (next_line(&c) && is(&c, "set", 2))
@@ -214,7 +222,7 @@ GStrv spf_journal_settings(SpfJournal *self)
 /* Release 0.1.0 recorded only our own elements. */
 static gboolean has_only_ours(SpfJournal *self)
 {
-    g_auto(Cursor) c = {self};
+    g_auto(Cursor) c = {.journal = self};
     while (next_line(&c))
         if (g_str_equal(c.fields[0], "boot"))
             return c.count == 2;
@@ -235,7 +243,7 @@ static gboolean names_cufft(const char *line)
 
 gboolean spf_journal_matches(SpfJournal *self, const SpfProvenance *provenance, GError **error)
 {
-    g_auto(Cursor) c = {self};
+    g_auto(Cursor) c = {.journal = self};
     g_autofree char *settings = spf_provenance_to_lines(provenance, !has_only_ours(self));
     g_auto(GStrv) now = g_strsplit(settings, "\n", -1);
     next_line(&c); /* the format */
@@ -264,7 +272,7 @@ gboolean spf_journal_matches(SpfJournal *self, const SpfProvenance *provenance, 
 
 gint64 spf_journal_last_checkpoint(SpfJournal *self, SpfRecordFunc intact, gpointer data)
 {
-    g_auto(Cursor) c = {self};
+    g_auto(Cursor) c = {.journal = self};
     g_autofree char *boot = boot_id();
     gint64 synced = 0, trusted = 0;
     gboolean same_boot = FALSE;
@@ -286,7 +294,7 @@ static gboolean throw_write(const SpfJournal *self, GError **error)
                            self->path ? self->path : "a temporary file in TMPDIR");
 }
 
-static gboolean flush(SpfJournal *self, GError **error)
+gboolean spf_journal_flush(SpfJournal *self, GError **error)
 {
     if (!spf_write_at(self->fd, self->pending->str, self->pending->len, self->size))
         return throw_write(self, error);
@@ -309,7 +317,7 @@ static gboolean note_boot(SpfJournal *self, GError **error)
 {
     g_autofree char *boot = boot_id();
     g_string_append_printf(self->pending, "boot\t%s\t" WHOLE_LINE "\n", boot);
-    return flush(self, error);
+    return spf_journal_flush(self, error);
 }
 
 gboolean spf_journal_restart(SpfJournal *self, SpfRunKind kind, const SpfProvenance *provenance,
@@ -325,7 +333,7 @@ gboolean spf_journal_restart(SpfJournal *self, SpfRunKind kind, const SpfProvena
 
 gboolean spf_journal_rewind(SpfJournal *self, gint64 checkpoint, GError **error)
 {
-    g_auto(Cursor) c = {self};
+    g_auto(Cursor) c = {.journal = self};
     while (next_line(&c))
         if (is(&c, "checkpoint", 3) && integer(&c, 1) == checkpoint)
             return cut(self, c.offset, error) && note_boot(self, error);
@@ -372,7 +380,7 @@ gboolean spf_journal_draft_holes(SpfJournal *self, const SpfRecord *record, GErr
     note_holes(self, record, draft);
     const gsize draft_size = draft->len;
     g_string_append_len(self->pending, draft->str, (gssize)draft_size);
-    if (!flush(self, error))
+    if (!spf_journal_flush(self, error))
         return FALSE;
     self->size -= (gint64)draft_size;
     return TRUE;
@@ -404,24 +412,20 @@ gboolean spf_journal_add(SpfJournal *self, const SpfRecord *r, GError **error)
                                r->key, r->speaker, r->offset, r->end, r->rows,
                                g_ascii_dtostr(duration, sizeof(duration), r->duration));
     }
-    return (self->pending->len < BLOCK_BYTES && !r->holes) || flush(self, error);
-}
-
-gboolean spf_journal_flush(SpfJournal *self, GError **error)
-{
-    return flush(self, error);
+    return (self->pending->len < BLOCK_BYTES && !r->holes) || spf_journal_flush(self, error);
 }
 
 gboolean spf_journal_checkpoint(SpfJournal *self, gint64 position, gboolean synced, GError **error)
 {
     g_string_append_printf(self->pending, "checkpoint\t%" G_GINT64_FORMAT "\t%d\n", position,
                            synced);
-    return flush(self, error) && (!synced || fdatasync(self->fd) == 0 || throw_write(self, error));
+    return spf_journal_flush(self, error) &&
+           (!synced || fdatasync(self->fd) == 0 || throw_write(self, error));
 }
 
 void spf_journal_distrust(SpfJournal *self)
 {
-    g_auto(Cursor) c = {self};
+    g_auto(Cursor) c = {.journal = self};
     gint64 safe = 0;
     while (next_line(&c))
         if (is(&c, "checkpoint", 3) && integer(&c, 2))
@@ -432,8 +436,8 @@ void spf_journal_distrust(SpfJournal *self)
 
 gboolean spf_journal_replay(SpfJournal *self, SpfRecordFunc func, gpointer data, GError **error)
 {
-    g_auto(Cursor) c = {self};
-    if (!flush(self, error))
+    g_auto(Cursor) c = {.journal = self};
+    if (!spf_journal_flush(self, error))
         return FALSE;
     while (next_line(&c))
         if (!visit(&c, func, data, error))
@@ -444,7 +448,7 @@ gboolean spf_journal_replay(SpfJournal *self, SpfRecordFunc func, gpointer data,
 
 gboolean spf_journal_salvage(SpfJournal *self, SpfRecordFunc func, gpointer data, GError **error)
 {
-    g_auto(Cursor) c = {self};
+    g_auto(Cursor) c = {.journal = self};
     while (next_line(&c))
         if (!visit(&c, func, data, error))
             return FALSE;
@@ -456,7 +460,7 @@ gboolean spf_journal_salvage(SpfJournal *self, SpfRecordFunc func, gpointer data
 gboolean spf_journal_copy(SpfJournal *self, SpfOutput *output, GError **error)
 {
     g_autofree char *block = g_malloc(BLOCK_BYTES);
-    if (!flush(self, error))
+    if (!spf_journal_flush(self, error))
         return FALSE;
     for (gint64 offset = 0; offset < self->size; offset += BLOCK_BYTES) {
         const gsize size = MIN(BLOCK_BYTES, self->size - offset);
@@ -470,14 +474,11 @@ gboolean spf_journal_copy(SpfJournal *self, SpfOutput *output, GError **error)
 
 gboolean spf_journal_read(const char *path, SpfRecordFunc func, gpointer data, GError **error)
 {
-    gint64 size;
-    const int fd = spf_open_input(path, &size, error);
-    if (fd < 0)
+    const int fd = spf_open_input(path, &(gint64){0}, error);
+    SpfJournal *self = fd < 0 ? NULL : new_journal(path, fd, error);
+    if (!self)
         return FALSE;
-    SpfJournal *self = g_new(SpfJournal, 1);
-    *self =
-        (SpfJournal){.path = g_strdup(path), .fd = fd, .size = size, .pending = g_string_new(NULL)};
-    const gboolean ok = check_version(self, error) && spf_journal_replay(self, func, data, error);
+    const gboolean ok = spf_journal_replay(self, func, data, error);
     spf_journal_close(self, TRUE);
     return ok;
 }

@@ -144,7 +144,7 @@ static gboolean is_worth_keeping(SpfLedger *self)
     if (kind != SPF_RUN_CORPUS && kind != SPF_RUN_LIVE)
         return FALSE;
     /* Before this run has begun, the partial output is an earlier run's. */
-    return self->state == SPF_LEDGER_OPEN || self->has_data;
+    return !self->has_begun || self->has_data;
 }
 
 static void close_files(SpfLedger *self, SpfCommitState state)
@@ -256,7 +256,7 @@ gboolean spf_ledger_begin(SpfLedger *self, SpfRunKind kind, SpfProvenance *prove
     Recall recall = {.ledger = self};
     self->provenance = g_array_ref(provenance);
     self->kind = kind;
-    self->state = SPF_LEDGER_BEGUN;
+    self->has_begun = TRUE;
     self->has_data = position > 0;
     schedule_sync(self);
     spf_info(SPF_LOG_STORE, "'%s' begins at list position %" G_GINT64_FORMAT,
@@ -452,7 +452,6 @@ char *spf_ledger_stage(SpfLedger *self, gboolean may_be_empty, SpfCommit *commit
         return NULL;
     if (!storage->funcs->stage && storage->stem)
         spf_commit_add(commit, storage->role, storage->stem);
-    self->state = SPF_LEDGER_STAGED;
     spf_commit_adopt(commit, self, close_ledger);
     return spf_manifest_summary(manifest);
 }

@@ -19,15 +19,8 @@ typedef struct {
     double sync_interval;
 } SpfLedgerOptions;
 
-typedef enum {
-    SPF_LEDGER_OPEN,
-    SPF_LEDGER_BEGUN,
-    SPF_LEDGER_STAGED,
-} SpfLedgerState;
-
 typedef struct {
     SpfStorage *storage;
-    SpfLedgerState state;
     SpfRunKind kind;
     GHashTable *keys;  /* every key so far; the writer adds each before it is written */
     gint64 accounted;  /* keys written or skipped by this run */
@@ -35,6 +28,7 @@ typedef struct {
 
     /*< private >*/
     const SpfLedgerOptions *options;
+    gboolean has_begun;
     SpfJournal *journal;
     SpfTable sides[SPF_SIDE_COUNT];
     SpfDataDir *data_dir;

@@ -15,16 +15,6 @@ static char *new_backup_name(const char *folder)
     }
 }
 
-/* Takes the output. */
-static gboolean stage(SpfOutput *output, SpfOutputRole role, const char *bytes, gsize size,
-                      SpfCommit *commit, GError **error)
-{
-    if (spf_output_truncate(output, 0, error) && spf_output_write(output, bytes, size, error))
-        return spf_output_stage(output, role, commit, error);
-    spf_output_close(output, FALSE);
-    return FALSE;
-}
-
 static gboolean back_up(SpfRevision *self, const char *path, const char *bytes, gsize size,
                         GError **error)
 {
@@ -35,7 +25,7 @@ static gboolean back_up(SpfRevision *self, const char *path, const char *bytes, 
     g_autofree char *parent = g_path_get_dirname(self->backup);
     g_autoptr(SpfCommit) commit = spf_commit_new();
     SpfOutput *output = spf_output_open_name(copy, error);
-    return output && stage(output, SPF_ROLE_DATA, bytes, size, commit, error) &&
+    return output && spf_output_stage_bytes(output, bytes, size, SPF_ROLE_DATA, commit, error) &&
            spf_set_mode(output->partial, spf_mode_of(path), error) &&
            spf_commit_run(commit, error) && spf_sync_folder(parent, error);
 }
@@ -76,7 +66,8 @@ gboolean spf_revision_put(SpfRevision *self, const char *name, const GString *co
     if (!content)
         return spf_stage_removal(path, self->commit, error);
     SpfOutput *output = spf_output_open_name(path, error);
-    return output && stage(output, SPF_ROLE_LIST, content->str, content->len, self->commit, error);
+    return output && spf_output_stage_bytes(output, content->str, content->len, SPF_ROLE_LIST,
+                                            self->commit, error);
 }
 
 gboolean spf_revision_rewrite(SpfRevision *self, SpfOutput *output, const GString *content,
@@ -84,7 +75,8 @@ gboolean spf_revision_rewrite(SpfRevision *self, SpfOutput *output, const GStrin
 {
     OldFile old;
     if (keep_old(self, output->path, content, &old, error))
-        return stage(output, SPF_ROLE_LIST, content->str, content->len, self->commit, error);
+        return spf_output_stage_bytes(output, content->str, content->len, SPF_ROLE_LIST,
+                                      self->commit, error);
     spf_output_close(output, FALSE);
     return FALSE;
 }

@@ -10,7 +10,6 @@
 /* A descriptor that g_auto() closes. */
 typedef int SpfFd;
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(SpfFd, close, -1)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 /* These set errno on failure. Reading returns fewer bytes only at the end of the file. */
 gssize spf_read_at(int fd, void *data, gsize size, gint64 offset);

@@ -282,6 +282,15 @@ gboolean spf_output_stage(SpfOutput *self, SpfOutputRole role, SpfCommit *commit
     return spf_output_sync(self, error);
 }
 
+gboolean spf_output_stage_bytes(SpfOutput *self, const void *data, gsize size, SpfOutputRole role,
+                                SpfCommit *commit, GError **error)
+{
+    if (spf_output_truncate(self, 0, error) && spf_output_write(self, data, size, error))
+        return spf_output_stage(self, role, commit, error);
+    spf_output_close(self, FALSE);
+    return FALSE;
+}
+
 gboolean spf_stage_removal(const char *path, SpfCommit *commit, GError **error)
 {
     if (!g_file_test(path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK))

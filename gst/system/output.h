@@ -50,5 +50,8 @@ gboolean spf_output_truncate(SpfOutput *output, gint64 size, GError **error);
 
 /* Syncs the output and gives it to the commit, even on error. */
 gboolean spf_output_stage(SpfOutput *output, SpfOutputRole role, SpfCommit *commit, GError **error);
+/* Makes these bytes all that it holds, and stages it. The output is taken, even on error. */
+gboolean spf_output_stage_bytes(SpfOutput *output, const void *data, gsize size, SpfOutputRole role,
+                                SpfCommit *commit, GError **error);
 /* Has the commit remove a file or a link, if there is one. */
 gboolean spf_stage_removal(const char *path, SpfCommit *commit, GError **error);

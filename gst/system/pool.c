@@ -101,7 +101,7 @@ SpfQueue *spf_queue_new(int threads, GDestroyNotify free_job)
     return queue;
 }
 
-void spf_queue_clear(SpfQueue *queue)
+void spf_queue_free(SpfQueue *queue)
 {
     pthread_mutex_lock(&pool.lock);
     for (GList *link = queue->jobs.head; link; link = link->next) {
@@ -114,11 +114,6 @@ void spf_queue_clear(SpfQueue *queue)
     pthread_mutex_unlock(&pool.lock);
     for (SpfJob *job; (job = spf_queue_pop(queue, TRUE));)
         queue->free_job(job);
-}
-
-void spf_queue_free(SpfQueue *queue)
-{
-    spf_queue_clear(queue);
     pthread_cond_destroy(&queue->done);
     g_free(queue);
 }

@@ -28,7 +28,6 @@ typedef struct SpfJob {
  * thread, jobs run as they are pushed. */
 SpfQueue *spf_queue_new(int threads, GDestroyNotify free_job);
 /* Drops the jobs that have not started, and waits for the others. */
-void spf_queue_clear(SpfQueue *queue);
 void spf_queue_free(SpfQueue *queue);
 
 int spf_queue_threads(const SpfQueue *queue);

@@ -1,13 +1,12 @@
 /* speechfeat-merge makes the files of a single run from those of its shards, in one commit.
  * speechfeat-cluster calls it; job.h describes the work folder that they share. */
 #include "gst/app/speechfeat.h"
+#include "gst/formats/limits.h"
 #include "gst/tools/merge/stats.h"
 #include "gst/tools/merge/writers.h"
 
 #include <locale.h>
 #include <sys/resource.h>
-
-#define MAX_SHARDS 1000000
 
 static gboolean check(const SpfShardedJob *job, const SpfSurvey *survey, GError **error)
 {
@@ -32,10 +31,7 @@ static gboolean stage_summary(const char *path, const char *summary, SpfCommit *
     SpfOutput *output = spf_output_open_name(path, error);
     if (!output)
         return FALSE;
-    if (spf_output_truncate(output, 0, error) && spf_output_printf(output, error, "%s", summary))
-        return spf_output_stage(output, SPF_ROLE_LIST, commit, error);
-    spf_output_close(output, FALSE);
-    return FALSE;
+    return spf_output_stage_bytes(output, summary, strlen(summary), SPF_ROLE_LIST, commit, error);
 }
 
 static gboolean merge(const SpfShardedJob *job, const SpfSurvey *survey, const char *merged,
@@ -122,7 +118,7 @@ int main(int argc, char **argv)
     g_option_context_set_summary(context, "Merges the shards that speechfeat-cluster has run.");
     g_option_context_add_main_entries(context, options, NULL);
     if (!g_option_context_parse(context, &argc, &argv, &error) || !work || !outputs || !line ||
-        shards < 1 || shards > MAX_SHARDS) {
+        shards < 1 || shards > SPF_MAX_SHARDS) {
         g_printerr("speechfeat-merge: %s\n",
                    error ? error->message
                          : "it needs --work, --shards from 1 to 1000000, --output and a line");
