@@ -57,8 +57,8 @@ static SpfCatalogue *open_archive(SpfArchive *self, const char *path, gboolean l
     return g_steal_pointer(&catalogue);
 }
 
-/* They are those of the audio, so they are kept from the catalogue, whose durations give lengths.
- */
+/* utt2dur has the durations of the audio. They are moved out of the catalogue, where they would be
+ * taken for those of the features. */
 static void read_durations(SpfArchive *self, SpfCatalogue *catalogue, const char *directory)
 {
     spf_kaldi_read_durations(catalogue, directory, "utt2dur");

@@ -120,8 +120,8 @@ void spf_catalogue_replace_blob(SpfCatalogue *catalogue, guint number, SpfBlob b
 void spf_catalogue_set_field(SpfCatalogue *catalogue, guint number, const char *name,
                              const char *value);
 void spf_catalogue_remove_field(SpfCatalogue *catalogue, const char *name);
-/* To give all entries other speakers: restart, which returns the old names or NULL, and then set
- * each entry's to the index that adding a name gives. NULL adds one without a name. */
+/* These give all entries other speakers. Restarting empties the names, and returns the old ones or
+ * NULL. Then each entry's `speaker` must be set to what adding its name, or NULL, returns. */
 GPtrArray *spf_catalogue_restart_speakers(SpfCatalogue *catalogue);
 guint spf_catalogue_add_speaker(SpfCatalogue *catalogue, const char *name);
 /* To give all entries other keys: forget them, and then set each, to one that is not found. */

@@ -2,7 +2,7 @@
 
 #include "kernels/random.h"
 
-/* The files that are read at a time. */
+/* This many files are read at a time. A lane is a series of files, read one after another. */
 #define LANES 4
 
 /* A file with many utterances in it. */

@@ -211,7 +211,7 @@ static gboolean read_plain(SpfArkInput *input, SpfMatrixType stored, SpfMatrixTy
     if (stays_in_file(type, count))
         return leave_in_file(input, size, (SpfLongMatrix){.value_size = value_size_of(stored)},
                              matrix, error);
-    if (!read_payload(input, size, type ? &values : NULL, error))
+    if (!read_payload(input, size, type == SPF_MATRIX_SHAPE ? NULL : &values, error))
         return FALSE;
     matrix->values = values;
     return convert(matrix, stored, type, error);
@@ -230,7 +230,7 @@ static gboolean read_compressed(SpfArkInput *input, SpfCompressedType stored, Sp
     if (stays_in_file(type, count))
         return leave_in_file(input, size, (SpfLongMatrix){.compression = stored, .header = header},
                              matrix, error);
-    if (!read_payload(input, size, type ? &data : NULL, error))
+    if (!read_payload(input, size, type == SPF_MATRIX_SHAPE ? NULL : &data, error))
         return FALSE;
     if (!data || !count)
         return TRUE;

@@ -15,6 +15,14 @@ typedef struct {
     gsize patch_size;
 } Repair;
 
+/* Keeps `size` bytes, and appends a text. */
+static Repair end_with(gint64 size, const char *text)
+{
+    Repair repair = {.size = size, .offset = size, .patch_size = strlen(text)};
+    memcpy(repair.patch, text, repair.patch_size);
+    return repair;
+}
+
 /* After a power cut, a header may count rows that never reached the disk. */
 static void keep_binary_rows(const SpfArkInput *input, gint64 offset, const SpfMatrix *claimed,
                              Repair *repair)
@@ -24,7 +32,8 @@ static void keep_binary_rows(const SpfArkInput *input, gint64 offset, const SpfM
     const gint64 rows = row_size ? MIN((input->size - first) / row_size, claimed->rows) : 0;
     if (rows <= 0)
         return;
-    *repair = (Repair){first + rows * row_size, offset, .patch_size = SPF_ARK_HEADER_BYTES};
+    *repair = (Repair){
+        .size = first + rows * row_size, .offset = offset, .patch_size = SPF_ARK_HEADER_BYTES};
     spf_ark_header((guint8 *)repair->patch, FALSE, (gint32)rows, claimed->columns);
 }
 
@@ -48,7 +57,7 @@ static void keep_text_rows(FILE *stream, Repair *repair)
         spaces = 0;
     }
     if (end)
-        *repair = (Repair){end, end, SPF_ARK_TEXT_CLOSE, strlen(SPF_ARK_TEXT_CLOSE)};
+        *repair = end_with(end, SPF_ARK_TEXT_CLOSE);
 }
 
 /* Keeps the whole values of the binary vector at `offset`. FALSE unless that is all of them. */
@@ -62,8 +71,9 @@ static gboolean keep_binary_vector(const SpfArkInput *input, gint64 offset, Repa
     const gint64 size = MIN((input->size - first) / value_size, claimed);
     if (size <= 0)
         return FALSE;
-    *repair =
-        (Repair){first + size * value_size, offset, .patch_size = SPF_ARK_VECTOR_HEADER_BYTES};
+    *repair = (Repair){.size = first + size * value_size,
+                       .offset = offset,
+                       .patch_size = SPF_ARK_VECTOR_HEADER_BYTES};
     spf_ark_vector_header((guint8 *)repair->patch, (gint32)size);
     return size == claimed && fseeko(input->stream, repair->size, SEEK_SET) == 0;
 }
@@ -76,15 +86,14 @@ static gboolean keep_text_vector(FILE *stream, gint64 offset, Repair *repair)
         return FALSE;
     while ((c = getc_unlocked(stream)) != ']' && g_ascii_isprint(c))
         if (c == ' ')
-            *repair = (Repair){ftello(stream), ftello(stream), SPF_ARK_TEXT_CLOSE,
-                               strlen(SPF_ARK_TEXT_CLOSE)};
+            *repair = end_with(ftello(stream), SPF_ARK_TEXT_CLOSE);
     return c == ']';
 }
 
 static void examine_archive(SpfArkInput *input, Repair *repair)
 {
     g_autoptr(GString) key = g_string_new(NULL);
-    char first = 0;
+    char first = 0; /* the byte that each matrix begins with */
     while (spf_ark_read_key(input, key, NULL) && key->len) {
         const gint64 offset = ftello(input->stream);
         char token[6] = "";
@@ -97,7 +106,8 @@ static void examine_archive(SpfArkInput *input, Repair *repair)
         if (repair->size && *token != first)
             return;
         first = *token;
-        if (!first && g_str_equal(token + 1, "BFV ")) {
+        const gboolean is_text = first != '\0';
+        if (!is_text && g_str_equal(token + 1, "BFV ")) {
             if (!keep_binary_vector(input, offset, repair))
                 return;
             continue;
@@ -111,13 +121,13 @@ static void examine_archive(SpfArkInput *input, Repair *repair)
         const gboolean whole = spf_ark_read_matrix(input, SPF_MATRIX_SHAPE, &shape, NULL);
         spf_matrix_clear(&shape);
         if (!whole || !shape.rows) {
-            if (!first && g_str_equal(token + 1, "BFM "))
+            if (!is_text && g_str_equal(token + 1, "BFM "))
                 keep_binary_rows(input, offset, &shape, repair);
-            else if (first && fseeko(input->stream, offset, SEEK_SET) == 0)
+            else if (is_text && fseeko(input->stream, offset, SEEK_SET) == 0)
                 keep_text_rows(input->stream, repair);
             return;
         }
-        *repair = (Repair){ftello(input->stream), ftello(input->stream), "\n", first != 0};
+        *repair = end_with(ftello(input->stream), is_text ? "\n" : "");
     }
 }
 
@@ -132,7 +142,8 @@ static void examine_npy(SpfArkInput *input, Repair *repair)
     rows = MIN(rows, (input->size - SPF_NPY_HEADER_BYTES) / row_size);
     if (rows <= 0)
         return;
-    *repair = (Repair){SPF_NPY_HEADER_BYTES + rows * row_size, .patch_size = sizeof(header)};
+    *repair =
+        (Repair){.size = SPF_NPY_HEADER_BYTES + rows * row_size, .patch_size = sizeof(header)};
     spf_npy_header(repair->patch, rows, columns);
 }
 
@@ -151,10 +162,12 @@ static gboolean mend_file(const char *path, gboolean is_npy, gboolean *intact, G
     }
 
     g_auto(SpfFd) fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
-    return (fd >= 0 && ftruncate(fd, repair.size) == 0 &&
-            spf_write_at(fd, repair.patch, repair.patch_size, repair.offset) &&
-            (repair.size || !is_npy || unlink(path) == 0)) ||
-           spf_throw_errno(error, SPF_ERROR_WRITE, "cannot mend '%s'", path);
+    gboolean ok = fd >= 0 && ftruncate(fd, repair.size) == 0 &&
+                  spf_write_at(fd, repair.patch, repair.patch_size, repair.offset);
+    /* An empty archive is valid, but an empty .npy file is not. */
+    if (ok && is_npy && repair.size == 0)
+        ok = unlink(path) == 0;
+    return ok || spf_throw_errno(error, SPF_ERROR_WRITE, "cannot mend '%s'", path);
 }
 
 gboolean spf_mend_capture(const char *path, gboolean *intact, GError **error)

@@ -7,7 +7,7 @@
 
 #define STATISTICS "data/cmvn.ark"
 
-/* These are computed, so a change to them is no news. */
+/* Every run computes these anew, so the user is not warned when they change. */
 static const char *const computed_files[] = {"feats.scp",      "cmvn.scp",    "utt2dur",
                                              "utt2num_frames", "frame_shift", NULL};
 static const char *const other_files[] = {

@@ -7,11 +7,10 @@
 typedef struct {
     const char *name; /* in the directory; it is the key, unless Kaldi's order needs another */
     const char *key, *speaker;
-    /* The ends of those two that the input knows. Only a copy has a prefix before them. */
+    /* The same without the prefix of a copy, such as "sp0.9-". */
     const char *original, *original_speaker;
-    /* The input's utterance, which is the original unless that was cut from it. If it was, its
-     * line of segments, without the key; else NULL. */
-    const char *listed, *segment;
+    const char *listed;  /* its key in the input: the original, or what endpointer cut it from */
+    const char *segment; /* if it was cut, its line of segments without the key; else NULL */
     gint64 offset, frames;
     double duration;
 } SpfDataRow;

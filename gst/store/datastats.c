@@ -17,7 +17,8 @@ typedef struct {
     GError *error;
 } Speaker;
 
-/* Each square is rounded to single precision, as Kaldi's is. */
+/* Each square is rounded to single precision, as Kaldi's is. The statistics kernel does that too,
+ * but counts NaN and huge values as 0, which compute-cmvn-stats does not. */
 static void add_frames(Speaker *speaker, const float *values, gint64 frames)
 {
     const int dim = speaker->dim;

@@ -30,26 +30,33 @@ char *spf_front_end_describe(const SpfProvenance *line)
     return names->len ? g_strconcat(names->str, "\n", settings->str, NULL) : NULL;
 }
 
+/* The first of the lines that gives a value to the same setting as `wanted`, or NULL. */
+static char **find_setting(char **lines, const char *wanted)
+{
+    for (; *lines; lines++)
+        if (strncmp(*lines, wanted, strcspn(wanted, "=") + 1) == 0)
+            return lines;
+    return NULL;
+}
+
 char *spf_front_end_compare(const char *stored, const char *current)
 {
     if (g_str_equal(stored, current))
         return NULL;
     g_auto(GStrv) before = g_strsplit(stored, "\n", -1);
     g_auto(GStrv) now = g_strsplit(current, "\n", -1);
-    char **old = before, **new = now;
-    while (*old && *new &&g_str_equal(*old, *new)) {
+    char **old = before, **line = now;
+    while (*old && *line && g_str_equal(*old, *line)) {
         /* A setting that only one of two releases has is passed over. */
         char **match = NULL;
         while (!match && *++old)
-            for (char **line = new + 1; !match &&*line; line++)
-                if (strncmp(*line, *old, strcspn(*old, "=") + 1) == 0)
-                    match = line;
+            match = find_setting(line + 1, *old);
         if (match)
-            new = match;
+            line = match;
     }
-    if (!*old || !*new)
+    if (!*old || !*line)
         return NULL;
-    return g_strdup_printf("%s, but these features with %s", *old, *new);
+    return g_strdup_printf("%s, but these features with %s", *old, *line);
 }
 
 gboolean spf_front_end_stage(const char *path, const char *digest, const char *description,

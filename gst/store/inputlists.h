@@ -14,7 +14,7 @@ typedef struct {
     gboolean is_part;      /* the run reads only some of the utterances */
     gboolean expands;      /* the line makes copies, such as sp0.9-KEY */
     gboolean cuts_up;      /* the line has an endpointer */
-    gboolean keeps_time;   /* but for those, a written duration is that of the input's audio */
+    gboolean keeps_time;   /* apart from those two, the line keeps each duration as it is */
 } SpfInputLists;
 
 SpfInputLists *spf_input_lists_new(void);

@@ -7,6 +7,7 @@ typedef struct {
     GPtrArray *partials; /* that have been made */
 } JoinedStorage;
 
+/* speechfeat-cluster gives the shards these names, in tools/sharding/line.py and plan.py. */
 static char *archive_name(const char *location, guint shard)
 {
     const char *slash = strrchr(location, '/'), *name = slash ? slash + 1 : location;

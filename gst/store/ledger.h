@@ -56,7 +56,8 @@ gboolean spf_ledger_needs_lists(const SpfLedger *ledger);
 gboolean spf_ledger_take_lists(SpfLedger *ledger, SpfInputLists *lists, GError **error);
 gboolean spf_ledger_begin(SpfLedger *ledger, SpfRunKind kind, SpfProvenance *provenance,
                           gint64 position, GError **error);
-/* Notes what became of a key. `checkpoint` is the utterance's. */
+/* Notes what became of a key. `checkpoint` is the list position from which a run could be resumed
+ * after this one, or 0. */
 gboolean spf_ledger_account(SpfLedger *ledger, const SpfRecord *record, gint64 checkpoint,
                             GError **error);
 /* Notes the holes so far of a key that is being written, so that a killed capture has them. */

@@ -33,7 +33,8 @@ int spf_pipe_capture(int fd, const SpfCancel *cancel, SpfPipeCheck check, gint64
         if (!spf_write_temporary(file, block, count, *size, error))
             return -1;
         *size += count;
-        if (check && *size >= CHECKED_BYTES && !g_steal_pointer(&check)(file, *size, error))
+        const gboolean has_just_enough = *size >= CHECKED_BYTES && *size - count < CHECKED_BYTES;
+        if (check && has_just_enough && !check(file, *size, error))
             return -1;
     }
     return g_steal_fd(&file);

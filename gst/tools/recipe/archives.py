@@ -1,4 +1,8 @@
-"""Binary archives of plain matrices and vectors, as the elements write them, and their lists."""
+"""Binary archives of plain matrices and vectors, as the elements write them, and their lists.
+
+The stand-ins run on the system's Python, without numpy or the library, so this much of the format
+is repeated here. A user's archive, which may have any form, goes through arkreader first.
+"""
 
 import os
 import struct

@@ -1,4 +1,7 @@
-"""Kaldi's lists, as dicts from a key to the rest of its line. Both are bytes, in any encoding."""
+"""Kaldi's lists, as dicts from a key to the rest of its line. Both are bytes, in any encoding.
+
+The stand-ins do not load the library, so this must take the same text as gst/formats/lines.h.
+"""
 
 import codecs
 import math
