@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from recipes import (
+    STEPS,
     attempt_program,
     cut_finely,
     failing_step,
@@ -221,3 +222,23 @@ def test_a_name_that_looks_like_a_pattern_is_that_file():
     assert [len(m) for m in through_sox.values()] == [
         len(m) for m in read_ark("sp/feats.ark").values()
     ]
+
+
+def test_messages_name_the_users_files_and_not_the_work_files():
+    Path("bad").mkdir()
+    write_table("bad/wav.scp", {"a": "none.wav"})
+    write_table("bad/feats.scp", {"a": "none.ark:2"})
+    write_table("bad/spk2utt", {"a": "a"})
+    for words, expected in [
+        ([LINE, "bad", "sp", "name=mine"], "error: bad/wav.scp: utterance a: cannot open"),
+        ([LINE, "bad", "sp", "on-error=skip"], f"so '{Path.cwd()}/sp/"),
+        ([LINE, "bad/wav.scp", "sp", "on-error=skip"], f"so '{Path.cwd()}/sp/"),
+        ([STEPS / PERTURB, "bad", "sp"], "error: bad/wav.scp: utterance a: cannot open"),
+        ([STEPS / "make_fbank.sh", "--nj=1", "bad"], "/bad/data/raw_fbank_bad.1.ark' was not"),
+        ([STEPS / "compute_cmvn_stats.sh", "--fake", "bad"], "error: bad/feats.scp: utterance a"),
+    ]:
+        result = attempt_program(*words)
+        assert result.returncode == 1
+        assert expected in result.stdout
+        assert ".work/" not in result.stdout
+        assert ".new" not in result.stdout

@@ -85,6 +85,8 @@ def run(script: str, words: list[str]) -> None:
     folders.logs.mkdir(parents=True, exist_ok=True)
 
     with Staging(folders.archives, stem) as staging:
+        console.show_as(staging.work / "feats.scp", data / "feats.scp")
+        console.show_as(staging.work / "cmvn.ark", folders.archives / f"{stem}.ark")
         statistics = compute(arguments, data, staging.work, folders.logs / f"{stem}.log")
         speakers = read_table(data / "spk2utt")
         scp = stage_archive(staging, folders.archives / f"{stem}.ark", statistics)

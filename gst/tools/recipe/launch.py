@@ -22,7 +22,7 @@ PREFIXES = [
 ]
 
 
-def element(name: str, **properties: object) -> list[str]:
+def element(name: str, /, **properties: object) -> list[str]:
     """An element's words. Its values are quoted, so that none can pass for a part of the line."""
     words = [name]
     for option, value in properties.items():

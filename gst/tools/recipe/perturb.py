@@ -49,7 +49,7 @@ def explain_unreadable(key: bytes, location: bytes, work: Path, log: Path) -> Fa
     try:
         jobs.run_lines([line_of(audio, element("fakesink"))], [log], work)
     except Failure as failure:
-        return Failure(str(failure).removeprefix(f"{work / 'wav.scp'}:1: "))
+        return failure
     return Failure(f"recording {shown(key)} has a duration of 0")
 
 
@@ -96,6 +96,7 @@ def add_durations(source: Path, lists: Lists, work: Path, log: Path) -> list[str
         lists["reco2dur"] = {key: probed[key] for key in lists["wav.scp"]}
     for key, seconds in lists["reco2dur"].items():
         if float(seconds) <= 0:
+            console.show_as(work / "wav.scp", source / "wav.scp")
             raise explain_unreadable(key, lists["wav.scp"][key], work, log)
     if not whole["utt2dur"]:
         lists["utt2dur"] = segment_durations(lists) if has_segments else lists["reco2dur"]

@@ -76,6 +76,7 @@ def list_copies(data: Path, factors: list[float], work: Path) -> Lists:
     combined = combine_copies(narrow(lists, utterances), copies)
     for name in combined.keys() & NEEDED:
         (work / name).write_bytes(format_table(combined[name]))
+        console.show_as(work / name, data / name)
     return combined
 
 
@@ -116,6 +117,7 @@ class Perturbation:
                 **self.writer,
             ),
         )
+        console.show_as(work / "cmvn.ark", self.out / "cmvn.ark")
         jobs.run_lines([line], [self.log], work)
 
         manifest = json.loads(sides["manifest"].read_bytes())
@@ -143,6 +145,7 @@ class Perturbation:
         ]
         if self.can_list_audio():
             folder = staging.work / "lists"
+            console.show_as(folder, self.out)
             written = self.extract(staging, *source, data_dir=folder)
             lists = {name: read_table(folder / name) for name in LISTS if (folder / name).exists()}
             stage_lists(staging, self.out, lists | written)

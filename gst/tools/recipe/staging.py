@@ -6,7 +6,7 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
-from console import Failure
+from console import Failure, show_as
 from tables import Table, format_table
 
 # What a writer that was stopped leaves of a staged archive.
@@ -65,6 +65,7 @@ class Staging:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._staged[path] = staged = path.with_name(f"{path.name}.new")
         self._discard(staged)
+        show_as(staged, path)
         return staged
 
     def archive(self, path: Path, job: int = 1) -> Path:
