@@ -25,13 +25,13 @@ static gboolean check(const SpfShardedJob *job, const SpfSurvey *survey, GError 
     return TRUE;
 }
 
-static gboolean stage_summary(const char *path, const char *summary, SpfCommit *commit,
+static gboolean stage_summary(const char *path, const GString *summary, SpfCommit *commit,
                               GError **error)
 {
     SpfOutput *output = spf_output_open_name(path, error);
     if (!output)
         return FALSE;
-    return spf_output_stage_bytes(output, summary, strlen(summary), SPF_ROLE_LIST, commit, error);
+    return spf_output_stage_bytes(output, summary->str, summary->len, SPF_ROLE_LIST, commit, error);
 }
 
 static gboolean merge(const SpfShardedJob *job, const SpfSurvey *survey, const char *merged,
@@ -44,7 +44,7 @@ static gboolean merge(const SpfShardedJob *job, const SpfSurvey *survey, const c
     }
     g_autoptr(SpfCommit) commit = spf_commit_new();
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *summary = NULL;
+    g_autoptr(GString) summary = g_string_new(NULL);
     /* The writers come last, so that their manifests vouch for the statistics too. */
     for (guint i = 0; i < job->outputs->len; i++)
         if (!spf_job_output(job, i)->writer && !spf_merge_statistics(job, survey, i, commit, error))
@@ -55,14 +55,14 @@ static gboolean merge(const SpfShardedJob *job, const SpfSurvey *survey, const c
         g_autofree char *counts = spf_merge_writer(job, survey, i, commit, warnings, error);
         if (!counts)
             return FALSE;
-        if (!summary)
-            summary = g_strdup_printf("merged %u shards: %s\n", job->shards, counts);
+        if (!summary->len)
+            g_string_printf(summary, "merged %u shards: %s\n", job->shards, counts);
     }
     if (!stage_summary(merged, summary, commit, error) || !spf_commit_run(commit, error))
         return FALSE;
     for (guint i = 0; i < warnings->len; i++)
         g_printerr("warning: %s\n", (char *)warnings->pdata[i]);
-    g_print("%s", summary);
+    g_print("%s", summary->str);
     return TRUE;
 }
 
