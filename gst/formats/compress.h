@@ -1,19 +1,8 @@
 /* Kaldi's compressed matrices, byte for byte. */
 #pragma once
 
+#include "gst/formats/compressed.h"
 #include "gst/system/error.h"
-
-typedef enum {
-    SPF_CM = 1, /* a byte a value, by columns, between four quantiles of each column */
-    SPF_CM2,    /* two bytes a value */
-    SPF_CM3,    /* a byte a value */
-} SpfCompressedType;
-
-/* As it is stored. */
-typedef struct {
-    float min, range;
-    gint32 rows, columns;
-} SpfCompressedHeader;
 
 /* The bytes that follow the header. */
 gint64 spf_compressed_size(SpfCompressedType type, const SpfCompressedHeader *header);

@@ -1,5 +1,6 @@
 /* A long matrix is taken a slice of rows at a time: once for its range, twice for the quantiles of
  * SPF_CM, and once to encode it. */
+#include "gst/formats/compress.h"
 #include "gst/formats/compresssteps.h"
 #include "gst/system/bytes.h"
 #include "gst/system/file.h"

@@ -1,7 +1,7 @@
 /* The steps of compressing a matrix, which compress.c and compresslong.c share. */
 #pragma once
 
-#include "gst/formats/compress.h"
+#include "gst/formats/compressed.h"
 
 #define KNOTS 4 /* the quantiles of a column in SPF_CM */
 #define TILE 16 /* columns that are worked on together, one in each vector lane */
