@@ -1,5 +1,7 @@
 #include "gst/store/joinedstorage.h"
 
+#include <unistd.h>
+
 typedef struct {
     SpfStorage storage;
     guint shards;
