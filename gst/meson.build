@@ -61,7 +61,8 @@ core_dep = declare_dependency(
   dependencies: [gst_deps, plain_deps, kernels_dep],
 )
 
-# The workers never end, so the library must never be unloaded.
+# The workers never end, so the library must never be unloaded. A wheel holds no links, so there it
+# is named by its soname.
 libspeechfeat = shared_library('speechfeat',
   link_whole: core,
   link_with: plain,
@@ -71,19 +72,22 @@ libspeechfeat = shared_library('speechfeat',
   soversion: 0,
   install: true)
 
-# A wheel holds no links, so its library is named by its soname. It registers the elements itself.
+# A wheel has all that is not Python in one folder, and speechfeat/_commands.py starts the programs.
 if get_option('wheel')
   subdir('python')
-  subdir_done()
+  program_dir = get_option('libdir')
+  script_dir = get_option('libdir')
+else
+  program_dir = get_option('bindir')
+  script_dir = get_option('datadir') / 'speechfeat'
+  install_headers('app/speechfeat.h')
+  import('pkgconfig').generate(
+    name: 'speechfeat',
+    description: 'Speech features and augmentation as GStreamer elements',
+    libraries: ['-L${libdir}', '-lspeechfeat'],
+    requires: ['gstreamer-1.0'],
+  )
 endif
-
-install_headers('app/speechfeat.h')
-import('pkgconfig').generate(
-  name: 'speechfeat',
-  description: 'Speech features and augmentation as GStreamer elements',
-  libraries: ['-L${libdir}', '-lspeechfeat'],
-  requires: ['gstreamer-1.0'],
-)
 
 plugin = shared_module('gstspeechfeat', 'app/plugin.c',
   c_args: project_args,
@@ -92,13 +96,14 @@ plugin = shared_module('gstspeechfeat', 'app/plugin.c',
   dependencies: gst_deps[0],
   gnu_symbol_visibility: 'hidden',
   install: true,
-  install_dir: plugin_dir,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
   install_rpath: '$ORIGIN/..')
 
 speechfeat_info = executable('speechfeat-info', 'tools/info.c',
   c_args: project_args + ['-DSPF_PLUGIN_DIR="@0@"'.format(plugin_dir)],
   dependencies: [gst_deps[0], kernels_dep],
-  install: true)
+  install: true,
+  install_dir: program_dir)
 
 subdir('tools')
 

@@ -1,9 +1,5 @@
-if get_option('wheel')
-  subdir_done()
-endif
-
 # The package is private to the command, so it goes on no Python's path.
-sharding_dir = get_option('datadir') / 'speechfeat' / 'sharding'
+sharding_dir = script_dir / 'sharding'
 install_data(
   'sharding/__main__.py',
   'sharding/line.py',
@@ -15,6 +11,13 @@ install_data(
   install_dir: sharding_dir,
   install_tag: 'runtime')
 
+subdir('merge')
+subdir('recipe')
+
+if get_option('wheel')
+  subdir_done()
+endif
+
 configure_file(input: 'cluster', output: 'speechfeat-cluster',
   configuration: {
     'BINDIR': get_option('prefix') / get_option('bindir'),
@@ -23,6 +26,3 @@ configure_file(input: 'cluster', output: 'speechfeat-cluster',
   install_dir: get_option('bindir'),
   install_mode: 'rwxr-xr-x',
   install_tag: 'runtime')
-
-subdir('merge')
-subdir('recipe')

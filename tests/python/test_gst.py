@@ -284,7 +284,7 @@ def package(request, tmp_path_factory):
     if request.param == "checkout":
         return {}, (BUILD / "gst/libspeechfeat.so.0").resolve()
     site = Path(os.environ.get("SPEECHFEAT_TEST_SITE") or tmp_path_factory.mktemp("site"))
-    libraries = site / speechfeat._native.WHEEL_FOLDER
+    libraries = site / speechfeat._installation.WHEEL_FOLDER
     if not libraries.exists():
         shutil.copytree(ROOT / "gst/python/speechfeat", site / "speechfeat")
         libraries.mkdir()

@@ -38,12 +38,25 @@ def run(*command, cwd=None):
     return result.stdout
 
 
+def use_commands():
+    assert f"Plugin:  {Path.cwd()}/venv/" in run("venv/bin/speechfeat-info")
+    assert "num-mel-bins" in run("venv/bin/speechfeat-inspect", "fbank")
+    line = ["corpussrc", "location=data", "!", "fbank", "!", "arkwriter"]
+    run("venv/bin/speechfeat-launch", *line, "location=one.ark", "scp=one.scp")
+    run("venv/bin/speechfeat-cluster", "--shards", "2", *line, "location=two.ark", "scp=two.scp")
+    assert [len(Path(name).read_text().splitlines()) for name in ("one.scp", "two.scp")] == [10, 10]
+    Path("fbank.conf").touch()
+    run("venv/bin/speechfeat-recipe", "make_fbank.sh", "--fbank-config", "fbank.conf", "data")
+    assert len(Path("data/feats.scp").read_text().splitlines()) == 10
+
+
 def install_and_use(*arguments):
     """Returns the names of the libraries that the installed package loads."""
     run(sys.executable, "-m", "venv", "venv")
     run("venv/bin/python", "-m", "pip", "install", *arguments)
     shutil.rmtree("source", ignore_errors=True)
     libraries = [Path(path) for path in run("venv/bin/python", "-c", USE).split()]
+    use_commands()
     assert all(path.is_relative_to(Path.cwd() / "venv") for path in libraries)
     return sorted(path.name for path in libraries)
 
@@ -57,13 +70,26 @@ def test_from_the_checkout(data):
     assert install_and_use(WITHOUT_CUDA, copy_checkout()) == LIBRARIES
 
 
-@needs("git")
-def test_from_a_git_url(data):
+def commit_checkout():
     source = copy_checkout()
     run("git", "init", cwd=source)
     run("git", "add", ".", cwd=source)
     run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "Test", cwd=source)
-    assert install_and_use(WITHOUT_CUDA, f"git+{source.as_uri()}") == LIBRARIES
+    return source
+
+
+@needs("git")
+def test_from_a_git_url(data):
+    assert install_and_use(WITHOUT_CUDA, f"git+{commit_checkout().as_uri()}") == LIBRARIES
+
+
+@needs("git")
+def test_from_an_sdist(data):
+    run(sys.executable, "-m", "venv", "builder")
+    run("builder/bin/pip", "install", "build")
+    run("builder/bin/python", "-m", "build", "--sdist", "--outdir", "dist", commit_checkout())
+    [sdist] = Path("dist").glob("speechfeat-*.tar.gz")
+    assert install_and_use(WITHOUT_CUDA, sdist) == LIBRARIES
 
 
 def test_beside_an_installed_plugin():

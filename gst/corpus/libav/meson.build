@@ -4,7 +4,8 @@ libav_deps = [
   dependency('libavutil', include_type: 'system'),
   dependency('opus', include_type: 'system'),
 ]
-libav_args = ['-DSPF_AVUTIL_FILE="libavutil.so.@0@"'.format(libav_deps[2].version().split('.')[0])]
+libav_args = ['-DSPF_AVUTIL_FILE="libavutil@0@.so.@1@"'.format(
+  get_option('library_suffix'), libav_deps[2].version().split('.')[0])]
 
 libav_module = shared_module('speechfeat-libav',
   'chunks.c', 'codec.c', 'container.c', 'input.c', 'job.c', 'module.c', 'mp3.c', 'ogg.c', 'opus.c',

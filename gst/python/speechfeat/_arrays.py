@@ -73,7 +73,7 @@ def _capsule_parts() -> tuple[Any, int, Any]:
     """PyCapsule_New, and the name and destructor to give it, which must never be freed."""
     pointer = ctypes.c_void_p
     new_type = ctypes.PYFUNCTYPE(ctypes.py_object, pointer, pointer, pointer)
-    intern = ctypes.CFUNCTYPE(pointer, ctypes.c_char_p)(("g_intern_string", _native.library()))
+    intern = _native.glib("g_intern_string", pointer, ctypes.c_char_p)
     new = new_type(("PyCapsule_New", ctypes.pythonapi))
     return new, intern(b"dltensor"), api.dlpack_capsule_free
 

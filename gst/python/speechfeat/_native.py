@@ -6,18 +6,17 @@ ctypes releases the interpreter lock during every call.
 
 import ctypes
 import os
-import sys
 from collections.abc import Callable, Iterable
 from ctypes import POINTER, c_char_p, c_float, c_int, c_int64, c_size_t, c_ssize_t, c_void_p
 from enum import IntEnum
 from functools import cache
-from pathlib import Path
 from typing import Any
+
+from . import _installation
+from ._installation import SONAME
 
 VERSION = "0.2.0"
 """The version of the package, as a string."""
-SONAME = "libspeechfeat.so.0"
-WHEEL_FOLDER = ".speechfeat.mesonpy.libs"
 
 
 class Error(RuntimeError):
@@ -191,20 +190,20 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
 
 
 def _open() -> ctypes.CDLL:
+    if bundled := _installation.bundled_library():
+        try:
+            return ctypes.CDLL(str(bundled))
+        except OSError as error:
+            raise Error(f"cannot load the library: {error}. Install the wheel again") from None
     # A second copy could not register its types beside those of an installed plugin. One that is
     # loaded later finds this copy by its soname.
     try:
         return ctypes.CDLL(SONAME, os.RTLD_NOLOAD)
     except OSError:
         pass
-    places = [Path(__file__).parent.parent / WHEEL_FOLDER]
-    if build := os.environ.get("SPEECHFEAT_BUILD"):
-        places.append(Path(build, "gst"))
-    # Some systems keep a wheel's libraries in lib64, apart from its Python.
-    places += [Path(entry, WHEEL_FOLDER) for entry in sys.path if Path(entry).is_absolute()]
-    path = next((place / SONAME for place in places if (place / SONAME).exists()), SONAME)
+    folder = _installation.library_folder()
     try:
-        return ctypes.CDLL(str(path))
+        return ctypes.CDLL(str(folder / SONAME) if folder else SONAME)
     except OSError as error:
         raise Error(
             f"cannot load the library: {error}. It needs GStreamer, libarchive, libcsv and YAJL; "
@@ -222,8 +221,14 @@ def library() -> ctypes.CDLL:
             f"this process holds libspeechfeat {version}, but the package is {VERSION}; install "
             "the same version of the plugin and of the package"
         )
-    opened.g_error_free.argtypes, opened.g_error_free.restype = [c_void_p], None
     return opened
+
+
+@cache
+def glib(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    """A function of the GLib that the library uses, with these types."""
+    prefix = _installation.BUNDLED_SYMBOL_PREFIX if _installation.bundled_library() else ""
+    return ctypes.CFUNCTYPE(result, *arguments)((prefix + name, library()))
 
 
 def _raising(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -235,7 +240,7 @@ def _raising(function: Callable[..., Any]) -> Callable[..., Any]:
         result = function(*arguments, error)
         if error:
             message = decode(error.contents.message)
-            library().g_error_free(error)
+            glib("g_error_free", None, c_void_p)(error)
             raise Error(message)
         return result
 

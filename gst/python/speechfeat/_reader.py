@@ -114,7 +114,7 @@ class Reader:
     def _tell_warnings(self) -> None:
         while text := api.reader_take_warning(self._handle):
             message = _native.decode(ctypes.string_at(text))
-            _native.library().g_free(ctypes.c_void_p(text))
+            _native.glib("g_free", None, ctypes.c_void_p)(text)
             warn_of_data([message])
 
     def finish(self) -> None:

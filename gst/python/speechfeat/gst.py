@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._fields import PRIVATE, unescape
+from ._installation import bundled_library
 from ._native import Error, api, encode
 
 try:
@@ -81,6 +82,12 @@ def init() -> None:
 
 @cache
 def _marker() -> Any:
+    if bundled_library():
+        raise Error(
+            "speechfeat's wheel has a GStreamer of its own, so its elements cannot join "
+            "PyGObject's pipelines; install speechfeat from source, as docs/install.md says, or "
+            "give the samples to a speechfeat.Pipeline"
+        )
     if not Gst.is_initialized():
         Gst.init([])
     api.init()

@@ -10,4 +10,5 @@ speechfeat_merge = executable('speechfeat-merge',
   'writers.c',
   dependencies: core_dep,
   install: true,
+  install_dir: program_dir,
   install_tag: 'runtime')

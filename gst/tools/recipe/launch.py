@@ -45,7 +45,7 @@ def line_of(*elements: list[str]) -> list[str]:
 
 def start(line: list[str], log_of_quiet_run: IO[bytes] | None = None) -> subprocess.Popen[bytes]:
     """Its `stdout` gives the messages. In a quiet run it gives data, and errors go to the log."""
-    command = ["gst-launch-1.0", "--no-fault", "--no-position"]
+    command = [os.environ.get("SPEECHFEAT_LAUNCH", "gst-launch-1.0"), "--no-fault", "--no-position"]
     try:
         return subprocess.Popen(
             [*command, *(["-q"] if log_of_quiet_run else []), *line],
@@ -56,7 +56,7 @@ def start(line: list[str], log_of_quiet_run: IO[bytes] | None = None) -> subproc
             env=os.environ | {"LANGUAGE": "C", "CHARSET": "UTF-8"},
         )
     except FileNotFoundError:
-        raise Failure("gst-launch-1.0 is not on PATH; install GStreamer's tools") from None
+        raise Failure(f"{command[0]} is not on PATH; install GStreamer's tools") from None
 
 
 def messages(output: Iterable[bytes]) -> Iterator[bytes]:

@@ -1,5 +1,4 @@
 # The package is private to the command, so it goes on no Python's path.
-shared_dir = get_option('prefix') / get_option('datadir') / 'speechfeat'
 install_data(
   '__main__.py',
   'archives.py',
@@ -17,17 +16,21 @@ install_data(
   'tables.py',
   'twochannel.py',
   'vad.py',
-  install_dir: shared_dir / 'recipe',
+  install_dir: script_dir / 'recipe',
   install_tag: 'runtime')
 install_data('launcher',
-  install_dir: shared_dir / 'recipe',
+  install_dir: script_dir / 'recipe',
   install_mode: 'rwxr-xr-x',
   install_tag: 'runtime')
 
+if get_option('wheel')
+  subdir_done()
+endif
+
 # The links are relative, so that an installation can be moved as a whole.
 launcher_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
-  '--relative-to', get_option('prefix') / get_option('bindir'), shared_dir / 'recipe' / 'launcher',
-  check: true).stdout().strip()
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / script_dir / 'recipe' / 'launcher', check: true).stdout().strip()
 install_symlink('speechfeat-recipe',
   pointing_to: launcher_from_bindir,
   install_dir: get_option('bindir'),
@@ -45,6 +48,6 @@ foreach script : [
 ]
   install_symlink(script,
     pointing_to: '../recipe/launcher',
-    install_dir: shared_dir / 'steps',
+    install_dir: script_dir / 'steps',
     install_tag: 'runtime')
 endforeach

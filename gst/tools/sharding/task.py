@@ -13,7 +13,8 @@ NOTHING = b"every utterance was skipped"
 
 def launch(plan: Plan, shard: int, resume: bool) -> int:
     with (plan.folder(shard) / "log").open("wb") as log:
-        line = ["gst-launch-1.0", "--no-fault", *plan.shard_line(shard, resume)]
+        launcher = os.environ.get("SPEECHFEAT_LAUNCH", "gst-launch-1.0")
+        line = [launcher, "--no-fault", *plan.shard_line(shard, resume)]
         try:
             process = subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         except OSError as error:
