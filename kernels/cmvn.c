@@ -4,7 +4,7 @@
 
 #define SLIDING_VARIANCE_FLOOR 1e-10
 
-SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfKernelError *error)
+SpfPlan *spf_stats_plan(int dim, SpfStatsKind kind, SpfKernelError *error)
 {
     const SpfStatsPlan draft = {
         .base = {.geometry = &spf_pointwise,
@@ -13,7 +13,7 @@ SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfKernelError *error)
                  .input_dim = dim,
                  .state_size = (spf_stats_count(dim) + 1) * sizeof(double),
                  .size = sizeof(draft)},
-        .find_peak = find_peak,
+        .kind = kind,
     };
     return spf_plan_allocate(&draft.base, sizeof(draft), error);
 }
@@ -51,10 +51,10 @@ static bool normalises(const SpfCmvnOptions *options, int column)
  * bandwidth. Rounded squares would drown its variance. */
 SpfPlan *spf_cmvn_stats_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error)
 {
-    SpfStatsPlan *plan = (SpfStatsPlan *)spf_stats_plan(dim, false, error);
-    if (plan)
-        plan->exact_squares = options->norm_vars && spf_cmvn_has_offset(options);
-    return (SpfPlan *)plan;
+    if (!options->norm_vars)
+        return spf_stats_plan(dim, SPF_STATS_SUMS, error);
+    return spf_stats_plan(
+        dim, spf_cmvn_has_offset(options) ? SPF_STATS_EXACT_SQUARES : SPF_STATS_SQUARES, error);
 }
 
 SpfPlan *spf_blank_cmvn_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error)

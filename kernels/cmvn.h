@@ -18,16 +18,22 @@ SPF_INLINE size_t spf_stats_count(int dim)
     return 2 * ((size_t)dim + 1);
 }
 
+/* What is gathered beside the count. The rest of the state stays 0. */
+typedef enum {
+    SPF_STATS_PEAK,
+    SPF_STATS_SUMS,
+    SPF_STATS_SQUARES,       /* and sums. Each square is rounded to single precision, as in Kaldi */
+    SPF_STATS_EXACT_SQUARES, /* and sums */
+} SpfStatsKind;
+
 /* The statistics kernel has no output. Its state is the statistics of the rows so far, summed row
- * after row with each square rounded to single precision, and then one more double: the greatest
- * value seen, or 0 unless `find_peak`. */
+ * after row, and then one more double: the peak, which is the greatest value seen. */
 typedef struct {
     SpfPlan base;
-    bool find_peak;
-    bool exact_squares; /* they are not rounded */
+    SpfStatsKind kind;
 } SpfStatsPlan;
 
-SpfPlan *spf_stats_plan(int dim, bool find_peak, SpfKernelError *error);
+SpfPlan *spf_stats_plan(int dim, SpfStatsKind kind, SpfKernelError *error);
 
 /* y = (max(x, floor) + shift) scale, by column. The output may be the input. */
 typedef struct {
@@ -49,7 +55,7 @@ typedef struct {
     int speaker_frames, global_frames;
 } SpfCmvnOptions;
 
-/* The plan that gathers statistics for spf_cmvn_plan(). */
+/* The plan that gathers as much as these options need. */
 SpfPlan *spf_cmvn_stats_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error);
 
 /* An affine plan from statistics. Under norm_vars without an offset, a constant column is only

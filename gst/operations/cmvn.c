@@ -256,7 +256,11 @@ static gboolean add_statistics(SpfRequest *request, GError **error)
 {
     const Settings *settings = request->settings;
     SpfKernelError cause;
-    SpfPlan *plan = spf_cmvn_stats_plan(&settings->cmvn, request->input->dim, &cause);
+    const int dim = request->input->dim;
+    /* A file has the squares even if this run does not need them. */
+    SpfPlan *plan = settings->write_stats && !settings->cmvn.norm_vars
+                        ? spf_stats_plan(dim, SPF_STATS_SQUARES, &cause)
+                        : spf_cmvn_stats_plan(&settings->cmvn, dim, &cause);
     return spf_pass_take(request->pass, plan, &cause, error);
 }
 

@@ -106,7 +106,7 @@ static gboolean prepare(SpfRequest *request, GError **error)
     if (settings->time_warp > 0)
         spf_pass_add_derived(request->pass, derive_warp, settings, SPF_DEFAULT_BACKLOG_BYTES);
     if (settings->fill_mean) {
-        SpfPlan *stats = spf_stats_plan(request->input->dim, FALSE, &cause);
+        SpfPlan *stats = spf_stats_plan(request->input->dim, SPF_STATS_SUMS, &cause);
         if (!spf_pass_take(request->pass, stats, &cause, error))
             return FALSE;
         spf_pass_leave_out_padding(request->pass);

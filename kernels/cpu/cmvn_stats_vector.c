@@ -1,13 +1,14 @@
-/* CMVN statistics in vectors. Compiled once for each vector level. */
+/* CMVN statistics in vectors. These take every value for valid, and only note whether it was. If
+ * one was not, plain C does that part again. Compiled once for each vector level. */
 #include "kernels/cmvn.h"
 #include "kernels/cpu/lanes.h"
 
 #define STATS_ROWS 16
 #define LINE 16 /* floats in a cache line */
+#define PEAKS 4 /* vectors that are searched side by side */
 
 /* Half a vector of floats widens to one vector of doubles. */
 typedef float HalfVec __attribute__((vector_size(2 * LANES)));
-typedef int32_t HalfIntVec __attribute__((vector_size(2 * LANES)));
 typedef double DoubleVec __attribute__((vector_size(4 * LANES)));
 
 SPF_ALWAYS_INLINE DoubleVec widen(HalfVec v)
@@ -18,41 +19,50 @@ SPF_ALWAYS_INLINE DoubleVec widen(HalfVec v)
     return wide;
 }
 
-/* Adds `rows` rows of LANES columns, or fewer at the right edge. Returns whether any value was NaN
- * or beyond SPF_FEATURE_LIMIT. */
-SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns, bool exact,
+/* Its sign bit is set where a value is NaN or beyond SPF_FEATURE_LIMIT. */
+SPF_ALWAYS_INLINE IntVec excess(Vec v)
+{
+    return (IntVec)splat(SPF_FEATURE_LIMIT) - ((IntVec)v & INT32_MAX);
+}
+
+/* Adds `rows` rows of LANES columns, or fewer at the right edge. If any value is not valid, it adds
+ * nothing and returns false. */
+SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns, SpfStatsKind kind,
                                   double *stats)
 {
     DoubleVec sums[2] = {0}, squares[2] = {0};
-    HalfIntVec all_valid = ~(HalfIntVec){0};
+    IntVec invalid = {0};
     memcpy(sums, stats, columns * sizeof(double));
-    memcpy(squares, stats + dim + 1, columns * sizeof(double));
+    if (kind != SPF_STATS_SUMS)
+        memcpy(squares, stats + dim + 1, columns * sizeof(double));
 
     for (int r = 0; r < rows; r++, x += dim) {
+        Vec whole = {0};
         HalfVec halves[2] = {0};
+        memcpy(&whole, x, columns * sizeof(float));
         memcpy(halves, x, columns * sizeof(float));
+        invalid |= excess(whole);
         for (int h = 0; h < 2; h++) {
-            const HalfIntVec bits = (HalfIntVec)halves[h];
-            const HalfIntVec valid = (HalfVec)(bits & INT32_MAX) <= SPF_FEATURE_LIMIT;
-            const HalfVec value = (HalfVec)(bits & valid);
-            all_valid &= valid;
-            sums[h] += widen(value);
-            squares[h] += exact ? widen(value) * widen(value) : widen(value * value);
+            const DoubleVec value = widen(halves[h]);
+            sums[h] += value;
+            if (kind == SPF_STATS_SQUARES)
+                squares[h] += widen(halves[h] * halves[h]);
+            if (kind == SPF_STATS_EXACT_SQUARES)
+                squares[h] += value * value;
         }
     }
+    if (any(invalid < 0))
+        return false;
     memcpy(stats, sums, columns * sizeof(double));
-    memcpy(stats + dim + 1, squares, columns * sizeof(double));
-
-    int32_t valid = -1;
-    for (int i = 0; i < LANES / 2; i++)
-        valid &= all_valid[i];
-    return !valid;
+    if (kind != SPF_STATS_SUMS)
+        memcpy(stats + dim + 1, squares, columns * sizeof(double));
+    return true;
 }
 
-SPF_ALWAYS_INLINE void add_rows(SpfSpan *span, bool exact)
+SPF_ALWAYS_INLINE void add_rows(SpfSpan *span, SpfStatsKind kind)
 {
     const int dim = span->plan->input_dim;
-    double *totals = spf_stats_begin(span);
+    double *totals = span->state;
     for (int64_t done = 0; done < span->output_count; done += STATS_ROWS) {
         const float *x = spf_span_row(span, span->output_first + done);
         const int rows = (int)spf_min(span->output_count - done, STATS_ROWS);
@@ -63,19 +73,56 @@ SPF_ALWAYS_INLINE void add_rows(SpfSpan *span, bool exact)
             for (int i = 0; i < STATS_ROWS * LANES && done + 2 * STATS_ROWS <= span->output_count;
                  i += LINE)
                 __builtin_prefetch(x + STATS_ROWS * (dim + c) + i);
-            span->saw_non_finite |= stats_tile(x + c, dim, rows, LANES, exact, totals + c);
+            if (!stats_tile(x + c, dim, rows, LANES, kind, totals + c))
+                spf_stats_add(span, x, rows, c, LANES);
         }
-        if (c < dim)
-            span->saw_non_finite |= stats_tile(x + c, dim, rows, dim - c, exact, totals + c);
+        if (c < dim && !stats_tile(x + c, dim, rows, dim - c, kind, totals + c))
+            spf_stats_add(span, x, rows, c, dim - c);
     }
+}
+
+static void find_peak(SpfSpan *span)
+{
+    const int dim = span->plan->input_dim;
+    const int64_t count = span->output_count * dim;
+    const float *x = spf_span_row(span, span->output_first);
+    double *peak = (double *)span->state + spf_stats_count(dim);
+    Vec peaks[PEAKS];
+    IntVec invalid = {0};
+
+    for (int j = 0; j < PEAKS; j++)
+        peaks[j] = splat(-INFINITY);
+    int64_t i = 0;
+    for (; i + PEAKS * LANES <= count; i += PEAKS * LANES)
+        for (int j = 0; j < PEAKS; j++) {
+            const Vec v = load(x + i + j * LANES);
+            peaks[j] = vmax(v, peaks[j]);
+            invalid |= excess(v);
+        }
+
+    const int64_t rows_done = any(invalid < 0) ? 0 : i / dim;
+    for (int j = 0; j < PEAKS * LANES && rows_done; j++)
+        *peak = peaks[j / LANES][j % LANES] > *peak ? peaks[j / LANES][j % LANES] : *peak;
+    spf_stats_add(span, x + rows_done * dim, span->output_count - rows_done, 0, dim);
 }
 
 static bool stats(const SpfCpu *cpu, SpfSpan *span)
 {
-    if (((const SpfStatsPlan *)span->plan)->exact_squares)
-        add_rows(span, true);
-    else
-        add_rows(span, false);
+    spf_stats_begin(span);
+    switch (((const SpfStatsPlan *)span->plan)->kind) {
+    case SPF_STATS_PEAK:
+        find_peak(span);
+        break;
+    case SPF_STATS_SUMS:
+        add_rows(span, SPF_STATS_SUMS);
+        break;
+    case SPF_STATS_SQUARES:
+        add_rows(span, SPF_STATS_SQUARES);
+        break;
+    case SPF_STATS_EXACT_SQUARES:
+        add_rows(span, SPF_STATS_EXACT_SQUARES);
+        break;
+    }
     return true;
 }
 

@@ -84,8 +84,10 @@ bool spf_stats_c(const SpfCpu *cpu, SpfSpan *span);
 int spf_search_c(const SpfTempoPlan *plan, const float *window, const float *target, int stride,
                  float *work);
 
-/* Starts a span of the statistics kernel: everything but the sums. Returns the statistics. */
-double *spf_stats_begin(SpfSpan *span);
+/* Starts a span of the statistics kernel, and counts its rows. */
+void spf_stats_begin(SpfSpan *span);
+/* Adds `rows` rows from x on to its state, or only `columns` of their columns from `first` on. */
+void spf_stats_add(SpfSpan *span, const float *x, int64_t rows, int first, int columns);
 
 #define SPF_DECLARE_LEVEL(level) void SPF_AT_LEVEL(spf_init_level, level)(SpfCpu * cpu)
 

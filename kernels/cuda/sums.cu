@@ -21,7 +21,7 @@ __global__ void __launch_bounds__(THREADS) stats_kernel(Tiling tiling)
     const SpfSpan span = tiling.spans[tile.span];
     const auto *plan = (const SpfStatsPlan *)span.plan;
     const int dim = plan->base.input_dim;
-    const bool exact = plan->exact_squares;
+    const bool exact = plan->kind == SPF_STATS_EXACT_SQUARES;
     double *sums = (double *)span.state, *squares = sums + dim + 1;
     double *peak = sums + spf_stats_count(dim);
     float greatest = span.output_first ? (float)*peak : -INFINITY;
@@ -37,14 +37,14 @@ __global__ void __launch_bounds__(THREADS) stats_kernel(Tiling tiling)
             square += exact ? (double)value * value : value * value;
             greatest = x > greatest && x <= SPF_FEATURE_LIMIT ? x : greatest;
         }
-        sums[c] = sum;
-        squares[c] = square;
+        sums[c] = plan->kind >= SPF_STATS_SUMS ? sum : 0;
+        squares[c] = plan->kind >= SPF_STATS_SQUARES ? square : 0;
     }
 
     greatest = -least_in_block(-greatest);
     if (threadIdx.x == 0) {
         sums[dim] += (double)span.output_count;
-        *peak = plan->find_peak ? greatest : 0;
+        *peak = plan->kind == SPF_STATS_PEAK ? greatest : 0;
     }
     report_damage(tiling, tile, damaged);
 }

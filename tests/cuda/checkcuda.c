@@ -36,7 +36,8 @@ static void test_shapes(void)
     const SpfCmvnOptions cmvn = {true, true, .cmn_window = 20, .min_cmn_window = 10};
     const SpfPcm mono = {SPF_S16, 1, 0};
     SpfKernelError error;
-    expect_agreement(backend, recast(spf_stats_plan(700, true, &error), mono, 50));
+    for (SpfStatsKind kind = SPF_STATS_PEAK; kind <= SPF_STATS_EXACT_SQUARES; kind++)
+        expect_agreement(backend, recast(spf_stats_plan(700, kind, &error), mono, 50));
     expect_agreement(backend, recast(spf_sliding_plan(&cmvn, 700, &error), mono, 50));
     expect_agreement(backend, recast(spf_affine_plan(5000, 3, 1, 2, &error), mono, 5));
     expect_agreement(backend, recast(spf_tempo_plan(1.1, SPF_TEMPO_DEFAULT, 8000, 24, &error),

@@ -121,17 +121,17 @@ static void expect_derived_from_rows(SpfBackend *backend)
     const SpfMaskOptions masks = {2, 2, 5, 100};
     const SpfPcm none = {0};
     SpfKernelError error;
-    const SpfSpan first = recast(spf_stats_plan(DIM, false, &error), none, 50);
+    const SpfSpan first = recast(spf_stats_plan(DIM, SPF_STATS_SQUARES, &error), none, 50);
     for (int64_t t = 0; t < first.input_count; t++)
         ((float *)first.input)[t * DIM + 400] = ((float *)first.input)[t * DIM + 520] = 2;
 
     Derived derived[3];
     derive_on_cpu(&derived[0], first, spf_blank_cmvn_plan(&cmvn, DIM, &error),
                   (SpfDerivation){.rule = SPF_DERIVE_CMVN, .cmvn = cmvn}, 0);
-    derive_on_cpu(&derived[1], recast(spf_stats_plan(DIM, true, &error), none, 40),
+    derive_on_cpu(&derived[1], recast(spf_stats_plan(DIM, SPF_STATS_PEAK, &error), none, 40),
                   spf_affine_plan(DIM, -INFINITY, 4, 0.25f, &error),
                   (SpfDerivation){.rule = SPF_DERIVE_FLOOR, .amount = 3}, 9);
-    derive_on_cpu(&derived[2], recast(spf_stats_plan(DIM, false, &error), none, 20),
+    derive_on_cpu(&derived[2], recast(spf_stats_plan(DIM, SPF_STATS_SUMS, &error), none, 20),
                   spf_mask_plan(&masks, DIM, 20, 0, 1, &error),
                   (SpfDerivation){.rule = SPF_DERIVE_FILL}, 0);
     const SpfProgramFindings findings = expect_padded(backend, derived, DIM);

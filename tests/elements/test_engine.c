@@ -86,7 +86,7 @@ GST_START_TEST(a_side_input_reaches_every_span_and_the_cpu_runs_what_is_declined
     g_autoptr(SpfPass) pass = begin_pass(&backends);
     add_plan(pass, spf_plan_allocate(&draft, sizeof(draft), &error));
     spf_pass_set_side_input(pass, side);
-    add_plan(pass, spf_stats_plan(DIM, false, &error));
+    add_plan(pass, spf_stats_plan(DIM, SPF_STATS_SUMS, &error));
 
     guint pieces;
     g_autoptr(GBytes) output = feed_all(pass, input, __i__ ? 13 : ROWS, &pieces);
@@ -117,7 +117,7 @@ static GBytes *subtract_mean(GBytes *input, gsize step, gint64 max_memory, guint
     SpfKernelError error;
     fail_unless(spf_backends_open_cpu(&backends, NULL));
     g_autoptr(SpfPass) pass = begin_pass(&backends);
-    add_plan(pass, spf_stats_plan(DIM, false, &error));
+    add_plan(pass, spf_stats_plan(DIM, SPF_STATS_SUMS, &error));
     spf_pass_add_derived(pass, derive_mean, NULL, max_memory);
     fail_unless(spf_pass_waits_for_end(pass));
     return feed_all(pass, input, step, pieces);

@@ -217,10 +217,8 @@ static SpfPlan *random_plan(Random *random, SpfKernel kernel, int channels, int6
         return spf_mask_plan(&(SpfMaskOptions){a, b, 40, 27, 0.2, 0.1 * b}, dim,
                              spf_max(rows - 5 * a, 0), 1.5f, random->count++, &error);
     case SPF_KERNEL_STATS:
-        if (a == 1)
-            return spf_cmvn_stats_plan(&(SpfCmvnOptions){.norm_vars = true, .variance_offset = 1},
-                                       dim, &error);
-        return spf_stats_plan(dim, a == 0, &error);
+        return spf_stats_plan(dim, (SpfStatsKind)random_between(random, 0, SPF_STATS_EXACT_SQUARES),
+                              &error);
     default:
         return random_cmvn(random, kernel, dim, &error);
     }
@@ -274,7 +272,7 @@ SpfSpan typical_case(SpfKernel kernel)
         spf_deltas_plan(80, 2, 2, 0, &error),
         spf_splice_plan(26, 9, 9, 1, &error),
         spf_mask_plan(&(SpfMaskOptions){2, 2, 100, 27, 0}, 80, 1000, 0, 1, &error),
-        spf_stats_plan(240, false, &error),
+        spf_stats_plan(240, SPF_STATS_SQUARES, &error),
         spf_affine_plan(240, -INFINITY, 1, 2, &error),
         spf_sliding_plan(&cmvn, 240, &error),
     };
