@@ -65,7 +65,8 @@ static gboolean prepare(SpfRequest *request, GError **error)
 {
     SpfPass *pass = request->pass;
     SpfKernelError cause;
-    if (!spf_pass_take(pass, spf_stats_plan(request->input->dim, SPF_STATS_SUMS, &cause), &cause, error))
+    if (!spf_pass_take(pass, spf_stats_plan(request->input->dim, SPF_STATS_SUMS, &cause), &cause,
+                       error))
         return FALSE;
     spf_pass_leave_out_padding(pass);
     spf_pass_add_derived(pass, derive, request->settings, SPF_DEFAULT_BACKLOG_BYTES);

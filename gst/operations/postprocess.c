@@ -37,7 +37,8 @@ static gboolean add_scaling(const SpfPostprocess *self, SpfRequest *request, GEr
 {
     SpfKernelError cause;
     if (self->dynamic_range > 0) {
-        if (!spf_pass_take(request->pass, spf_stats_plan(self->dim, SPF_STATS_PEAK, &cause), &cause, error))
+        if (!spf_pass_take(request->pass, spf_stats_plan(self->dim, SPF_STATS_PEAK, &cause), &cause,
+                           error))
             return FALSE;
         spf_pass_add_derived(request->pass, derive_range, self, SPF_DEFAULT_BACKLOG_BYTES);
         request->needs_whole = "dynamic-range, as in the speechbrain or whisper preset,";

@@ -1,6 +1,4 @@
-"""Corpora in FLAC and in lossy codecs.
-
-SPEECHFEAT_BENCH_EARLIER may name the build directory of another version, to compare with."""
+"""Corpora in FLAC and in lossy codecs."""
 
 import os
 import shutil
@@ -8,7 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import Bench, Job
+from harness import Bench
 
 FBANK = "fbank num-mel-bins=80 ! arkwriter location=/dev/null"
 LOSSY = [
@@ -30,12 +28,6 @@ def encode(bench: Bench, ending: str, command: str) -> Path:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(subprocess.check_call, lines))
     return folder
-
-
-def earlier(bench: Bench, line: str) -> Job | None:
-    build = os.environ.get("SPEECHFEAT_BENCH_EARLIER")
-    settings = f"GST_PLUGIN_PATH={build}/gst GST_REGISTRY={bench.work}/earlier.bin"
-    return bench.shell(f"{settings} exec gst-launch-1.0 -q {line}") if build else None
 
 
 def flac(bench: Bench) -> None:
@@ -79,7 +71,7 @@ def lossy(bench: Bench) -> None:
     for ending, options, target in LOSSY:
         folder = encode(bench, ending, f"ffmpeg -v error -nostdin -i {{}} {options} {{}}")
         line = f"corpussrc location={folder} ! {FBANK}"
-        if other := earlier(bench, line):
+        if other := bench.earlier(line):
             bench.compare(f"{ending} against the other version", bench.launch(line), other, target)
         wav = bench.launch(f"corpussrc location={bench.corpus}/audio ! {FBANK}")
         bench.compare(f"{ending} against WAV", bench.launch(line), wav, "")

@@ -15,9 +15,14 @@ from corpus import make_corpus
 Job = Callable[[], float]  # runs once, and returns the seconds that it took
 
 
+def is_found(module: str) -> bool:
+    package = module.rpartition(".")[0]
+    return (not package or is_found(package)) and bool(importlib.util.find_spec(module))
+
+
 def installed(*modules: str) -> bool:
     """Whether peers are installed. It says so if they are not."""
-    missing = [module for module in modules if not importlib.util.find_spec(module)]
+    missing = [module for module in modules if not is_found(module)]
     if missing:
         print(f"left out, because these are not installed: {' '.join(missing)}")
     return not missing
@@ -81,6 +86,12 @@ class Bench:
 
     def launch(self, line: str, cores: int = 1) -> Job:
         return self.shell(f"exec gst-launch-1.0 -q {line}", cores)
+
+    def earlier(self, line: str) -> Job | None:
+        """The same with the build that SPEECHFEAT_BENCH_EARLIER names, if it names one."""
+        build = os.environ.get("SPEECHFEAT_BENCH_EARLIER")
+        settings = f"GST_PLUGIN_PATH={build}/gst GST_REGISTRY={self.work}/earlier.bin"
+        return self.shell(f"{settings} exec gst-launch-1.0 -q {line}") if build else None
 
     def compare(
         self, name: str, ours: Job, peer: Job, target: str, audio: float = 0, chart: str = ""

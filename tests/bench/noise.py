@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import training
+from arrays import CLIP_SECONDS, CLIPS, cut_clips
 from harness import Bench, installed
+from inprocess import on_cores, on_each, scaled, use_the_build
 
 ROOMS = 200
 NOISE_SECONDS = 60
@@ -18,9 +20,9 @@ def make_banks(bench: Bench) -> Path:
     import sounds
 
     draw, banks = np.random.default_rng(0), bench.work / "banks"
-    for number in range(training.scaled(bench, ROOMS)):
+    for number in range(scaled(bench, ROOMS)):
         sounds.write(banks / f"rirs/{number}.wav", sounds.room(draw))
-    for number in range(training.scaled(bench, NOISES)):
+    for number in range(scaled(bench, NOISES)):
         sounds.write(banks / f"musan/{number}.wav", sounds.coloured_noise(draw, NOISE_SECONDS))
     return banks
 
@@ -60,10 +62,10 @@ def convolution(bench: Bench, banks: Path, clips: list[Any]) -> None:
     response, rate = speechfeat.load(banks / "rirs/0.wav")
     bench.compare(
         "10 s with a response of 1 s",
-        training.on_each(lambda clip: front(clip, rate), clips),
-        training.on_each(lambda clip: fftconvolve(clip, response), clips),
+        on_each(lambda clip: front(clip, rate), clips),
+        on_each(lambda clip: fftconvolve(clip, response), clips),
         "4 times",
-        len(clips) * training.CLIP_SECONDS,
+        len(clips) * CLIP_SECONDS,
         chart="scipy",
     )
 
@@ -82,10 +84,10 @@ def cost_of_noise(bench: Bench, banks: Path) -> None:
 def run(bench: Bench) -> None:
     if not installed("numpy"):
         return
-    training.use_the_build(bench)
+    use_the_build(bench)
     banks = make_banks(bench)
     cost_of_noise(bench, banks)
-    with warnings.catch_warnings(), training.on_cores(1):
+    with warnings.catch_warnings(), on_cores(1):
         warnings.simplefilter("ignore")  # the peers' deprecations
-        convolution(bench, banks, training.cut_clips(training.scaled(bench, training.CLIPS)))
+        convolution(bench, banks, cut_clips(scaled(bench, CLIPS)))
         recipe(bench, banks)

@@ -14,9 +14,9 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-import training
 from corpus import RATE
 from harness import Bench, installed
+from inprocess import ROOT, scaled, use_the_build
 
 SOUNDS = Path("/usr/share/asterisk")
 TRANSCRIPTS = Path("/usr/share/doc/asterisk-core-sounds-en/core-sounds-en.txt.gz")
@@ -85,7 +85,7 @@ def run(bench: Bench) -> None:
         return
     if not TRANSCRIPTS.exists():
         raise SystemExit(__doc__)
-    training.use_the_build(bench)
+    use_the_build(bench)
     import numpy as np
     import sounds
     import speechfeat
@@ -107,7 +107,7 @@ def run(bench: Bench) -> None:
         minutes = sum(len(record["audio"]) for record in some) / RATE / 60
         bench.report(name, f"{len(some)} prompts, {minutes:.1f} minutes", "")
 
-    script = runpy.run_path(str(training.ROOT / "pipelines" / "train-ctc.py"))
+    script = runpy.run_path(str(ROOT / "pipelines" / "train-ctc.py"))
     lines = {
         "without augmentation": f"{FRONT_END} ! {AFTER}",
         "with it": f"speed-augment ! reverb-augment location={banks}/rooms"
@@ -116,7 +116,7 @@ def run(bench: Bench) -> None:
     }
     for seed in range(SEEDS):
         for name, line in lines.items():
-            epochs = training.scaled(bench, EPOCHS)
+            epochs = scaled(bench, EPOCHS)
             *_, (model, loss, _) = script["train"](speechfeat.Corpus(seen), line, epochs, seed=seed)
             rates = [
                 script["error_rate"](model, speechfeat.Corpus(s), line) for s in (clean, noisy)
