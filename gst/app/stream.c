@@ -108,7 +108,7 @@ static gboolean feed_buffer(SpfPass *pass, GstBuffer *buffer, gboolean ends, Gst
     SpfFeed feed = {.pass = pass, .buffer = buffer, .place = SPF_OUTPUT_KEPT};
     do {
         feed.ends = ends;
-        const gboolean ok = spf_pass_feed(&(SpfFeed *){&feed}, 1, 0, error);
+        const gboolean ok = spf_pass_feed_one(&feed, error);
         if (feed.buffer)
             gst_buffer_list_add(pieces, g_steal_pointer(&feed.buffer));
         if (!ok)

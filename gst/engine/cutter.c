@@ -168,11 +168,8 @@ SpfCutter *spf_cutter_new(const SpfCutterOptions *options, const SpfFormat *form
     const gint64 unit = (gint64)spf_format_unit_size(format);
     const double seconds = options->endpoint.max_duration + options->endpoint.min_silence;
     pcm.channel = options->channel;
-    if (pcm.channel >= pcm.channels) {
-        g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT, "the audio has no channel %d, only 0 to %d",
-                    pcm.channel, pcm.channels - 1);
+    if (!spf_format_check_channel(format, pcm.channel, error))
         return NULL;
-    }
     if (fmax(seconds, SPF_ENDPOINT_SETTLING_SECONDS) * format->rate_n * (double)unit >
         MAX_HELD_BYTES) {
         g_set_error(error, SPF_ERROR, SPF_ERROR_FORMAT,
@@ -291,10 +288,7 @@ gboolean spf_cutter_add_hole(SpfCutter *self, const SpfHole *hole, GError **erro
     /* Before the first sample there is nothing to end. */
     if (!next.index && !hole->filled)
         return TRUE;
-    if (last && last->filled == hole->filled &&
-        last->stream_time + last->lost == hole->stream_time) {
-        last->duration = MIN(last->duration + hole->duration, SPF_MAX_TIME);
-        last->lost = MIN(last->lost + hole->lost, SPF_MAX_TIME);
+    if (last && spf_hole_extend(last, hole)) {
         self->unreached = MAX(self->unreached, 1);
     } else {
         g_array_append_val(self->holes, next);

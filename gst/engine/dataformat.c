@@ -1,5 +1,7 @@
 #include "gst/engine/dataformat.h"
 
+#include "gst/system/error.h"
+
 static const char *const sample_formats[] = {
     [SPF_S16] = "S16LE", [SPF_S24] = "S24LE", [SPF_S24_32] = "S24_32LE",
     [SPF_S32] = "S32LE", [SPF_F32] = "F32LE",
@@ -121,4 +123,12 @@ void spf_format_stamp(const SpfFormat *format, GstBuffer *buffer, GstClockTime o
     GST_BUFFER_DURATION(buffer) = spf_format_time(format, end) - start;
     GST_BUFFER_OFFSET(buffer) = first;
     GST_BUFFER_OFFSET_END(buffer) = end;
+}
+
+gboolean spf_format_check_channel(const SpfFormat *audio, int channel, GError **error)
+{
+    if (channel < audio->pcm.channels)
+        return TRUE;
+    return spf_throw(error, SPF_ERROR_FORMAT, "the audio has no channel %d, only 0 to %d", channel,
+                     audio->pcm.channels - 1);
 }

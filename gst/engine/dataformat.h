@@ -1,6 +1,7 @@
 /* The format of audio or features, as caps and as a struct. */
 #pragma once
 
+#include "gst/formats/limits.h"
 #include "kernels/pcm.h"
 
 #include <gst/gst.h>
@@ -10,7 +11,10 @@
 
 /* Those that the kernels read. */
 #define SPF_SAMPLE_FORMATS "{ S16LE, F32LE, S24LE, S24_32LE, S32LE }"
-#define SPF_AUDIO_RANGES "rate = (int) [ 1, 3072000 ], channels = (int) [ 1, 1024 ]"
+#define SPF_AUDIO_RANGES                                                                           \
+    "rate = (int) [ 1, " G_STRINGIFY(SPF_MAX_RATE) " ], "                                          \
+                                                   "channels = (int) [ 1, " G_STRINGIFY(           \
+                                                       SPF_MAX_CHANNELS) " ]"
 #define SPF_AUDIO_FIELDS(formats)                                                                  \
     ", format = (string) " formats ", layout = (string) interleaved, " SPF_AUDIO_RANGES
 #define SPF_FEATURE_FIELDS                                                                         \
@@ -58,3 +62,5 @@ double spf_format_seconds(const SpfFormat *format, gint64 units);
  * the time of unit 0. */
 void spf_format_stamp(const SpfFormat *format, GstBuffer *buffer, GstClockTime origin,
                       gint64 first);
+
+gboolean spf_format_check_channel(const SpfFormat *audio, int channel, GError **error);

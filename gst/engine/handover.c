@@ -45,7 +45,7 @@ static gboolean feed_into(SpfPass *pass, const SpfFeed *input, SpfBytes *output,
     SpfFeed feed = {.pass = pass,
                     .buffer = input->buffer ? gst_buffer_ref(input->buffer) : NULL,
                     .ends = input->ends};
-    const gboolean ok = spf_pass_feed(&(SpfFeed *){&feed}, 1, 0, error);
+    const gboolean ok = spf_pass_feed_one(&feed, error);
     g_autoptr(GstBuffer) buffer = feed.buffer;
     if (!ok || !buffer)
         return ok;

@@ -19,6 +19,9 @@ typedef struct {
     gboolean filled; /* with silence; or else the data on both sides is joined */
 } SpfHole;
 
+/* If `next` goes on where `hole` ends, adds it to that and returns TRUE. */
+gboolean spf_hole_extend(SpfHole *hole, const SpfHole *next);
+
 /* What becomes of holes. */
 typedef enum {
     SPF_GAPS_CLOSE,

@@ -1,7 +1,6 @@
 #include "gst/engine/item.h"
 
 #include "gst/engine/memory.h"
-#include "kernels/gain.h"
 
 static void close_input(SpfItem *self)
 {
@@ -124,7 +123,7 @@ static gboolean feed_piece(SpfPass *pass, GstBuffer *piece, gboolean ends, char 
     SpfFeed feed = {.pass = pass, .buffer = piece};
     do {
         feed.ends = ends;
-        const gboolean ok = spf_pass_feed(&(SpfFeed *){&feed}, 1, 0, error);
+        const gboolean ok = spf_pass_feed_one(&feed, error);
         g_autoptr(GstBuffer) result = g_steal_pointer(&feed.buffer);
         if (!ok)
             return FALSE;
@@ -237,28 +236,20 @@ gboolean spf_items_run(SpfItem *const *items, guint count, const SpfLine *line,
     return ok;
 }
 
-static gboolean add_floats(SpfPrepared *prepared, GError **error)
-{
-    SpfKernelError cause;
-    SpfPcm *pcm = &prepared->format.pcm;
-    if (!prepared->pass || prepared->format.dim || pcm->format == SPF_F32)
-        return TRUE;
-    pcm->format = SPF_F32;
-    return spf_pass_take(prepared->pass, spf_gain_plan(1, pcm->channels, &cause), &cause, error);
-}
-
 void spf_item_prepare(SpfItem *self, const SpfLine *line, guint variant)
 {
     const SpfLineInput input = {
         .utterance = self->utterance, .format = &self->format, .variant = variant};
     g_auto(SpfPrepared) prepared;
     const gboolean ok = spf_line_prepare(line, input, &prepared, &self->error) &&
-                        add_floats(&prepared, &self->error);
+                        (!prepared.pass || spf_pass_add_floats(prepared.pass, &self->error));
     spf_utterance_unref(self->utterance);
     self->utterance = g_steal_pointer(&prepared.utterance);
     if (!ok || !prepared.pass)
         return;
     self->format = prepared.format;
+    if (!self->format.dim)
+        self->format.pcm.format = SPF_F32;
     self->pass = g_steal_pointer(&prepared.pass);
     if (!self->warning)
         self->warning = g_strdup(spf_pass_warning(self->pass));
@@ -284,16 +275,15 @@ gboolean spf_item_convert_to_floats(SpfItem *self, GError **error)
     if (self->format.dim || self->format.pcm.format == SPF_F32)
         return TRUE;
     SpfBackends cpu;
-    SpfKernelError cause;
     if (!spf_backends_open_cpu(&cpu, error))
         return FALSE;
     g_autoptr(SpfPass) pass = spf_pass_new(&self->format, -1, NULL);
     spf_pass_begin_operation(pass, &cpu, 0);
-    if (!spf_pass_take(pass, spf_gain_plan(1, self->format.pcm.channels, &cause), &cause, error))
+    if (!spf_pass_add_floats(pass, error))
         return FALSE;
 
     SpfFeed feed = {.pass = pass, .buffer = self->buffer, .ends = TRUE, .place = SPF_OUTPUT_KEPT};
-    const gboolean ok = spf_pass_feed(&(SpfFeed *){&feed}, 1, 0, error);
+    const gboolean ok = spf_pass_feed_one(&feed, error);
     self->buffer = feed.buffer;
     self->format.pcm.format = SPF_F32;
     return ok;

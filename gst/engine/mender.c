@@ -10,20 +10,11 @@ void spf_mender_clear(SpfMender *self)
     *self = (SpfMender){0};
 }
 
-static gboolean continues(const SpfHole *last, const SpfHole *hole)
-{
-    return hole->filled == last->filled && hole->stream_time == last->stream_time + last->lost;
-}
-
 void spf_mender_add(SpfMender *self, const SpfHole *hole)
 {
     SpfHole *last = g_queue_peek_tail(&self->holes);
-    if (last && continues(last, hole)) {
-        last->duration = MIN(last->duration + hole->duration, SPF_MAX_TIME);
-        last->lost = MIN(last->lost + hole->lost, SPF_MAX_TIME);
-    } else {
+    if (!last || !spf_hole_extend(last, hole))
         g_queue_push_tail(&self->holes, g_memdup2(hole, sizeof(*hole)));
-    }
 }
 
 const SpfHole *spf_mender_peek(const SpfMender *self)

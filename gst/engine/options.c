@@ -12,7 +12,8 @@ const SpfOption *spf_option_find(const SpfOptionSet *set, const char *name)
     return NULL;
 }
 
-char *spf_option_suggest(const SpfOptionSet *set, const char *name)
+/* "; did you mean 'NAME'?" for a name that is no option, or "". */
+static char *suggest(const SpfOptionSet *set, const char *name)
 {
     /* What torchaudio, librosa and transformers call them. The nearest spelling would mislead. */
     static const char *const synonyms[][2] = {
@@ -166,7 +167,7 @@ gboolean spf_values_parse(SpfValues *values, const SpfOptionSet *set, const char
 {
     const SpfOption *option = spf_option_find(set, name);
     if (!option) {
-        g_autofree char *suggestion = spf_option_suggest(set, name);
+        g_autofree char *suggestion = suggest(set, name);
         return spf_throw(error, SPF_ERROR_SETTINGS, "%s has no option '%.80s'%s", set->name, name,
                          suggestion);
     }

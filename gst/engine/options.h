@@ -76,8 +76,6 @@ typedef struct {
         for (const SpfOption *option = *table; (option)->name; (option)++)
 
 const SpfOption *spf_option_find(const SpfOptionSet *set, const char *name);
-/* "; did you mean 'NAME'?" for a name that is no option, or "". */
-char *spf_option_suggest(const SpfOptionSet *set, const char *name);
 GType spf_option_value_type(const SpfOption *option);
 gboolean spf_option_check_range(const SpfOption *option, const GValue *value, GError **error);
 

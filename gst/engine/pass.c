@@ -3,6 +3,7 @@
 #include "gst/engine/backlog.h"
 #include "gst/engine/joint.h"
 #include "gst/engine/memory.h"
+#include "kernels/gain.h"
 #include "kernels/random.h"
 
 /* The draw of an operation's seed that seeds its branch. No frame has this number. */
@@ -152,6 +153,14 @@ gboolean spf_pass_take(SpfPass *self, SpfPlan *plan, const SpfKernelError *cause
     spf_pass_add(self, shared);
     self->slots[self->count - 1].is_constant = FALSE;
     return TRUE;
+}
+
+gboolean spf_pass_add_floats(SpfPass *self, GError **error)
+{
+    SpfKernelError cause;
+    if (self->format.dim || self->format.pcm.format == SPF_F32)
+        return TRUE;
+    return spf_pass_take(self, spf_gain_plan(1, self->format.pcm.channels, &cause), &cause, error);
 }
 
 void spf_pass_set_true_length(SpfPass *self, gint64 length)
@@ -410,7 +419,7 @@ static gboolean feed_branch(const SpfFeed *feed, SpfPass *branch, GError **error
     SpfFeed copy = {.pass = branch,
                     .buffer = feed->buffer ? gst_buffer_ref(feed->buffer) : NULL,
                     .ends = feed->ends};
-    if (spf_pass_feed(&(SpfFeed *){&copy}, 1, 0, error))
+    if (spf_pass_feed_one(&copy, error))
         return spf_joint_add(&branch->joint.right, copy.buffer, error);
     gst_clear_buffer(&copy.buffer);
     return FALSE;
@@ -566,4 +575,9 @@ gboolean spf_pass_feed(SpfFeed *const *feeds, guint count, guint turn, GError **
             return FALSE;
     }
     return TRUE;
+}
+
+gboolean spf_pass_feed_one(SpfFeed *feed, GError **error)
+{
+    return spf_pass_feed(&feed, 1, 0, error);
 }

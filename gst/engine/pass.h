@@ -46,6 +46,8 @@ void spf_pass_set_channel(SpfPass *pass, int channel);
 void spf_pass_add(SpfPass *pass, SpfSharedPlan *plan);
 /* The same for a new plan, which may be NULL, as for spf_plan_share(). */
 gboolean spf_pass_take(SpfPass *pass, SpfPlan *plan, const SpfKernelError *cause, GError **error);
+/* Turns samples into floats, unless they are. */
+gboolean spf_pass_add_floats(SpfPass *pass, GError **error);
 /* Says that the output so far is padding from this unit on. Later stages keep track of it. */
 void spf_pass_set_true_length(SpfPass *pass, gint64 length);
 /* Keeps the padding out of the last stage, which gathers statistics. */
@@ -118,3 +120,4 @@ typedef struct {
 /* On the CPU, each feed goes through all its stages while it is in cache. On a card, each kernel
  * runs once for all the feeds. `turn` chooses among several cards. */
 gboolean spf_pass_feed(SpfFeed *const *feeds, guint count, guint turn, GError **error);
+gboolean spf_pass_feed_one(SpfFeed *feed, GError **error);

@@ -58,7 +58,7 @@ static GstBuffer *compute_deferred(gpointer data, GError **error)
 {
     Deferred *self = data;
     SpfFeed *feed = &self->piece.feed;
-    if (!spf_buffer_compute(&feed->buffer, error) || !spf_pass_feed(&feed, 1, 0, error))
+    if (!spf_buffer_compute(&feed->buffer, error) || !spf_pass_feed_one(feed, error))
         return NULL;
     spf_warnings_check(self->warnings, feed->pass, self->piece.utterance);
     return g_steal_pointer(&feed->buffer);

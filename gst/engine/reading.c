@@ -64,7 +64,8 @@ static void add_attribute(SpfUtterance *utterance, const char *name, const char 
                       G_TYPE_STRING, value, NULL);
 }
 
-SpfUtterance *spf_corpus_describe(const SpfCorpus *corpus, guint number, gint64 epoch)
+/* An entry's utterance, as far as the catalogue knows it. */
+static SpfUtterance *describe(const SpfCorpus *corpus, guint number, gint64 epoch)
 {
     const SpfCatalogue *catalogue = corpus->catalogue;
     const SpfEntry *entry = spf_catalogue_entry(catalogue, number);
@@ -167,7 +168,7 @@ static void take_matrix(const State *state, guint number, SpfMatrix *matrix, Spf
 static void open_entry(const State *state, guint number, SpfItem *item)
 {
     const SpfCorpus *corpus = state->reading->corpus;
-    *item = (SpfItem){.utterance = spf_corpus_describe(corpus, number, state->reading->epoch)};
+    *item = (SpfItem){.utterance = describe(corpus, number, state->reading->epoch)};
     if (corpus->media == SPF_AUDIO) {
         open_audio(state, number, item);
         return;
@@ -291,7 +292,7 @@ static gboolean read_pipe(State *state, GError **error)
         }
         if (!more)
             return TRUE;
-        item.utterance = spf_corpus_describe(corpus, number, reading->epoch);
+        item.utterance = describe(corpus, number, reading->epoch);
         if (!item.error)
             take_matrix(state, number, &matrix, &item);
         spf_item_load(&item, NULL);

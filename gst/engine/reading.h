@@ -30,5 +30,3 @@ gboolean spf_reading_run(const SpfReading *reading, GError **error);
 
 /* Opens one entry of a corpus in a file, on this thread. Its data may be left unread. */
 void spf_corpus_open_entry(SpfCorpus *corpus, guint number, gint64 epoch, SpfItem *item);
-/* An entry's utterance, as far as the catalogue knows it. */
-SpfUtterance *spf_corpus_describe(const SpfCorpus *corpus, guint number, gint64 epoch);

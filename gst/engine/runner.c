@@ -100,7 +100,7 @@ static gboolean compute(SpfOpenUtterance *open, GError **error)
 {
     SpfFeed *feed = &open->piece.feed;
     if (!open->handover)
-        return spf_pass_feed(&feed, 1, 0, error);
+        return spf_pass_feed_one(feed, error);
     if (!spf_handover_feed(open->handover, feed, error))
         return FALSE;
     if (spf_handover_is_done(open->handover))

@@ -95,7 +95,8 @@ static void store_member(SpfSettings *self, const SpfOption *option, const GValu
     }
 }
 
-void spf_settings_get_value(gconstpointer settings, const SpfOption *option, GValue *value)
+/* Fills a value that has not been initialised. */
+static void get_value(gconstpointer settings, const SpfOption *option, GValue *value)
 {
     gconstpointer member = (const char *)settings + option->offset;
     g_value_init(value, spf_option_value_type(option));
@@ -240,7 +241,7 @@ SpfRecordedElement *spf_settings_record(gconstpointer settings, SpfProvenance *p
         if (option->unrecorded)
             continue;
         SpfRecordedSetting setting = {.name = option->name, .incidental = option->incidental};
-        spf_settings_get_value(self, option, &setting.value);
+        get_value(self, option, &setting.value);
         const gboolean is_unset =
             option->type == G_TYPE_STRING && !g_value_get_string(&setting.value);
         if (option->unrecorded_default && (is_unset || is_default(option, &setting.value)))

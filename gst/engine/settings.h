@@ -25,8 +25,6 @@ void spf_settings_unref(gpointer settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpfSettings, spf_settings_unref)
 
 gboolean spf_settings_given(gconstpointer settings, const char *name);
-/* Fills a value that has not been initialised. */
-void spf_settings_get_value(gconstpointer settings, const SpfOption *option, GValue *value);
 
 /* Keeps a fact that can change the output beside the options, such as the digest of a file. This is
  * for the time before the settings are shared. `name` must be static. */

@@ -66,7 +66,7 @@ gboolean spf_item_transform(SpfItem *item, const SpfTransform *transforms, SpfSt
         if (!spf_item_read_all(item, error))
             return FALSE;
         SpfFeed feed = {.pass = pass, .buffer = item->buffer, .ends = TRUE};
-        const gboolean ok = spf_pass_feed(&(SpfFeed *){&feed}, 1, 0, error);
+        const gboolean ok = spf_pass_feed_one(&feed, error);
         item->buffer = feed.buffer;
         item->saw_damage |= spf_pass_saw_damage(pass);
         if (!ok || !resize(&item->buffer, length * spf_format_unit_size(&format), error))

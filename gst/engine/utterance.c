@@ -1,9 +1,9 @@
 #include "gst/engine/utterance.h"
 
+#include "gst/system/error.h"
+
 /* Each resampler rounds by a sample or two, at the lower of its rates. */
 #define RESAMPLING_SLACK_SECONDS 0.003
-
-#include "gst/system/error.h"
 
 SpfUtterance *spf_utterance_new(const char *key, const char *speaker)
 {

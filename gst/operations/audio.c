@@ -1,6 +1,5 @@
 #include "gst/operations/audio.h"
 
-#include "kernels/gain.h"
 #include "kernels/resample.h"
 
 gboolean spf_mono_finish(SpfMonoOptions *options, GError **error)
@@ -24,10 +23,9 @@ static SpfPlan *make_resampler(gconstpointer wanted, SpfPlanKey key, SpfKernelEr
 gboolean spf_audio_add_mono(SpfRequest *request, const SpfMonoOptions *options, int wanted,
                             GError **error)
 {
-    const int channels = request->input->pcm.channels, rate = request->input->rate_n;
-    if (options->channel >= channels)
-        return spf_throw(error, SPF_ERROR_FORMAT, "the audio has no channel %d, only 0 to %d",
-                         options->channel, channels - 1);
+    const int rate = request->input->rate_n;
+    if (!spf_format_check_channel(request->input, options->channel, error))
+        return FALSE;
     spf_pass_set_channel(request->pass, options->downmix ? SPF_DOWNMIX : MAX(options->channel, 0));
     if (rate == wanted)
         return TRUE;
@@ -46,15 +44,6 @@ gboolean spf_audio_add_mono(SpfRequest *request, const SpfMonoOptions *options, 
     spf_request_log(request, "resampled from %d to %d Hz", rate, wanted);
     spf_pass_add(request->pass, plan);
     return TRUE;
-}
-
-gboolean spf_audio_add_floats(SpfRequest *request, GError **error)
-{
-    const SpfPcm pcm = request->input->pcm;
-    SpfKernelError cause;
-    if (pcm.format == SPF_F32)
-        return TRUE;
-    return spf_pass_take(request->pass, spf_gain_plan(1, pcm.channels, &cause), &cause, error);
 }
 
 const SpfMoments *spf_audio_add_moments(SpfRequest *request, gboolean with_sums, GError **error)

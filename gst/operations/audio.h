@@ -31,8 +31,6 @@ void spf_mono_clear(SpfMonoOptions *options);
 gboolean spf_audio_add_mono(SpfRequest *request, const SpfMonoOptions *options, int wanted,
                             GError **error);
 
-/* Turns the samples into floats, unless they are. */
-gboolean spf_audio_add_floats(SpfRequest *request, GError **error);
 /* Measures the audio so far, without its padding. The result lasts as long as the pass, and is
  * complete at the utterance's end. */
 const SpfMoments *spf_audio_add_moments(SpfRequest *request, gboolean with_sums, GError **error);

@@ -107,7 +107,7 @@ gboolean spf_clips_prepare(SpfRequest *request, SpfAddStagesFunc add_stages, GEr
         return FALSE;
     if (acts && !request->length_only && spf_pass_length(request->pass) > 0)
         return add_stages(request, error);
-    return spf_audio_add_floats(request, error);
+    return spf_pass_add_floats(request->pass, error);
 }
 
 GBytes *spf_clips_allocate(gsize size, gpointer *samples, GError **error)

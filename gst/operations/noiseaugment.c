@@ -111,7 +111,7 @@ static gboolean add_stages(SpfRequest *request, GError **error)
     note_draws(request, &track, snr);
     warn_of_clips(pass, &track);
     if (track.power == 0)
-        return spf_audio_add_floats(request, error);
+        return spf_pass_add_floats(request->pass, error);
 
     if (!spf_audio_add_moments(request, FALSE, error))
         return FALSE;

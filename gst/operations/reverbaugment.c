@@ -66,7 +66,7 @@ static gboolean add_stages(SpfRequest *request, GError **error)
         spf_pass_warn(pass, g_strdup_printf("the room response %s is silent; utterances that draw "
                                             "such a one stay as they are",
                                             key));
-        return spf_audio_add_floats(request, error);
+        return spf_pass_add_floats(request->pass, error);
     }
     spf_request_log(request, "the response %s", key);
     gst_structure_set(spf_utterance_edit_attributes(request->utterance), "reverb-clip",
