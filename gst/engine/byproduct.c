@@ -7,6 +7,7 @@ SpfByproduct *spf_byproduct_new(const SpfTraits *traits, SpfPatience patience, G
 {
     SpfByproduct *self = g_new0(SpfByproduct, 1);
     gboolean is_open;
+    self->location = g_strdup(traits->byproduct_location);
     if (traits->byproduct == SPF_BYPRODUCT_STATISTICS) {
         self->statistics = spf_stats_writer_new(traits->byproduct_location, patience, error);
         is_open = self->statistics != NULL;
@@ -23,6 +24,8 @@ void spf_byproduct_free(SpfByproduct *self)
 {
     g_clear_pointer(&self->statistics, spf_stats_writer_free);
     spf_table_clear(&self->marks);
+    g_free(self->location);
+    g_free(self->first_skipped);
     g_free(self);
 }
 
@@ -42,10 +45,12 @@ gboolean spf_byproduct_add(SpfByproduct *self, const SpfUtterance *utterance, GE
 {
     g_autoptr(SpfMarks) marks = self->statistics ? NULL : spf_marks_of(utterance);
     GBytes *values = marks ? spf_marks_values(marks) : NULL;
+    self->count++;
     if (!values)
         return TRUE;
-    if (self->count++ == 0 && !spf_table_begin(&self->marks, error))
+    if (!self->has_begun && !spf_table_begin(&self->marks, error))
         return FALSE;
+    self->has_begun = TRUE;
     gsize count;
     const guint8 *voiced = g_bytes_get_data(values, &count);
     if (self->omits_unvoiced && !memchr(voiced, 1, count))
@@ -53,16 +58,25 @@ gboolean spf_byproduct_add(SpfByproduct *self, const SpfUtterance *utterance, GE
     return write_vector(&self->marks, spf_marks_key(utterance), voiced, count, error);
 }
 
+void spf_byproduct_skip(SpfByproduct *self, const SpfUtterance *utterance)
+{
+    if (!self->first_skipped)
+        self->first_skipped = g_strdup_printf(
+            "%s: %s", utterance->key ? utterance->key : "the input", utterance->skipped);
+}
+
 gboolean spf_byproduct_stage(SpfByproduct *self, const char *front_end, gboolean may_be_empty,
                              SpfCommit *commit, GError **error)
 {
+    if (!self->count && !may_be_empty && self->first_skipped)
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "every utterance was skipped, so '%s' was not written; the first is %s",
+                         self->location, self->first_skipped);
+    if (!self->count && !may_be_empty)
+        return spf_throw(error, SPF_ERROR_FORMAT, "no features arrived, so '%s' was not written",
+                         self->location);
     if (self->statistics)
         return spf_stats_writer_stage(self->statistics, front_end, may_be_empty, commit, error);
-    if (!self->count && !may_be_empty)
-        return spf_throw(error, SPF_ERROR_FORMAT,
-                         "no features arrived, or every utterance was skipped, so '%s' was not "
-                         "written",
-                         self->marks.target.path);
-    return (self->count || spf_table_begin(&self->marks, error)) &&
+    return (self->has_begun || spf_table_begin(&self->marks, error)) &&
            spf_table_stage(&self->marks, SPF_ROLE_DATA, commit, error);
 }

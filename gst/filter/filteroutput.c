@@ -53,6 +53,8 @@ GstFlowReturn spf_filter_send_output_segment(SpfFilterStream *self)
 GstFlowReturn spf_filter_announce(SpfFilterStream *self, SpfUtterance *utterance)
 {
     SpfPiece piece = {.marker = GST_MINI_OBJECT_CAST(spf_utterance_to_event(utterance))};
+    if (utterance->skipped && self->byproduct)
+        spf_byproduct_skip(self->byproduct, utterance);
     if (utterance->skipped)
         piece.utterance = spf_utterance_ref(utterance);
     return spf_filter_send_piece(self, &piece);

@@ -460,3 +460,11 @@ def test_a_long_utterance_gives_the_same_bytes_through_a_pipe(options):
     assert piped == Path("f.ark").read_bytes()
     expected = features("corpussrc location=long ! fbank num-mel-bins=80")
     assert_same(features("arkreader location=f.scp"), expected, 0.2)
+
+
+@pytest.mark.parametrize("element", ["cmvn write-stats=out", "energy-vad write-vad=out"])
+def test_a_file_of_no_utterances_is_refused_with_the_first_reason(element):
+    Path("wav.scp").write_text("a lost.wav\nb gone.wav\n")
+    line = f"corpussrc location=wav.scp on-error=skip ! mfcc ! {element} ! fakesink"
+    refuse(line, "'out' was not written; the first is a: .*lost.wav")
+    assert not Path("out").exists()
