@@ -7,7 +7,6 @@ SpfByproduct *spf_byproduct_new(const SpfTraits *traits, SpfPatience patience, G
 {
     SpfByproduct *self = g_new0(SpfByproduct, 1);
     gboolean is_open;
-    self->location = g_strdup(traits->byproduct_location);
     if (traits->byproduct == SPF_BYPRODUCT_STATISTICS) {
         self->statistics = spf_stats_writer_new(traits->byproduct_location, patience, error);
         is_open = self->statistics != NULL;
@@ -24,7 +23,6 @@ void spf_byproduct_free(SpfByproduct *self)
 {
     g_clear_pointer(&self->statistics, spf_stats_writer_free);
     spf_table_clear(&self->marks);
-    g_free(self->location);
     g_free(self->first_skipped);
     g_free(self);
 }
@@ -45,12 +43,10 @@ gboolean spf_byproduct_add(SpfByproduct *self, const SpfUtterance *utterance, GE
 {
     g_autoptr(SpfMarks) marks = self->statistics ? NULL : spf_marks_of(utterance);
     GBytes *values = marks ? spf_marks_values(marks) : NULL;
-    self->count++;
     if (!values)
         return TRUE;
-    if (!self->has_begun && !spf_table_begin(&self->marks, error))
+    if (self->count++ == 0 && !spf_table_begin(&self->marks, error))
         return FALSE;
-    self->has_begun = TRUE;
     gsize count;
     const guint8 *voiced = g_bytes_get_data(values, &count);
     if (self->omits_unvoiced && !memchr(voiced, 1, count))
@@ -60,23 +56,20 @@ gboolean spf_byproduct_add(SpfByproduct *self, const SpfUtterance *utterance, GE
 
 void spf_byproduct_skip(SpfByproduct *self, const SpfUtterance *utterance)
 {
+    const char *key = utterance->key ? utterance->key : "the input";
     if (!self->first_skipped)
-        self->first_skipped = g_strdup_printf(
-            "%s: %s", utterance->key ? utterance->key : "the input", utterance->skipped);
+        self->first_skipped = g_strdup_printf("%s: %s", key, utterance->skipped);
 }
 
 gboolean spf_byproduct_stage(SpfByproduct *self, const char *front_end, gboolean may_be_empty,
                              SpfCommit *commit, GError **error)
 {
-    if (!self->count && !may_be_empty && self->first_skipped)
-        return spf_throw(error, SPF_ERROR_FORMAT,
-                         "every utterance was skipped, so '%s' was not written; the first is %s",
-                         self->location, self->first_skipped);
-    if (!self->count && !may_be_empty)
-        return spf_throw(error, SPF_ERROR_FORMAT, "no features arrived, so '%s' was not written",
-                         self->location);
+    const SpfEmptiness emptiness = {.is_allowed = may_be_empty,
+                                    .first_skipped = self->first_skipped};
     if (self->statistics)
-        return spf_stats_writer_stage(self->statistics, front_end, may_be_empty, commit, error);
-    return (self->has_begun || spf_table_begin(&self->marks, error)) &&
-           spf_table_stage(&self->marks, SPF_ROLE_DATA, commit, error);
+        return spf_stats_writer_stage(self->statistics, front_end, emptiness, commit, error);
+    if (!self->count && !(spf_table_check_empty(&self->marks, emptiness, error) &&
+                          spf_table_begin(&self->marks, error)))
+        return FALSE;
+    return spf_table_stage(&self->marks, SPF_ROLE_DATA, commit, error);
 }

@@ -9,10 +9,9 @@ typedef struct {
     SpfStatsWriter *statistics; /* for a runner to fill; NULL if the file takes marks */
 
     /*< private >*/
-    char *location;
     SpfTable marks;
-    gboolean omits_unvoiced, has_begun;
-    gint64 count;        /* of the utterances that are not skipped */
+    gboolean omits_unvoiced;
+    gint64 count;        /* of the utterances whose marks have come */
     char *first_skipped; /* its key and reason */
 } SpfByproduct;
 

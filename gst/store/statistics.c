@@ -2,7 +2,6 @@
 
 #include "gst/formats/arkwrite.h"
 #include "gst/store/frontend.h"
-#include "gst/store/table.h"
 #include "gst/system/spool.h"
 #include "kernels/cmvn.h"
 
@@ -96,14 +95,11 @@ static gboolean write_entry(SpfStatsWriter *self, const Waiting *entry, GError *
     return spf_output_write(self->table.output, bytes->str, bytes->len, error);
 }
 
-gboolean spf_stats_writer_stage(SpfStatsWriter *self, const char *front_end, gboolean may_be_empty,
+gboolean spf_stats_writer_stage(SpfStatsWriter *self, const char *front_end, SpfEmptiness emptiness,
                                 SpfCommit *commit, GError **error)
 {
-    if (!self->waiting->len && !may_be_empty)
-        return spf_throw(error, SPF_ERROR_FORMAT,
-                         "no features arrived, or every utterance was skipped, so '%s' was not "
-                         "written",
-                         self->table.target.path);
+    if (!self->waiting->len && !spf_table_check_empty(&self->table, emptiness, error))
+        return FALSE;
     g_array_sort(self->waiting, compare_keys);
     if (!spf_table_begin(&self->table, error))
         return FALSE;

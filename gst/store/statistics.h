@@ -1,7 +1,7 @@
 /* Writing CMVN statistics as Kaldi does. */
 #pragma once
 
-#include "gst/system/output.h"
+#include "gst/store/table.h"
 
 /* A file of statistics as Kaldi's double matrices, in the byte order of their keys, so that it does
  * not depend on the order of the list. It is binary, unless a write specifier says otherwise. */
@@ -14,4 +14,4 @@ gboolean spf_stats_writer_add(SpfStatsWriter *writer, const char *key, int dim, 
                               GError **error);
 /* Completes the file and hands it to the commit. `front_end` is its description, or NULL. */
 gboolean spf_stats_writer_stage(SpfStatsWriter *writer, const char *front_end,
-                                gboolean may_be_empty, SpfCommit *commit, GError **error);
+                                SpfEmptiness emptiness, SpfCommit *commit, GError **error);

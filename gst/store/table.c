@@ -40,3 +40,16 @@ gboolean spf_table_stage(SpfTable *self, SpfOutputRole role, SpfCommit *commit, 
            (!self->scp ||
             spf_output_stage(g_steal_pointer(&self->scp), SPF_ROLE_LIST, commit, error));
 }
+
+gboolean spf_table_check_empty(const SpfTable *self, SpfEmptiness emptiness, GError **error)
+{
+    if (emptiness.is_allowed)
+        return TRUE;
+    if (emptiness.first_skipped)
+        return spf_throw(error, SPF_ERROR_FORMAT,
+                         "every utterance was skipped, so '%s' was not written; the first is %s",
+                         self->target.path, emptiness.first_skipped);
+    return spf_throw(error, SPF_ERROR_FORMAT,
+                     "no features arrived, or every utterance was skipped, so '%s' was not written",
+                     self->target.path);
+}

@@ -21,3 +21,11 @@ gboolean spf_table_begin(SpfTable *table, GError **error);
 gboolean spf_table_add_key(SpfTable *table, const char *key, GError **error);
 /* Hands its files to the commit. */
 gboolean spf_table_stage(SpfTable *table, SpfOutputRole role, SpfCommit *commit, GError **error);
+
+/* What to do if a table has got no entry. */
+typedef struct {
+    gboolean is_allowed;       /* as for a shard */
+    const char *first_skipped; /* the key and reason of the first utterance that was; or NULL */
+} SpfEmptiness;
+
+gboolean spf_table_check_empty(const SpfTable *table, SpfEmptiness emptiness, GError **error);

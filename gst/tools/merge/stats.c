@@ -71,7 +71,7 @@ gboolean spf_merge_statistics(const SpfShardedJob *job, const SpfSurvey *survey,
     const gboolean ok =
         add_all(&merger, job, survey, output->place, error) &&
         (merger.front_end || spf_stage_removal(beside, commit, error)) &&
-        spf_stats_writer_stage(merger.writer, merger.front_end, FALSE, commit, error);
+        spf_stats_writer_stage(merger.writer, merger.front_end, (SpfEmptiness){0}, commit, error);
     spf_stats_sum_free(merger.global);
     spf_stats_pool_free(pool);
     spf_stats_writer_free(merger.writer);
