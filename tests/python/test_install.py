@@ -43,7 +43,8 @@ def use_commands():
     assert "num-mel-bins" in run("venv/bin/speechfeat-inspect", "fbank")
     line = ["corpussrc", "location=data", "!", "fbank", "!", "arkwriter"]
     run("venv/bin/speechfeat-launch", *line, "location=one.ark", "scp=one.scp")
-    run("venv/bin/speechfeat-cluster", "--shards", "2", *line, "location=two.ark", "scp=two.scp")
+    cluster = ["venv/bin/speechfeat-cluster", "--local", "--shards", "2"]
+    run(*cluster, *line, "location=two.ark", "scp=two.scp")
     assert [len(Path(name).read_text().splitlines()) for name in ("one.scp", "two.scp")] == [10, 10]
     Path("fbank.conf").touch()
     run("venv/bin/speechfeat-recipe", "make_fbank.sh", "--fbank-config", "fbank.conf", "data")
