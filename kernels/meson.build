@@ -16,8 +16,11 @@ simple_sources = files(
 vector_sources = simple_sources + files(
   'cpu/cmvn_stats_vector.c', 'cpu/convolve_vector.c', 'cpu/deltas_vector.c', 'cpu/flac_scan.c',
   'cpu/flac_vector.c', 'cpu/pitch_search_vector.c', 'cpu/resample_vector.c',
-  'cpu/spectral_vector.c', 'cpu/tempo_search_vector.c',
+  'cpu/tempo_search_vector.c',
 )
+# Its butterflies need every register, and gcc spills fewer if it orders them with that in mind.
+spectral_source = files('cpu/spectral_vector.c')
+spectral_args = cc.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : []
 
 # Level: [lanes, flags]
 if host_machine.cpu_family() == 'x86_64'
@@ -39,14 +42,19 @@ level_libraries = [
     kwargs: internal_library),
 ]
 foreach level, settings : vector_levels
+  level_args = kernel_args + settings[1] + ['-DSPF_LEVEL=' + level, '-DSPF_LANES=@0@'.format(settings[0])]
   level_libraries += static_library(level, vector_sources,
-    c_args: kernel_args + settings[1] + ['-DSPF_LEVEL=' + level, '-DSPF_LANES=@0@'.format(settings[0])],
+    c_args: level_args,
+    override_options: ['optimization=3'],
+    kwargs: internal_library)
+  level_libraries += static_library(level + '-spectral', spectral_source,
+    c_args: level_args + spectral_args,
     override_options: ['optimization=3'],
     kwargs: internal_library)
 endforeach
 
 if 'avx2' in vector_levels
-  level_libraries += static_library('narrow', 'cpu/spectral_vector.c',
+  level_libraries += static_library('narrow', spectral_source,
     c_args: kernel_args + vector_levels['avx2'][1] + ['-DSPF_LEVEL=narrow', '-DSPF_LANES=4'],
     override_options: ['optimization=3'],
     kwargs: internal_library)

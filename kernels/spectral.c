@@ -231,7 +231,8 @@ static bool draft_columns(SpfSpectralPlan *plan, const SpfSpectralOptions *o, Sp
     }
 }
 
-/* The last pass works on two butterflies at once, so it gets the smaller radix. */
+/* The last pass works on two butterflies at once, so it gets the smaller radix. cpu/fft.h knows
+ * the outcome for the two usual sizes. */
 static void draft_passes(SpfSpectralPlan *plan)
 {
     int odd = plan->fft_size / 2, twos = 0;

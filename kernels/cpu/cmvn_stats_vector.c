@@ -5,6 +5,7 @@
 
 #define STATS_ROWS 16
 #define LINE 16 /* floats in a cache line */
+#define HALF (LANES / 2)
 #define PEAKS 4 /* vectors that are searched side by side */
 
 /* Half a vector of floats widens to one vector of doubles. */
@@ -19,50 +20,69 @@ SPF_ALWAYS_INLINE DoubleVec widen(HalfVec v)
     return wide;
 }
 
-/* Its sign bit is set where a value is NaN or beyond SPF_FEATURE_LIMIT. */
-SPF_ALWAYS_INLINE IntVec excess(Vec v)
+SPF_ALWAYS_INLINE HalfVec load_half(const float *source)
 {
-    return (IntVec)splat(SPF_FEATURE_LIMIT) - ((IntVec)v & INT32_MAX);
+    HalfVec v;
+    memcpy(&v, source, sizeof(v));
+    return v;
 }
 
-/* Adds `rows` rows of LANES columns, or fewer at the right edge. If any value is not valid, it adds
- * nothing and returns false. */
-SPF_ALWAYS_INLINE bool stats_tile(const float *x, int dim, int rows, int columns, SpfStatsKind kind,
-                                  double *stats)
+SPF_ALWAYS_INLINE DoubleVec load_doubles(const double *source)
 {
-    DoubleVec sums[2] = {0}, squares[2] = {0};
-    IntVec invalid = {0};
-    memcpy(sums, stats, columns * sizeof(double));
-    if (kind != SPF_STATS_SUMS)
-        memcpy(squares, stats + dim + 1, columns * sizeof(double));
+    return (DoubleVec)load((const float *)source);
+}
 
-    for (int r = 0; r < rows; r++, x += dim) {
-        Vec whole = {0};
-        HalfVec halves[2] = {0};
-        memcpy(&whole, x, columns * sizeof(float));
-        memcpy(halves, x, columns * sizeof(float));
-        invalid |= excess(whole);
+/* Adds `rows` rows of LANES columns, `stride` apart. If any value is not valid, it adds nothing and
+ * returns false. */
+SPF_ALWAYS_INLINE bool add_tile(const float *x, int stride, int rows, SpfStatsKind kind,
+                                double *all_sums, double *all_squares)
+{
+    DoubleVec sums[2], squares[2];
+    IntVec invalid = {0};
+    for (int h = 0; h < 2; h++) {
+        sums[h] = load_doubles(all_sums + h * HALF);
+        squares[h] = load_doubles(all_squares + h * HALF);
+    }
+    for (int r = 0; r < rows; r++, x += stride) {
+        invalid |= excess(load(x), SPF_FEATURE_LIMIT);
         for (int h = 0; h < 2; h++) {
-            const DoubleVec value = widen(halves[h]);
+            const HalfVec half = load_half(x + h * HALF);
+            const DoubleVec value = widen(half);
             sums[h] += value;
-            if (kind == SPF_STATS_SQUARES)
-                squares[h] += widen(halves[h] * halves[h]);
-            if (kind == SPF_STATS_EXACT_SQUARES)
-                squares[h] += value * value;
+            squares[h] += kind == SPF_STATS_EXACT_SQUARES ? value * value : widen(half * half);
         }
     }
     if (any(invalid < 0))
         return false;
-    memcpy(stats, sums, columns * sizeof(double));
-    if (kind != SPF_STATS_SUMS)
-        memcpy(stats + dim + 1, squares, columns * sizeof(double));
+    for (int h = 0; h < 2; h++) {
+        store((float *)(all_sums + h * HALF), (Vec)sums[h]);
+        if (kind != SPF_STATS_SUMS)
+            store((float *)(all_squares + h * HALF), (Vec)squares[h]);
+    }
+    return true;
+}
+
+/* The same for the columns at the right edge, which are fewer, in a copy. */
+SPF_ALWAYS_INLINE bool add_edge(const float *x, int stride, int rows, int columns,
+                                SpfStatsKind kind, double *all_sums, double *all_squares)
+{
+    float tile[STATS_ROWS * LANES] = {0};
+    double sums[LANES] = {0}, squares[LANES] = {0};
+    for (int r = 0; r < rows; r++)
+        memcpy(tile + r * LANES, x + r * stride, columns * sizeof(float));
+    memcpy(sums, all_sums, columns * sizeof(double));
+    memcpy(squares, all_squares, columns * sizeof(double));
+    if (!add_tile(tile, LANES, rows, kind, sums, squares))
+        return false;
+    memcpy(all_sums, sums, columns * sizeof(double));
+    memcpy(all_squares, squares, columns * sizeof(double));
     return true;
 }
 
 SPF_ALWAYS_INLINE void add_rows(SpfSpan *span, SpfStatsKind kind)
 {
     const int dim = span->plan->input_dim;
-    double *totals = span->state;
+    double *sums = span->state, *squares = sums + dim + 1;
     for (int64_t done = 0; done < span->output_count; done += STATS_ROWS) {
         const float *x = spf_span_row(span, span->output_first + done);
         const int rows = (int)spf_min(span->output_count - done, STATS_ROWS);
@@ -73,10 +93,10 @@ SPF_ALWAYS_INLINE void add_rows(SpfSpan *span, SpfStatsKind kind)
             for (int i = 0; i < STATS_ROWS * LANES && done + 2 * STATS_ROWS <= span->output_count;
                  i += LINE)
                 __builtin_prefetch(x + STATS_ROWS * (dim + c) + i);
-            if (!stats_tile(x + c, dim, rows, LANES, kind, totals + c))
+            if (!add_tile(x + c, dim, rows, kind, sums + c, squares + c))
                 spf_stats_add(span, x, rows, c, LANES);
         }
-        if (c < dim && !stats_tile(x + c, dim, rows, dim - c, kind, totals + c))
+        if (c < dim && !add_edge(x + c, dim, rows, dim - c, kind, sums + c, squares + c))
             spf_stats_add(span, x, rows, c, dim - c);
     }
 }
@@ -97,7 +117,7 @@ static void find_peak(SpfSpan *span)
         for (int j = 0; j < PEAKS; j++) {
             const Vec v = load(x + i + j * LANES);
             peaks[j] = vmax(v, peaks[j]);
-            invalid |= excess(v);
+            invalid |= excess(v, SPF_FEATURE_LIMIT);
         }
 
     const int64_t rows_done = any(invalid < 0) ? 0 : i / dim;

@@ -160,43 +160,65 @@ SPF_ALWAYS_INLINE void first_pass(int radix, Complex *z, size_t step, size_t use
 /* The frame goes through the FFT as z[n] = x[2n] + i x[2n + 1]. With A = Z[k] and B the conjugate
  * of Z[N - k], 2 X[k] = (A + B) - i w^k (A - B), and 2 |X[N - k]| is the same with a plus. This
  * leaves 4 |X|^2 of both. */
-SPF_ALWAYS_INLINE void untangle(Complex a, Complex mirror, const float root[2], Vec *low, Vec *high)
+SPF_ALWAYS_INLINE void untangle(Complex a, Complex mirror, const float *roots, size_t k,
+                                size_t size, Vec *power)
 {
+    const float *root = roots + 2 * k;
     const Complex even = {a.re + mirror.re, a.im - mirror.im};
     const Complex odd = {a.im + mirror.im, mirror.re - a.re};
-    const Complex sum = add_scaled(add_scaled(even, root[0], odd), -root[1], turn(odd));
+    const Complex i_odd = {-odd.im, odd.re};
+    const Complex sum = add_scaled(add_scaled(even, root[0], odd), root[1], i_odd);
     const Complex difference = {vfma(splat(2), even.re, -sum.re), vfma(splat(2), even.im, -sum.im)};
-    *high = vfma(difference.re, difference.re, difference.im * difference.im);
-    *low = vfma(sum.re, sum.re, sum.im * sum.im);
+    power[size - k] = vfma(difference.re, difference.re, difference.im * difference.im);
+    power[k] = vfma(sum.re, sum.re, sum.im * sum.im);
 }
 
+/* Field by field, because gcc copies a whole struct through the stack in 16-byte pieces. A vector
+ * that is then loaded from two such stores has to wait for them to reach the cache. */
 SPF_ALWAYS_INLINE void load_butterfly(int radix, const Complex *z, Complex *v)
 {
+#pragma GCC unroll 8
     for (int r = 0; r < radix; r++)
-        v[r] = z[r];
+        v[r] = (Complex){z[r].re, z[r].im};
     butterfly(radix, v);
 }
 
 /* The butterfly that gives bins k, k + step, ... is done together with that of their mirror images.
- * Radix 1 stands for a transform that is complete already. */
-SPF_ALWAYS_INLINE void last_pass(int radix, const SpfSpectralPlan *plan, const Complex *z,
-                                 Vec *restrict power)
+ * Those of k = 0 and k = step / 2 give their own. Radix 1 stands for a transform that is complete
+ * already. */
+SPF_ALWAYS_INLINE void last_pass(int radix, size_t size, const SpfSpectralPlan *plan,
+                                 const Complex *z, Vec *restrict power)
 {
     const int32_t *positions = SPF_TABLE(int32_t, plan, positions);
     const float *roots = SPF_TABLE(float, plan, untangle);
-    const size_t size = plan->fft_size / 2, step = size / radix;
+    const size_t step = size / radix;
     Complex a[8], b[8];
 
     load_butterfly(radix, z, a);
-    for (int r = 0; 2 * r <= radix; r++)
-        untangle(a[r], a[(radix - r) % radix], roots + 2 * r * step, power + r * step,
-                 power + size - r * step);
-    for (size_t k = 1; 2 * k <= step; k++) {
-        load_butterfly(radix, z + positions[k], a);
-        load_butterfly(radix, z + positions[step - k], b);
-        for (int r = 0; r < radix; r++)
-            untangle(a[r], b[radix - 1 - r], roots + 2 * (k + r * step), power + k + r * step,
-                     power + size - k - r * step);
+#pragma GCC unroll 8
+    for (int r = 0; r <= radix / 2; r++)
+        untangle(a[r], a[(radix - r) % radix], roots, r * step, size, power);
+
+    if (step % 2 == 0) {
+        load_butterfly(radix, z + positions[step / 2], a);
+#pragma GCC unroll 8
+        for (int r = radix / 2; r < radix; r++)
+            untangle(a[r], a[radix - 1 - r], roots, step / 2 + r * step, size, power);
+    }
+    for (size_t k = 1; 2 * k < step; k++) {
+        const Complex *low = z + positions[k], *high = z + positions[step - k];
+        /* The even outputs of a butterfly share no work with the odd ones. Taking them in turn
+         * keeps half as many values in registers, if the compiler cannot see that the loads are the
+         * same. */
+#pragma GCC unroll 2
+        for (int parity = 0; parity < 2; parity++) {
+            load_butterfly(radix, low, a);
+            load_butterfly(radix, high, b);
+#pragma GCC unroll 4
+            for (int r = parity; r < radix; r += 2)
+                untangle(a[r], b[radix - 1 - r], roots, k + r * step, size, power);
+            __asm__ volatile("" : "+r"(low), "+r"(high));
+        }
     }
 }
 
@@ -265,20 +287,40 @@ SPF_ALWAYS_INLINE void run_passes(const SpfSpectralPlan *plan, int count, Vec *x
     }
 }
 
+/* The whole of power_spectrum() for a size with these radices, so that all strides are constants.
+ */
+SPF_ALWAYS_INLINE void three_passes(int first, int second, int last, const SpfSpectralPlan *plan,
+                                    Complex *z, Taper taper, Vec *power)
+{
+    const float *twiddles = SPF_TABLE(float, plan, twiddles);
+    const int step = second * last, size = first * step;
+    first_pass(first, z, step, (plan->frame_length + 1) / 2, taper, twiddles);
+    pass(second, z, size, last, twiddles + 2 * (first - 1) * (step - 1));
+    last_pass(last, size, plan, z, power);
+}
+
 /* Turns the frames in x, with any finite values as padding, into fft_size / 2 + 1 bins of 4 |X|^2.
  * It spoils x. */
 static void power_spectrum(const SpfSpectralPlan *plan, Vec *x, Taper taper, Vec *power)
 {
-    const int last = plan->radix[plan->passes - 1];
-    const Complex *z = (const Complex *)x;
+    const int last = plan->radix[plan->passes - 1], size = plan->fft_size / 2;
+    Complex *z = (Complex *)x;
 
+    if (plan->fft_size == 512) {
+        three_passes(8, 8, 4, plan, z, taper, power);
+        return;
+    }
+    if (plan->fft_size == 400) {
+        three_passes(5, 5, 8, plan, z, taper, power);
+        return;
+    }
     run_passes(plan, plan->passes - (last % 4 == 0), x, taper, power);
     if (last == 4)
-        last_pass(4, plan, z, power);
+        last_pass(4, size, plan, z, power);
     else if (last == 8)
-        last_pass(8, plan, z, power);
+        last_pass(8, size, plan, z, power);
     else
-        last_pass(1, plan, z, power);
+        last_pass(1, size, plan, z, power);
 }
 
 /* The same, but into the fft_size values of SPF_SPECTRAL_RAW_FFT, by the formula at untangle(). It

@@ -135,6 +135,12 @@ SPF_ALWAYS_INLINE bool any(IntVec condition)
 #endif
 }
 
+/* Negative where v is NaN, or further from 0 than the limit. It stays so under a bitwise or. */
+SPF_ALWAYS_INLINE IntVec excess(Vec v, float limit)
+{
+    return (IntVec)splat(limit) - ((IntVec)v & INT32_MAX);
+}
+
 /* `scale` times the natural logarithm of positive, normal numbers, to about one unit in the last
  * place. With x = 2^e m and m near 1, ln m = 2 atanh s, where s = (m - 1) / (m + 1). */
 SPF_ALWAYS_INLINE Vec vlog(Vec x, float scale)

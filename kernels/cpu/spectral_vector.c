@@ -4,6 +4,7 @@
 #include "kernels/cpu/fft.h"
 #include "kernels/cpu/spectral_input.h"
 #include "kernels/cpu/spectral_plp.h"
+#include "kernels/pcm.h"
 #include "kernels/random.h"
 
 /* current - p previous. Without a fused multiply-add, that product of a large DC offset would be
@@ -13,13 +14,14 @@ SPF_ALWAYS_INLINE Vec emphasise(Vec current, Vec previous, float p)
     return HAS_FMA ? vfma(splat(-p), previous, current) : (current - previous) + previous * (1 - p);
 }
 
-/* LANES frames, `stride` samples apart: 16-bit samples where they can be read in place, else
- * floats. Either way, up to GROUP samples after each frame are read too. */
+/* LANES frames, `stride` samples apart, of 16-bit samples or of floats. Up to GROUP samples after
+ * each frame are read too. */
 typedef struct {
     const int16_t *integers;
     const int16_t *ahead; /* only to prefetch, so it may lie past the end */
     const float *floats;
     size_t stride;
+    float scale; /* brings the floats to the scale of 16 bits */
 } Frames;
 
 #define GROUP 8
@@ -30,6 +32,8 @@ SPF_ALWAYS_INLINE void load_group(Frames frames, bool integers, int n, Vec v[GRO
     if (!integers) {
         load_columns(v, frames.floats + n, frames.stride * sizeof(float));
         load_columns(v + 4, frames.floats + n + 4, frames.stride * sizeof(float));
+        for (int j = 0; j < GROUP; j++)
+            v[j] *= frames.scale;
         return;
     }
     /* The next frames may lie in another core's cache, and the hardware prefetcher cannot follow
@@ -89,6 +93,13 @@ SPF_ALWAYS_INLINE Vec gather(const SpfSpectralPlan *plan, Frames frames, bool in
     return sum;
 }
 
+/* The same for frames that get no dither or pre-emphasis, and keep their mean. */
+SPF_ALWAYS_INLINE void gather_plain(int length, Frames frames, bool integers, Vec *restrict x)
+{
+    for (int n = 0; n < length; n += GROUP)
+        load_group(frames, integers, n, x + n);
+}
+
 static Vec energy_around(const Vec *x, int count, Vec mean)
 {
     Vec sums[4] = {0};
@@ -124,14 +135,22 @@ static Vec tapered_energy(const Vec *x, int count, Taper taper)
 
 /* Fills x with the frames, after pre-emphasis. That is linear, so the mean is taken off afterwards,
  * by the taper. `keys` are for dither. */
-static Taper load_frames(const SpfSpectralPlan *plan, Frames frames, UintVec keys, Vec *restrict x,
-                         Vec *energy)
+static Taper load_frames(const SpfSpectralPlan *plan, const Frames *found, UintVec keys,
+                         Vec *restrict x, Vec *energy)
 {
+    /* Field by field, for the reason at load_butterfly(). */
+    const Frames frames = {found->integers, found->ahead, found->floats, found->stride,
+                           found->scale};
     const bool raw = plan->energy_column >= 0 && plan->raw_energy;
     const int length = plan->frame_length;
     const float p = raw ? 0 : plan->preemphasis;
-    Vec sum;
-    if (plan->dither != 0) {
+    Vec sum = {0};
+    if (plan->dither == 0 && p == 0 && !plan->remove_dc_offset) {
+        if (frames.integers)
+            gather_plain(length, frames, true, x);
+        else
+            gather_plain(length, frames, false, x);
+    } else if (plan->dither != 0) {
         sum = frames.integers ? gather(plan, frames, true, true, keys, p, x)
                               : gather(plan, frames, false, true, keys, p, x);
     } else {
@@ -162,7 +181,9 @@ static void mel_values(const SpfSpectralPlan *plan, const Vec *power, Vec *restr
 {
     const SpfMelFilter *filter = SPF_TABLE(SpfMelFilter, plan, filters);
     const float scale = plan->use_power ? 0.25f : 0.5f;
+    const float offset = plan->log_offset, floor = plan->log_floor, log_scale = plan->log_scale;
     const int bins = plan->num_bins;
+    const bool use_log = plan->use_log;
 
     for (int j = 0; j < bins; j += SPF_FILTER_GROUP, filter += SPF_FILTER_GROUP) {
         const float *weights = SPF_TABLE(float, plan, weights) + filter->weights;
@@ -172,17 +193,14 @@ static void mel_values(const SpfSpectralPlan *plan, const Vec *power, Vec *restr
             for (int g = 0; g < SPF_FILTER_GROUP; g++)
                 sums[g] =
                     vfma((power + filter[g].first)[k], splat((weights + g * width)[k]), sums[g]);
-        for (int g = 0; g < SPF_FILTER_GROUP; g++)
-            mel[j + g] = sums[g] * scale;
+                /* The sums wait for loads and the logarithms for arithmetic, so they overlap well.
+                 */
+#pragma GCC unroll 4
+        for (int g = 0; g < SPF_FILTER_GROUP; g++) {
+            const Vec value = sums[g] * scale;
+            mel[j + g] = use_log ? vlog(vmax(value + offset, splat(floor)), log_scale) : value;
+        }
     }
-    if (!plan->use_log)
-        return;
-    const float offset = plan->log_offset, floor = plan->log_floor, log_scale = plan->log_scale;
-    if (offset != 0)
-        for (int j = 0; j < bins; j++)
-            mel[j] += offset;
-    for (int j = 0; j < bins; j++)
-        mel[j] = vlog(vmax(mel[j], splat(floor)), log_scale);
 }
 
 static void apply_dct(const SpfSpectralPlan *plan, const Vec *mel, Vec *restrict columns)
@@ -275,7 +293,7 @@ static Work begin_work(const SpfSpectralPlan *plan)
 }
 
 /* From the first `count` of the frames to their rows. */
-static void compute_rows(const SpfSpectralPlan *plan, Work work, Frames frames, UintVec keys,
+static void compute_rows(const SpfSpectralPlan *plan, Work work, const Frames *frames, UintVec keys,
                          int count, float *const rows[LANES])
 {
     Vec energy = {0};
@@ -287,8 +305,10 @@ static void compute_rows(const SpfSpectralPlan *plan, Work work, Frames frames, 
     scatter(columns, plan->base.output_dim, count, rows);
 }
 
-/* The samples from the start of frame t on, if `reach` of them can be read as integers; or NULL. */
-static const int16_t *find_integers(const SpfSpan *span, int64_t t, int64_t reach)
+/* The samples from the start of frame t on, if `reach` of them can be read in place in this format;
+ * or NULL. */
+static const void *find_in_place(const SpfSpan *span, SpfSampleFormat format, int64_t t,
+                                 int64_t reach)
 {
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)span->plan;
     const int64_t first = t * plan->frame_shift + plan->frame_offset;
@@ -296,8 +316,18 @@ static const int16_t *find_integers(const SpfSpan *span, int64_t t, int64_t reac
     const bool inside =
         start >= 0 && start + reach <= span->input_count && first + reach <= plan->cut_length;
     const bool plain =
-        span->pcm.format == SPF_S16 && span->pcm.channels == 1 && plan->signal_preemphasis == 0;
-    return inside && plain ? (const int16_t *)span->input + start : NULL;
+        span->pcm.format == format && span->pcm.channels == 1 && plan->signal_preemphasis == 0;
+    return inside && plain ? (const char *)span->input + start * spf_sample_size(format) : NULL;
+}
+
+/* `count` is a multiple of four vectors. */
+static bool are_valid(const float *samples, int64_t count)
+{
+    IntVec invalid = {0};
+    for (int64_t i = 0; i < count; i += 4 * LANES)
+        for (int j = 0; j < 4; j++)
+            invalid |= excess(load(samples + i + j * LANES), SPF_SAMPLE_LIMIT);
+    return !any(invalid < 0);
 }
 
 /* Finds `count` frames from frame t on. If need be they are read into `samples`, with zeros for the
@@ -306,9 +336,15 @@ static Frames find_frames(const SpfCpu *cpu, SpfSpan *span, int64_t t, int count
 {
     const SpfSpectralPlan *plan = (const SpfSpectralPlan *)span->plan;
     const int64_t shift = plan->frame_shift, length = plan->frame_length;
-    const int16_t *integers = find_integers(span, t, (LANES - 1) * shift + length + GROUP);
+    const int64_t reach = (LANES - 1) * shift + length + GROUP;
+    const int16_t *integers = find_in_place(span, SPF_S16, t, reach);
     if (integers)
         return (Frames){.integers = integers, .ahead = integers + LANES * shift, .stride = shift};
+    /* Between frames that do not overlap lie samples that need not be looked at. */
+    const int64_t checked = spf_round_up(reach, 4 * LANES);
+    const float *floats = shift <= length ? find_in_place(span, SPF_F32, t, checked) : NULL;
+    if (floats && are_valid(floats, checked))
+        return (Frames){.floats = floats, .stride = shift, .scale = SPF_FULL_SCALE};
 
     const int64_t first = t * shift + plan->frame_offset;
     const int64_t stride = spf_min(shift, length), used = (count - 1) * stride + length;
@@ -318,7 +354,7 @@ static Frames find_frames(const SpfCpu *cpu, SpfSpan *span, int64_t t, int count
         for (int64_t i = 0; i < count; i++)
             read_extended(cpu, span, first + i * shift, stride, samples + i * stride);
     memset(samples + used, 0, ((LANES - count) * stride + GROUP) * sizeof(float));
-    return (Frames){.floats = samples, .stride = stride};
+    return (Frames){.floats = samples, .stride = stride, .scale = 1};
 }
 
 /* Whether these frames hold nothing but the silence that pad-duration appends. */
@@ -354,7 +390,7 @@ static bool spectral(const SpfCpu *cpu, SpfSpan *span)
         for (int lane = 0; lane < LANES && plan->dither != 0; lane++)
             keys[lane] = spf_dither_key(span->seed, t + lane);
         const Frames frames = find_frames(cpu, span, t, count, (float *)work.other);
-        compute_rows(plan, work, frames, keys, count, rows);
+        compute_rows(plan, work, &frames, keys, count, rows);
     }
     spf_scratch_free(work.x);
     return true;
@@ -377,7 +413,7 @@ static Frames collect_frames(const SpfCpu *cpu, const Lane *lanes, int count, vo
 
     int copied = 0;
     for (; copied < count; copied++) {
-        const int16_t *frame = find_integers(lanes[copied].span, lanes[copied].t, length);
+        const int16_t *frame = find_in_place(lanes[copied].span, SPF_S16, lanes[copied].t, length);
         if (!frame)
             break;
         memcpy(integers + copied * length, frame, length * sizeof(*frame));
@@ -391,7 +427,7 @@ static Frames collect_frames(const SpfCpu *cpu, const Lane *lanes, int count, vo
         read_extended(cpu, lanes[i].span, lanes[i].t * plan->frame_shift + plan->frame_offset,
                       length, floats + i * length);
     memset(floats + count * length, 0, spare * sizeof(*floats));
-    return (Frames){.floats = floats, .stride = length};
+    return (Frames){.floats = floats, .stride = length, .scale = 1};
 }
 
 static void compute_lanes(const SpfCpu *cpu, Work work, const Lane *lanes, int count)
@@ -404,7 +440,8 @@ static void compute_lanes(const SpfCpu *cpu, Work work, const Lane *lanes, int c
         rows[i] = span->output + (lanes[i].t - span->output_first) * plan->base.output_dim;
         keys[i] = spf_dither_key(span->seed, lanes[i].t);
     }
-    compute_rows(plan, work, collect_frames(cpu, lanes, count, work.other), keys, count, rows);
+    const Frames frames = collect_frames(cpu, lanes, count, work.other);
+    compute_rows(plan, work, &frames, keys, count, rows);
 }
 
 static bool mixed_spectral(const SpfCpu *cpu, SpfSpan *spans, size_t count)

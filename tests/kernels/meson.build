@@ -6,7 +6,7 @@ kernel_check_dep = declare_dependency(
 
 wide_level = []
 if host_machine.cpu_family() == 'x86_64'
-  wide_level = static_library('wide', vector_sources,
+  wide_level = static_library('wide', vector_sources, spectral_source,
     c_args: kernel_args + vector_levels['avx2'][1] + ['-DSPF_LEVEL=wide', '-DSPF_LANES=16'],
     override_options: ['optimization=1'],
     kwargs: internal_library)
