@@ -2,6 +2,9 @@
 #include "kernels/cmvn.h"
 #include "kernels/cpu/functions.h"
 
+#define LINE 16 /* floats in a cache line */
+#define AHEAD 1024
+
 static bool affine(const SpfCpu *cpu, SpfSpan *span)
 {
     const SpfAffinePlan *plan = (const SpfAffinePlan *)span->plan;
@@ -11,9 +14,13 @@ static bool affine(const SpfCpu *cpu, SpfSpan *span)
     const int dim = plan->base.input_dim;
     float *out = span->output;
 
-    for (int64_t i = 0; i < span->output_count; i++, x += dim, out += dim)
+    for (int64_t i = 0; i < span->output_count; i++, x += dim, out += dim) {
+        /* Rows that have waited for their statistics come from main memory. */
+        for (int c = 0; c < dim; c += LINE)
+            __builtin_prefetch(x + AHEAD + c);
         for (int c = 0; c < dim; c++)
             out[c] = ((x[c] < floor ? floor : x[c]) + shift[c]) * scale[c];
+    }
     return true;
 }
 
