@@ -40,7 +40,7 @@ def take_block(block: int) -> tuple[Floats, list[str]]:
     owner = Handle(block, api.block_release)
     rows, dim = ctypes.c_int64(), ctypes.c_int()
     data = api.block_get_data(block, rows, dim)
-    messages = _native.warnings_of(api.block_get_warning, block)
+    messages = _native.strings_of(api.block_get_warning, block)
     return _host_array(owner, data, (rows.value, dim.value)), messages
 
 
@@ -57,7 +57,7 @@ class NativeBatch:
         true_lengths = api.batch_get_true_lengths(batch)
         self.true_lengths: Integers = np.array(true_lengths[: count.value], np.int64)
         self.frame_rate: float = api.batch_get_frame_rate(batch)
-        self.warnings = _native.warnings_of(api.batch_get_warning, batch)
+        self.warnings = _native.strings_of(api.batch_get_warning, batch)
 
     def reason(self, index: int) -> str | None:
         """Why an utterance has no rows."""

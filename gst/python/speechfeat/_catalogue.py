@@ -72,7 +72,7 @@ class Catalogue:
         return decode(api.catalogue_get_key(self.open(), entry))
 
     def field_names(self) -> list[str]:
-        return _native.warnings_of(api.catalogue_get_field_name, self.open())
+        return _native.strings_of(api.catalogue_get_field_name, self.open())
 
     def check_fields(self, names: Sequence[str]) -> tuple[str, ...]:
         if isinstance(names, str):
@@ -126,7 +126,7 @@ class Catalogue:
 
     def warn(self) -> "Catalogue":
         """Passes on what the library has to say about the lists."""
-        warn_of_data(_native.warnings_of(api.catalogue_get_warning, self.open()))
+        warn_of_data(_native.strings_of(api.catalogue_get_warning, self.open()))
         return self
 
 

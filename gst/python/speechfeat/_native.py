@@ -304,9 +304,9 @@ def texts(strings: Iterable[str]) -> "ctypes.Array[c_char_p]":
     return (c_char_p * (len(encoded) + 1))(*encoded)
 
 
-def warnings_of(get_warning: Callable[[Any, int], bytes | None], owner: object) -> list[str]:
-    """All the warnings of a block or a batch."""
+def strings_of(get_string: Callable[[Any, int], bytes | None], owner: object) -> list[str]:
+    """All that a function gives by index, such as the warnings of a block."""
     found: list[str] = []
-    while text := get_warning(owner, len(found)):
+    while (text := get_string(owner, len(found))) is not None:
         found.append(decode(text))
     return found

@@ -189,7 +189,7 @@ class PlannedBatch:
 
 def _tell_warnings(batch: Handle, first: int) -> int:
     """Returns how many the batch has."""
-    messages = _native.warnings_of(api.batch_get_warning, batch)
+    messages = _native.strings_of(api.batch_get_warning, batch)
     warn_of_data(messages[first:])
     return len(messages)
 
