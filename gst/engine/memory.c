@@ -1,8 +1,11 @@
+/* Large buffers are runs of pages. Idle runs are split to fit and joined to their neighbours, so
+ * that buffers of any sizes can follow each other in pages that are mapped, and often in cache. */
 #include "gst/engine/memory.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #if defined(__SANITIZE_ADDRESS__)
 #define RECYCLE_FROM G_MAXSIZE /* so that the sanitizer sees every buffer's true bounds */
@@ -14,7 +17,7 @@
 typedef struct {
     GList link;
     gsize capacity;
-    gpointer data;
+    char *data;
 } Block;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -48,30 +51,59 @@ static void lock_blocks(void)
     pthread_mutex_lock(&lock);
 }
 
-/* Four sizes to the octave. */
-static gsize capacity_for(gsize size)
+static gsize whole_pages(gsize size)
 {
-    const gsize step = (gsize)1 << (g_bit_storage(size - 1) - 3);
-    return (size + step - 1) / step * step;
+    const gsize page = getpagesize();
+    return (size + page - 1) / page * page;
+}
+
+static Block *new_block(char *data, gsize capacity)
+{
+    Block *block = g_new(Block, 1);
+    *block = (Block){.link = {.data = block}, .capacity = capacity, .data = data};
+    return block;
+}
+
+/* Under the lock. Takes so many bytes, or all, from the end of an idle block. */
+static Block *take_part(Block *block, gsize capacity)
+{
+    idle_bytes -= MIN(capacity, block->capacity);
+    if (capacity >= block->capacity) {
+        g_queue_unlink(&idle, &block->link);
+        return block;
+    }
+    block->capacity -= capacity;
+    return new_block(block->data + block->capacity, capacity);
 }
 
 static Block *take_block(gsize capacity)
 {
     lock_blocks();
     Block *best = NULL;
-    for (GList *link = idle.head; link && !(best && best->capacity == capacity);
-         link = link->next) {
-        Block *block = link->data;
-        if (block->capacity >= capacity && block->capacity <= capacity + capacity / 2 &&
-            (!best || block->capacity < best->capacity))
-            best = block;
+    for (GList *link = idle.head; link; link = link->next) {
+        Block *other = link->data;
+        if (other->capacity >= capacity && (!best || other->capacity < best->capacity))
+            best = other;
     }
-    if (best) {
-        g_queue_unlink(&idle, &best->link);
-        idle_bytes -= best->capacity;
-    }
+    Block *block = best ? take_part(best, capacity) : NULL;
     unlock_blocks();
-    return best;
+    return block;
+}
+
+/* Under the lock. */
+static void absorb_neighbours(Block *block)
+{
+    for (GList *link = idle.head, *next; link; link = next) {
+        Block *other = link->data;
+        next = link->next;
+        if (other->data + other->capacity != block->data &&
+            block->data + block->capacity != other->data)
+            continue;
+        block->data = MIN(block->data, other->data);
+        block->capacity += other->capacity;
+        g_queue_unlink(&idle, link);
+        g_free(other);
+    }
 }
 
 static void return_block(gpointer data)
@@ -79,12 +111,12 @@ static void return_block(gpointer data)
     Block *block = data;
     GQueue surplus = G_QUEUE_INIT;
     lock_blocks();
+    idle_bytes += block->capacity;
+    absorb_neighbours(block);
     g_queue_push_head_link(&idle, &block->link);
-    for (idle_bytes += block->capacity; idle_bytes > MAX_IDLE_BYTES + reserved_bytes;
-         idle_bytes -= block->capacity) {
-        block = idle.tail->data;
-        g_queue_push_head_link(&surplus, g_queue_pop_tail_link(&idle));
-    }
+    for (const gsize most = MAX_IDLE_BYTES + reserved_bytes; idle_bytes > most;)
+        g_queue_push_head_link(&surplus,
+                               &take_part(idle.tail->data, whole_pages(idle_bytes - most))->link);
     unlock_blocks();
 
     for (GList *link; (link = g_queue_pop_head_link(&surplus)); g_free(block)) {
@@ -113,7 +145,7 @@ GstBuffer *spf_buffer_new(gsize size, gpointer *data, GError **error)
     if (size < RECYCLE_FROM)
         return spf_buffer_new_exact(size, data, error);
 
-    const gsize capacity = capacity_for(size);
+    const gsize capacity = whole_pages(size);
     Block *block = take_block(capacity);
     if (!block) {
         /* One call that maps every page is cheaper than a fault for each. */
@@ -123,8 +155,7 @@ GstBuffer *spf_buffer_new(gsize size, gpointer *data, GError **error)
             spf_throw_out_of_memory(error, "a buffer", size);
             return NULL;
         }
-        block = g_new(Block, 1);
-        *block = (Block){.link = {.data = block}, .capacity = capacity, .data = pages};
+        block = new_block(pages, capacity);
     }
     *data = block->data;
     return gst_buffer_new_wrapped_full(0, block->data, block->capacity, 0, size, block,

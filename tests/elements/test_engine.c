@@ -1,6 +1,7 @@
 /* What the engine offers to operations and back ends, tried without elements. */
 #include "gst/engine/deferred.h"
 #include "gst/engine/dispatcher.h"
+#include "gst/engine/memory.h"
 #include "gst/engine/pass.h"
 #include "kernels/cmvn.h"
 #include "kernels/context.h"
@@ -210,6 +211,30 @@ GST_START_TEST(a_cards_job_is_full_when_its_output_is)
 }
 GST_END_TEST;
 
+/* Together they are more than may lie idle, so pages are also given back. */
+GST_START_TEST(buffers_of_any_sizes_never_share_recycled_pages)
+{
+    GstBuffer *buffers[64] = {0};
+    guint8 *data[64];
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int turn = 0; turn < 2000; turn++) {
+        const int i = g_rand_int_range(random, 0, G_N_ELEMENTS(buffers));
+        const gsize held = buffers[i] ? gst_buffer_get_size(buffers[i]) : 0;
+        gsize intact = 0;
+        while (intact < held && data[i][intact] == i)
+            intact += 1000;
+        fail_unless(intact >= held && (!held || data[i][held - 1] == i));
+        gst_clear_buffer(&buffers[i]);
+
+        const gsize size = g_rand_int_range(random, 1, turn / 250 % 2 ? 100000 : 2000000);
+        buffers[i] = spf_buffer_new(size, (gpointer *)&data[i], NULL);
+        memset(data[i], i, size);
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(buffers); i++)
+        gst_clear_buffer(&buffers[i]);
+}
+GST_END_TEST;
+
 int main(void)
 {
     TCase *tests = tcase_create("engine");
@@ -218,5 +243,6 @@ int main(void)
     tcase_add_test(tests, rows_that_wait_in_a_file_give_the_same_bytes);
     tcase_add_test(tests, a_deferred_buffer_is_computed_once_by_whoever_needs_it);
     tcase_add_test(tests, a_cards_job_is_full_when_its_output_is);
+    tcase_add_test(tests, buffers_of_any_sizes_never_share_recycled_pages);
     return run_case(tests);
 }
