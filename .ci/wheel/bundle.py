@@ -76,6 +76,13 @@ def connect_settings(gstreamer: Path, work: Path) -> None:
     run("patchelf", "--add-needed", SETTINGS, gstreamer)
 
 
+def forget_folder(binary: Path, work: Path) -> None:
+    """GLib and GStreamer would look for translations and modules where they were installed. On a
+    user's machine anyone might own that path, so it becomes one that only root could make."""
+    nowhere = b"/nonexistent".ljust(len(bytes(work)), b"/")[: len(bytes(work))]
+    binary.write_bytes(binary.read_bytes().replace(bytes(work), nowhere))
+
+
 def make_private(binary: Path, folder: Path, names: dict[str, str]) -> None:
     """`names` has the new name of each library that is linked to."""
     origin = "$ORIGIN" if binary.parent == folder else "$ORIGIN/.."
@@ -112,6 +119,7 @@ def main(wheel: Path, work: Path, suffix: str) -> None:
     linked = [SETTINGS, "libspeechfeat.so.0", *(library.name for library in libraries)]
     names = {name: name.replace(".so", f"{suffix}.so") for name in linked}
     for binary in binaries:
+        forget_folder(binary, work)
         make_private(binary, folder, names)
 
 

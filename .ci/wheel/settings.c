@@ -38,8 +38,7 @@ const char *speechfeat_wheel_getenv(const char *name)
         return stock_plugins;
     if (starts_with(name, "GST_PLUGIN_PATH"))
         return our_plugin;
-    /* The few plugins load at once, so they need no scanner and no cache.
-     */
+    /* The few plugins load at once, so they need no scanner and no cache. */
     if (strcmp(name, "GST_REGISTRY_FORK") == 0)
         return "no";
     if (strcmp(name, "GST_REGISTRY_1_0") == 0)

@@ -26,6 +26,8 @@ def _gstreamer_program(name: str) -> str:
 
 
 def _become(*command: str | Path) -> NoReturn:
+    if os.pathsep in str(_folder()):
+        _fail(f"GStreamer finds no plugins below a path with a colon; move '{_folder()}'")
     # The bundled GStreamer knows where the plugin is, and the system's must not find that one.
     if not bundled_library():
         variable = "GST_PLUGIN_PATH"
@@ -45,12 +47,24 @@ def _become(*command: str | Path) -> NoReturn:
         _fail(f"cannot run {command[0]}: {error.strerror}; install {remedy}")
 
 
+def _refuse_other_plugins() -> None:
+    """They would bring the system's GStreamer into the process, which then crashes."""
+    for argument in sys.argv[1:]:
+        if bundled_library() and argument.startswith(("--gst-plugin-path", "--gst-plugin-load")):
+            _fail(
+                f"{argument}: the wheel's GStreamer can load only its own plugins; for others, "
+                "install speechfeat from source, as docs/install.md says"
+            )
+
+
 def launch() -> NoReturn:
     """The program keeps its name, by which gst/base/launcher.c knows it."""
+    _refuse_other_plugins()
     _become(_gstreamer_program("gst-launch-1.0"))
 
 
 def inspect() -> NoReturn:
+    _refuse_other_plugins()
     _become(_gstreamer_program("gst-inspect-1.0"))
 
 
