@@ -143,13 +143,13 @@ static void test_self_check(void)
     EXPECT(!strcmp(open_backend("auto", CAP)->name, "cuda (1: Stand-in B)"));
     expect_refusal("0", CAP, "failed its self-check");
     open_backend("1", CAP);
-    EXPECT(counts(0).launches == refused.launches && counts(1).launches == 21);
+    EXPECT(counts(0).launches == refused.launches && counts(1).launches == 22);
 }
 
 /* The last launch of the self-check is that of the kernel that pads. */
 static void test_self_check_of_programs(void)
 {
-    fail_from_now("work:21");
+    fail_from_now("work:22");
     expect_refusal("0", CAP, "its padded batch differs");
     EXPECT(!counts(0).contexts && !counts(0).memory);
 }
