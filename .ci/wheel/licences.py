@@ -11,7 +11,7 @@ GPL_3 = Path("/usr/share/common-licenses/GPL-3")
 NOTICE = """\
 speechfeat is under the MIT licence. This wheel also carries the software below, whose licences are
 in the folders beside this file. FFmpeg is built without any of its parts that are under the GPL.
-Its libavcodec is based in part on the work of the Independent JPEG Group, whose files are unchanged.
+Its libavcodec is based in part on the work of the Independent JPEG Group, which is unchanged.
 
 The libraries under the LGPL are separate files in .speechfeat.mesonpy.libs, and may be replaced.
 Their code is unchanged, but their files and symbols were renamed with patchelf, by
