@@ -52,7 +52,7 @@ GstClockTimeDiff spf_course_scale(const SpfCourse *self, GstClockTimeDiff time)
 {
     if (self->time_scale == 1)
         return limit(time);
-    const double most = (double)SPF_MAX_TIME / 2;
+    const GstClockTimeDiff most = SPF_MAX_TIME / 2;
     return llround(CLAMP((double)time / self->time_scale, -most, most));
 }
 

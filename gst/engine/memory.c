@@ -57,7 +57,7 @@ static gsize whole_pages(gsize size)
     return (size + page - 1) / page * page;
 }
 
-static Block *new_block(char *data, gsize capacity)
+static Block *new_block(gpointer data, gsize capacity)
 {
     Block *block = g_new(Block, 1);
     *block = (Block){.link = {.data = block}, .capacity = capacity, .data = data};

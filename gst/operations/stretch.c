@@ -78,8 +78,9 @@ void spf_stretch_get_traits(gconstpointer data, SpfTraits *traits)
 {
     const SpfStretchSettings *settings = data;
     traits->expands = settings->expand;
-    traits->is_slow_to_prepare = !settings->factors && settings->kind->make_outline;
-    if (settings->expand)
+    if (!settings->factors)
+        traits->is_slow_to_prepare = settings->kind->make_outline != NULL;
+    else if (settings->expand)
         traits->variants = settings->factors->len;
 }
 
