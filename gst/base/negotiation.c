@@ -3,12 +3,13 @@
 #include "gst/base/pads.h"
 #include "gst/engine/converter.h"
 
+#define KERNEL_AUDIO_CAPS SPF_ANYWHERE("audio/x-raw", SPF_AUDIO_FIELDS(SPF_SAMPLE_FORMATS))
+
 void spf_negotiation_add_templates(gpointer element_class, const SpfOperation *operation)
 {
-    static const char *const inputs[] = {
-        [SPF_AUDIO] = SPF_ANYWHERE("audio/x-raw",
-                                   SPF_AUDIO_FIELDS(SPF_SAMPLE_FORMATS)) "; " SPF_CONVERTIBLE_CAPS,
-        [SPF_FEATURES] = SPF_ANYWHERE(SPF_FEATURES_TYPE, SPF_FEATURE_FIELDS)};
+    static const char *const inputs[] = {[SPF_AUDIO] = KERNEL_AUDIO_CAPS "; " SPF_CONVERTIBLE_CAPS,
+                                         [SPF_FEATURES] =
+                                             SPF_ANYWHERE(SPF_FEATURES_TYPE, SPF_FEATURE_FIELDS)};
     static const char *const outputs[] = {
         [SPF_AUDIO] = SPF_ANYWHERE("audio/x-raw", SPF_AUDIO_FIELDS("F32LE")),
         [SPF_FEATURES] = SPF_ANYWHERE(SPF_FEATURES_TYPE, SPF_FEATURE_FIELDS)};
@@ -106,6 +107,16 @@ static gboolean choose_interleaved(GstCapsFeatures *features, GstStructure *stru
     return TRUE;
 }
 
+/* Takes caps, and returns those that the kernels read, if there are any. Otherwise audioconvert
+ * would leave its input as it is, and an audioresample after it would round to 8 bits or dither. */
+static GstCaps *prefer_kernel_formats(GstCaps *caps)
+{
+    g_autoptr(GstCaps) all = gst_caps_from_string(KERNEL_AUDIO_CAPS);
+    if (gst_caps_can_intersect(caps, all))
+        gst_caps_take(&caps, gst_caps_intersect_full(caps, all, GST_CAPS_INTERSECT_FIRST));
+    return caps;
+}
+
 void spf_negotiation_answer(const SpfNegotiation *self, GstPad *pad, GstQuery *query)
 {
     g_autoptr(GstCaps) caps =
@@ -121,6 +132,8 @@ void spf_negotiation_answer(const SpfNegotiation *self, GstPad *pad, GstQuery *q
         gst_caps_map_in_place(caps, choose_interleaved, NULL);
     if (filter)
         gst_caps_take(&caps, gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST));
+    if (filter && !gst_caps_is_any(filter) && pad == self->sink_pad)
+        caps = prefer_kernel_formats(caps);
     gst_query_set_caps_result(query, caps);
 }
 

@@ -343,6 +343,19 @@ def test_elements_take_every_raw_format(speech, kind, layout):
         assert_same(features(f"{start} ! {caps} ! {rest}"), features(f"{start} ! {rest}"))
 
 
+@pytest.mark.parametrize("rest", ["fbank", "volume-augment ! fbank", "endpointer ! fbank"])
+@pytest.mark.parametrize("kind, chosen", [("U8", "S32LE"), ("S16BE", "S16LE")])
+def test_audioconvert_hands_a_resampler_the_formats_of_the_first_release(speech, kind, chosen, rest):
+    Path("raw").write_bytes(speech.astype("<i2").tobytes())
+    start = (
+        "filesrc location=raw ! rawaudioparse sample-rate=8000 num-channels=1"
+        f" ! audioconvert dithering=none ! audio/x-raw,format={kind} ! audioconvert"
+    )
+    end = f"audioresample ! audio/x-raw,rate=16000 ! {rest} dither=0"
+    expected = features(f"{start} ! audio/x-raw,format={chosen} ! {end}")
+    assert_same(features(f"{start} ! {end}"), expected)
+
+
 def test_raw_doubles_may_be_cut_anywhere(speech):
     Path("raw").write_bytes((speech / 32768).astype("<f8").tobytes())
     caps = "audio/x-raw,format=F64LE,layout=interleaved,rate=16000,channels=1"
