@@ -310,10 +310,12 @@ static GstBuffer *whole_units(SpfTracker *self, GstBuffer *buffer)
     return buffer;
 }
 
-/* After a seek, demuxers send whole blocks of PCM, and some parsers the rest of the file. */
+/* After a seek, demuxers send whole blocks of PCM, and some parsers the rest of the file. Bytes
+ * that continue a sample stay, or all later samples would be cut in the wrong place. */
 static gboolean needs_clipping(const SpfTracker *self)
 {
-    return self->format.rate_n && !self->format.dim && !self->announced && !self->follows_ours;
+    return self->format.rate_n && !self->format.dim && !self->announced && !self->follows_ours &&
+           !self->remainder;
 }
 
 GstFlowReturn spf_tracker_buffer(SpfTracker *self, GstBuffer *buffer)

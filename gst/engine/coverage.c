@@ -1,5 +1,7 @@
 #include "gst/engine/coverage.h"
 
+#include "gst/engine/hole.h"
+
 #include <gst/audio/audio.h>
 
 /* By how much a stream may be shorter than its duration. A codec's delay and padding count in that,
@@ -51,14 +53,51 @@ GstClockTime spf_coverage_start(const SpfCoverage *self)
     return self->segment.format == GST_FORMAT_TIME ? self->segment.start : 0;
 }
 
+/* A timestamp that jumps back within a stream costs no samples. */
+static gboolean clips_start(const SpfCoverage *self)
+{
+    return self->seconds == 0 || self->was_resent || self->segment.rate < 0;
+}
+
+/* After a seek without a stop, matroskademux gives the file's rounded duration as one, and auparse
+ * gives 0. Neither counts. */
+static GstClockTime find_stop(const GstSegment *segment)
+{
+    if (segment->stop == GST_CLOCK_TIME_NONE || segment->stop < segment->start ||
+        gst_segment_to_stream_time(segment, GST_FORMAT_TIME, segment->stop) >= segment->duration)
+        return GST_CLOCK_TIME_NONE;
+    return segment->stop;
+}
+
+/* The whole samples from one time to another, or 0 if that is the earlier. */
+static guint64 samples_between(const SpfFormat *format, GstClockTime from, GstClockTime to)
+{
+    return to > from ? gst_util_uint64_scale(to - from, format->rate_n, GST_SECOND) : 0;
+}
+
+/* Unlike gst_audio_buffer_clip(), this counts the samples and trusts no buffer's duration. */
 GstBuffer *spf_coverage_clip(const SpfCoverage *self, const SpfFormat *format, GstBuffer *buffer)
 {
     const GstSegment *segment = &self->segment;
-    if (segment->format != GST_FORMAT_TIME ||
-        (segment->start == 0 && segment->stop == GST_CLOCK_TIME_NONE))
+    const GstClockTime time = GST_BUFFER_PTS(buffer);
+    const gsize size = gst_buffer_get_size(buffer), unit = spf_format_unit_size(format);
+    if (segment->format != GST_FORMAT_TIME || time > SPF_MAX_TIME || size == 0 || size % unit)
         return buffer;
-    return gst_audio_buffer_clip(buffer, segment, format->rate_n,
-                                 (int)spf_format_unit_size(format));
+
+    const guint64 count = size / unit;
+    const GstClockTime end = time + spf_format_time(format, (gint64)count);
+    const GstClockTime stop = find_stop(segment);
+    const guint64 early = clips_start(self) ? samples_between(format, time, segment->start) : 0;
+    const guint64 late = samples_between(format, stop, end);
+    if (early + late == 0)
+        return buffer;
+    if (early + late >= count || end <= segment->start || time >= stop) {
+        gst_buffer_unref(buffer);
+        return NULL;
+    }
+    buffer = gst_audio_buffer_truncate(buffer, (int)unit, early, count - early - late);
+    GST_BUFFER_PTS(buffer) = early ? segment->start : time;
+    return buffer;
 }
 
 char *spf_coverage_check(const SpfCoverage *self, const SpfFormat *format, GstClockTime duration,

@@ -24,7 +24,8 @@ gboolean spf_coverage_starts_over(SpfCoverage *coverage, GstClockTime time);
 GstClockTime spf_coverage_stream_time(const SpfCoverage *coverage, GstClockTime time);
 /* The first timestamp within the segment. */
 GstClockTime spf_coverage_start(const SpfCoverage *coverage);
-/* Takes a buffer of audio, and returns its part within the segment, or NULL. */
+/* Takes a buffer of audio, and returns its part within the segment, or NULL. One that ends within a
+ * sample stays whole. */
 GstBuffer *spf_coverage_clip(const SpfCoverage *coverage, const SpfFormat *format,
                              GstBuffer *buffer);
 /* At the end of audio with this duration, which may be unknown: says what is missing, or NULL.

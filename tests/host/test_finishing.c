@@ -138,6 +138,49 @@ GST_START_TEST(a_seek_asks_for_a_part_and_that_is_complete)
 }
 GST_END_TEST;
 
+/* As from matroskademux, the stop is the duration, rounded down. The last frame needs the last
+ * sample. In the second case the buffer also states a wrong duration of its own. */
+GST_START_TEST(a_seek_without_a_stop_loses_nothing_at_the_end)
+{
+    g_autoptr(Host) host = host_new(APPSRC " handle-segment-change=true ! fbank frame-length=25.25 "
+                                           "frame-shift=5 ! arkwriter location=f.ark");
+    GstSegment segment;
+    gst_segment_init(&segment, GST_FORMAT_TIME);
+    segment.start = segment.time = GST_SECOND;
+    segment.stop = segment.duration = 2 * GST_SECOND;
+    const gsize size = 2 * 32004;
+    g_autoptr(GstBuffer) buffer = gst_buffer_new_wrapped(g_malloc0(size), size);
+    GST_BUFFER_PTS(buffer) = 0;
+    GST_BUFFER_DURATION(buffer) = __i__ ? 0 : GST_CLOCK_TIME_NONE;
+    g_autoptr(GstCaps) caps = gst_caps_from_string(AUDIO_CAPS);
+    g_autoptr(GstSample) sample = gst_sample_new(buffer, caps, &segment, NULL);
+
+    host_set_state(host, GST_STATE_PLAYING);
+    fail_unless_equals_int(gst_app_src_push_sample(host_element(host, "in"), sample), GST_FLOW_OK);
+    gst_app_src_end_of_stream(host_element(host, "in"));
+    host_wait(host, GST_MESSAGE_EOS);
+    fail_unless_equals_string(host->errors->str, "");
+    fail_unless_equals_int(rows_in("f.ark"), 1 + (16004 - 404) / 80);
+}
+GST_END_TEST;
+
+GST_START_TEST(a_seek_without_a_stop_gives_the_rest_of_an_au_file)
+{
+    /* The header, and 2 s of 16-bit samples. */
+    static char file[24 + 64000] = ".snd\0\0\0\x18\0\0\xfa\0\0\0\0\3\0\0\x3e\x80\0\0\0\1";
+    fail_unless(g_file_set_contents("a.au", file, sizeof(file), NULL));
+    g_autoptr(Host) host =
+        host_new("filesrc location=a.au ! auparse ! fbank ! arkwriter location=f.ark async=true");
+    host_set_state(host, GST_STATE_PAUSED);
+    host_wait(host, GST_MESSAGE_ASYNC_DONE);
+    fail_unless(gst_element_seek_simple(host->pipeline, GST_FORMAT_TIME,
+                                        GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE, GST_SECOND));
+    host_play(host);
+    fail_unless_equals_string(host->errors->str, "");
+    fail_unless_equals_int(rows_in("f.ark"), 98);
+}
+GST_END_TEST;
+
 GST_START_TEST(under_finish_signal_the_whole_run_waits_for_the_host)
 {
     g_autoptr(Host) host = host_new(WAV " ! fbank ! cmvn write-stats=stats ! tee name=t ! queue ! "
@@ -255,6 +298,8 @@ int main(void)
     tcase_add_test(tests, an_early_eos_is_an_error_unless_the_host_accepts_it);
     tcase_add_loop_test(tests, a_seek_asks_for_a_part_and_that_is_complete, 0,
                         G_N_ELEMENTS(seekable_sources));
+    tcase_add_loop_test(tests, a_seek_without_a_stop_loses_nothing_at_the_end, 0, 2);
+    tcase_add_test(tests, a_seek_without_a_stop_gives_the_rest_of_an_au_file);
     tcase_add_test(tests, under_finish_signal_the_whole_run_waits_for_the_host);
     tcase_add_test(tests, the_signal_ends_a_stream_that_has_no_end);
     tcase_add_test(tests, a_stop_half_way_says_what_it_discards);

@@ -412,6 +412,18 @@ def test_a_hole_within_the_sound_of_a_film_is_filled():
     assert matrices["film"].tobytes() == expected.tobytes()
 
 
+def test_a_jump_back_to_before_the_segment_costs_no_samples():
+    script = [f"segment {500 * MS}", *steady(0, 16000), *steady(16000, 32000, shift=-1000 * MS)]
+    played = play("fbank", audio(), script, live=False)
+    assert played.data == offline(audio()[8000:32000], "fbank").tobytes()
+
+
+def test_bytes_that_are_cut_within_samples_stay_in_step_before_the_segment():
+    script = [f"data {i} 333 {i // 2 * SAMPLE} 0" for i in range(0, 333 * 100, 333)]
+    played = play("fbank", audio(), [f"segment {500 * MS}", *script], live=False)
+    assert played.data == offline(audio()[: 333 * 50], "fbank").tobytes()
+
+
 def test_a_malformed_event_is_an_error():
     played = perform(f"fbank ! {OUT}", [f"start {RAW}", "event speechfeat/hole,offset=3"])
     assert "lacks a field" in played.errors[0]
