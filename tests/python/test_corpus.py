@@ -59,7 +59,7 @@ def test_a_copy_finds_its_lists_from_elsewhere_and_notices_a_change(corpus):
         Loader(pickle.loads(stored))
 
 
-def test_the_strings_of_a_list_are_shown():
+def test_the_warnings_of_a_list_are_shown():
     Path("audio").mkdir()
     for name in ("a.wav", "a.unknown"):
         shutil.copy(SPEECH[0], f"audio/{name}")
