@@ -63,7 +63,8 @@ static gboolean clips_start(const SpfCoverage *self)
  * gives 0. Neither counts. */
 static GstClockTime find_stop(const GstSegment *segment)
 {
-    if (segment->stop == GST_CLOCK_TIME_NONE || segment->stop < segment->start ||
+    if (segment->stop == GST_CLOCK_TIME_NONE || segment->stop == 0 ||
+        segment->stop < segment->start ||
         gst_segment_to_stream_time(segment, GST_FORMAT_TIME, segment->stop) >= segment->duration)
         return GST_CLOCK_TIME_NONE;
     return segment->stop;

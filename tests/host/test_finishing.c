@@ -174,10 +174,11 @@ GST_START_TEST(a_seek_without_a_stop_gives_the_rest_of_an_au_file)
     host_set_state(host, GST_STATE_PAUSED);
     host_wait(host, GST_MESSAGE_ASYNC_DONE);
     fail_unless(gst_element_seek_simple(host->pipeline, GST_FORMAT_TIME,
-                                        GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE, GST_SECOND));
+                                        GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE,
+                                        __i__ * GST_SECOND));
     host_play(host);
     fail_unless_equals_string(host->errors->str, "");
-    fail_unless_equals_int(rows_in("f.ark"), 98);
+    fail_unless_equals_int(rows_in("f.ark"), 198 - 100 * __i__);
 }
 GST_END_TEST;
 
@@ -299,7 +300,7 @@ int main(void)
     tcase_add_loop_test(tests, a_seek_asks_for_a_part_and_that_is_complete, 0,
                         G_N_ELEMENTS(seekable_sources));
     tcase_add_loop_test(tests, a_seek_without_a_stop_loses_nothing_at_the_end, 0, 2);
-    tcase_add_test(tests, a_seek_without_a_stop_gives_the_rest_of_an_au_file);
+    tcase_add_loop_test(tests, a_seek_without_a_stop_gives_the_rest_of_an_au_file, 0, 2);
     tcase_add_test(tests, under_finish_signal_the_whole_run_waits_for_the_host);
     tcase_add_test(tests, the_signal_ends_a_stream_that_has_no_end);
     tcase_add_test(tests, a_stop_half_way_says_what_it_discards);
