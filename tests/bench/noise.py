@@ -89,5 +89,5 @@ def run(bench: Bench) -> None:
     cost_of_noise(bench, banks)
     with warnings.catch_warnings(), on_cores(1):
         warnings.simplefilter("ignore")  # the peers' deprecations
-        convolution(bench, banks, cut_clips(scaled(bench, CLIPS)))
+        convolution(bench, banks, cut_clips(scaled(bench, CLIPS), CLIP_SECONDS))
         recipe(bench, banks)

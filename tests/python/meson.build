@@ -40,3 +40,9 @@ foreach name : ['augment_peers', 'install', 'parquet', 'presets', 'torch', 'trai
   test('python-' + name, python, args: pytest_args + files('test_@0@.py'.format(name)),
     env: python_env, depends: [plugin, cuda_standin_module], suite: 'models', timeout: 1200)
 endforeach
+
+# Only that it runs to its end, on half a minute of speech. The sections in real time are left out.
+test('benchmark-runs', python, suite: 'models', timeout: 1200, env: test_env, args: [
+  files('../bench/run'), '--hours=0.01', '--rounds=1', 'extraction', 'recipe', 'floor', 'versions',
+  'arrays', 'decoding', 'augmentation', 'corpora', 'training', 'noise',
+])
