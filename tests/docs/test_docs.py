@@ -39,8 +39,16 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 END = "--- end of a block ---"
 # The stand-ins for Kaldi's scripts print such lines only if their jobs take long enough.
 PROGRESS = re.compile(r"^\w+\.sh: read \d+ of \d+ .*\n", re.M)
-# The compiler needs the flags of the build, and no sanitizer's runtime.
-COMPILER = Block("sh", "", 'cc() { LD_PRELOAD= command cc -Wall -Werror "$@" $LDFLAGS; }\n')
+# The compiler needs the flags of the build, and no sanitizer's runtime. The linker warns about that
+# runtime, so it is heard only if it fails.
+COMPILER = Block(
+    "sh",
+    "",
+    """cc() {
+      said=$(LD_PRELOAD= command cc -Wall -Werror "$@" $LDFLAGS 2>&1) || { echo "$said"; false; }
+    }
+    """,
+)
 GI_VERSION = """import gi
 gi.require_version("Gst", "1.0")
 from gi.repository import Gst
