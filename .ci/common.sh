@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Sourced by the scripts beside it, after pipelines/setup.sh.
 
+# shellcheck disable=SC2034
+address_options=(-Dwerror=true -Dcuda=disabled -Doptimization=1 '-Db_sanitize=address,undefined'
+  -Dc_args=-fno-sanitize-recover=all)
+
 step() {
   printf '\n== %s (at %d s)\n' "$1" "$SECONDS"
 }

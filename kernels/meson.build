@@ -22,6 +22,9 @@ vector_sources = simple_sources + files(
 spectral_source = files('cpu/spectral_vector.c')
 spectral_args = cc.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : []
 
+# Under a sanitizer, the unrolled code would take minutes to compile.
+vector_options = get_option('b_sanitize') == 'none' ? ['optimization=3'] : []
+
 # Level: [lanes, flags]
 if host_machine.cpu_family() == 'x86_64'
   vector_levels = {
@@ -45,18 +48,18 @@ foreach level, settings : vector_levels
   level_args = kernel_args + settings[1] + ['-DSPF_LEVEL=' + level, '-DSPF_LANES=@0@'.format(settings[0])]
   level_libraries += static_library(level, vector_sources,
     c_args: level_args,
-    override_options: ['optimization=3'],
+    override_options: vector_options,
     kwargs: internal_library)
   level_libraries += static_library(level + '-spectral', spectral_source,
     c_args: level_args + spectral_args,
-    override_options: ['optimization=3'],
+    override_options: vector_options,
     kwargs: internal_library)
 endforeach
 
 if 'avx2' in vector_levels
   level_libraries += static_library('narrow', spectral_source,
     c_args: kernel_args + vector_levels['avx2'][1] + ['-DSPF_LEVEL=narrow', '-DSPF_LANES=4'],
-    override_options: ['optimization=3'],
+    override_options: vector_options,
     kwargs: internal_library)
 endif
 

@@ -23,7 +23,7 @@ foreach name : [
     args: pytest_args + files('test_@0@.py'.format(name)),
     depends: [plugin, libav_module, speechfeat_merge, faults, machine, cuda_standin_module],
     env: test_env,
-    suite: 'corpora',
+    suite: name in ['outputs', 'stress'] ? ['corpora', 'faults'] : 'corpora',
     timeout: 900)
 endforeach
 
