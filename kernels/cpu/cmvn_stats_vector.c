@@ -14,7 +14,7 @@ typedef double DoubleVec __attribute__((vector_size(4 * LANES)));
 
 SPF_ALWAYS_INLINE DoubleVec widen(HalfVec v)
 {
-    DoubleVec wide;
+    DoubleVec wide = {0};
     for (int i = 0; i < LANES / 2; i++)
         wide[i] = v[i];
     return wide;
