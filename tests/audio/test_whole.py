@@ -345,7 +345,7 @@ def test_elements_take_every_raw_format(speech, kind, layout):
 
 @pytest.mark.parametrize("rest", ["fbank", "volume-augment ! fbank", "endpointer ! fbank"])
 @pytest.mark.parametrize("kind, chosen", [("U8", "S32LE"), ("S16BE", "S16LE")])
-def test_audioconvert_hands_a_resampler_the_formats_of_the_first_release(speech, kind, chosen, rest):
+def test_audioconvert_hands_a_resampler_a_format_of_the_kernels(speech, kind, chosen, rest):
     Path("raw").write_bytes(speech.astype("<i2").tobytes())
     start = (
         "filesrc location=raw ! rawaudioparse sample-rate=8000 num-channels=1"
