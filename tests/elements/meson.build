@@ -27,6 +27,6 @@ foreach name : ['endpointer', 'engine', 'filters', 'streams', 'threads']
       'SPEECHFEAT_CUDA_MODULE': cuda_standin_module.full_path(),
     },
     depends: cuda_standin_module,
-    suite: suites,
+    suite: suites + ['standin'],
     timeout: 600)
 endforeach
