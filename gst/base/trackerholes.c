@@ -19,7 +19,7 @@ static gboolean may_fill(const SpfTracker *self)
 
 gboolean spf_tracker_is_filling(const SpfTracker *self)
 {
-    return self->opened && may_fill(self) && self->current->length < 0;
+    return self->opened && self->current && may_fill(self) && self->current->length < 0;
 }
 
 static gboolean is_too_long(const SpfHole *hole)
@@ -144,7 +144,7 @@ GstFlowReturn spf_tracker_take_hole(SpfTracker *self, const GstStructure *fields
     if (!self->announced && self->opened)
         hole.offset = spf_format_time(&self->format, self->received);
     /* Behind an element that may move the samples, a hole that is still open is found anew. */
-    if (takes_holes(self) && self->current && (hole.filled || !finds_holes(self)))
+    if (self->current && takes_holes(self) && (hole.filled || !finds_holes(self)))
         spf_mender_add(&self->mender, &hole);
     return spf_tracker_mend(self, FALSE);
 }
