@@ -214,24 +214,24 @@ GST_END_TEST;
 /* Together they are more than may lie idle, so pages are also given back. */
 GST_START_TEST(buffers_of_any_sizes_never_share_recycled_pages)
 {
-    GstBuffer *buffers[64] = {0};
+    GstBuffer *slots[64] = {0};
     guint8 *data[64];
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int turn = 0; turn < 2000; turn++) {
-        const int i = g_rand_int_range(random, 0, G_N_ELEMENTS(buffers));
-        const gsize held = buffers[i] ? gst_buffer_get_size(buffers[i]) : 0;
+        const int i = g_rand_int_range(random, 0, G_N_ELEMENTS(slots));
+        const gsize held = slots[i] ? gst_buffer_get_size(slots[i]) : 0;
         gsize intact = 0;
         while (intact < held && data[i][intact] == i)
             intact += 1000;
         fail_unless(intact >= held && (!held || data[i][held - 1] == i));
-        gst_clear_buffer(&buffers[i]);
+        gst_clear_buffer(&slots[i]);
 
         const gsize size = g_rand_int_range(random, 1, turn / 250 % 2 ? 100000 : 2000000);
-        buffers[i] = spf_buffer_new(size, (gpointer *)&data[i], NULL);
+        slots[i] = spf_buffer_new(size, (gpointer *)&data[i], NULL);
         memset(data[i], i, size);
     }
-    for (gsize i = 0; i < G_N_ELEMENTS(buffers); i++)
-        gst_clear_buffer(&buffers[i]);
+    for (gsize i = 0; i < G_N_ELEMENTS(slots); i++)
+        gst_clear_buffer(&slots[i]);
 }
 GST_END_TEST;
 
