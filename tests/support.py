@@ -127,7 +127,8 @@ def run_measured(arguments, env=None):
     launch("fakesrc num-buffers=1 ! fakesink")  # Scanning the plugins is not to be measured.
     result = subprocess.run(
         [sys.executable, "-c", _MEASURE, *arguments],
-        env=environment(**(env or {})),
+        # Meson sets this, and malloc then touches pages that the program itself never uses.
+        env=environment(**(env or {}), MALLOC_PERTURB_="0"),
         capture_output=True,
         timeout=300,
         check=False,
