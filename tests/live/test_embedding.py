@@ -30,7 +30,8 @@ def check(*arguments, env, program=CHECKER):
 def no_plugin(tmp_path_factory):
     registry = tmp_path_factory.mktemp("registry") / "registry.bin"
     env = {"GST_PLUGIN_PATH": "", "GST_REGISTRY": registry}
-    if run(["gst-inspect-1.0", "--exists", "fbank"], env).returncode == 0:
+    # Not --exists, which overlooks a plugin whose version is lower than GStreamer's.
+    if run(["gst-inspect-1.0", "fbank"], env).returncode == 0:
         pytest.skip("speechfeat is installed on this machine")
     return env
 
