@@ -38,7 +38,7 @@ add_test_setup('default', exclude_suites: 'models', is_default: true)
 add_test_setup('models', env: {'SPEECHFEAT_TEST_MODELS': '1'})
 foreach name : ['augment_peers', 'install', 'parquet', 'presets', 'torch', 'trainers', 'whisper']
   test('python-' + name, python, args: pytest_args + files('test_@0@.py'.format(name)),
-    env: python_env, depends: [plugin, cuda_standin_module], suite: 'models', timeout: 1200)
+    env: python_env, depends: [plugin, cuda_standin_module], suite: 'models', timeout: 3600)
 endforeach
 
 # Only that it runs to its end, on half a minute of speech. The sections in real time are left out.

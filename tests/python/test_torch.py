@@ -94,7 +94,8 @@ def test_batches_are_dicts_of_tensors(corpus):
 
 def test_it_takes_the_plain_loaders_keywords():
     source = (ROOT / "gst/python/speechfeat/torch.py").read_text()
-    typed = set(re.findall(r"^        (\w+): ", source, re.MULTILINE)) - {"corpus", "shuffle"}
+    typed = set(re.findall(r"^        (\w+): ", source, re.MULTILINE))
+    typed -= {"corpus", "shuffle", "options"}
     assert typed == set(inspect.signature(Loader).parameters) - {"location", "source_options"}
 
 
