@@ -113,7 +113,6 @@ static SpfSlidingPlan *windowed(const SpfCmvnOptions *options, int dim, bool onl
                  /* Only the first output waits for a whole minimum window, so that wait is left out
                   * of the delay. */
                  .delay = center ? (options->cmn_window - 1) / 2 : 0,
-                 .state_size = sizeof(SpfSlidingState) + sizeof(double) * 6 * dim,
                  .size = sizeof(draft)},
         .online = online,
         .center = center,
@@ -126,6 +125,7 @@ static SpfSlidingPlan *windowed(const SpfCmvnOptions *options, int dim, bool onl
         .global_frames = options->global_frames,
         .variance_floor = online ? SPF_VARIANCE_FLOOR : SLIDING_VARIANCE_FLOOR,
     };
+    draft.base.state_size = sizeof(SpfSlidingState) + 3 * sizeof(double) * spf_sliding_sums(&draft);
     draft.speaker = spf_plan_reserve(&draft.base, spf_stats_count(dim) * sizeof(double));
     draft.global = spf_plan_reserve(&draft.base, spf_stats_count(dim) * sizeof(double));
     draft.keep = spf_plan_reserve(&draft.base, dim * sizeof(double));

@@ -118,11 +118,18 @@ typedef struct {
  * head - tail within one block, and previous - tail + head across two. */
 typedef struct {
     int64_t first, end; /* the window of the last row */
-    /* There follow three double[2][dim], of sums and sums of squares:
+    /* There follow three double[spf_sliding_sums()], of sums and then sums of squares:
      * head, from the start of the block of row end - 1 up to end;
      * tail, from the start of the block of row first up to first;
      * previous, over the block before head's. */
 } SpfSlidingState;
+
+/* Only norm_vars needs the sums of squares. The size matters to live streams, whose state has to be
+ * fetched from memory for every row. */
+SPF_INLINE int spf_sliding_sums(const SpfSlidingPlan *plan)
+{
+    return (plan->norm_vars ? 2 : 1) * plan->base.input_dim;
+}
 
 SpfPlan *spf_sliding_plan(const SpfCmvnOptions *options, int dim, SpfKernelError *error);
 /* `speaker` may be NULL. */

@@ -11,13 +11,6 @@ static const float *row_of(const SpfSpan *span, int64_t row)
     return (const float *)span->input + place * span->plan->input_dim;
 }
 
-/* Only norm_vars needs the sums of squares. Without them the three parts of the state close up,
- * which matters when it has to be fetched from memory for every row. */
-static int count_sums(const SpfSlidingPlan *plan)
-{
-    return (plan->norm_vars ? 2 : 1) * plan->base.input_dim;
-}
-
 static void add_row(SpfSpan *span, int64_t row, double *restrict sums)
 {
     const float *restrict x = row_of(span, row);
@@ -35,11 +28,19 @@ static void add_row(SpfSpan *span, int64_t row, double *restrict sums)
     span->saw_non_finite |= damaged;
 }
 
-/* Moves the window to that of row t. Its sums and sums of squares go to `total`. */
-static void slide(SpfSpan *span, int64_t t, double *restrict total)
+/* What a row is normalised by: the parts of the state, and the weights of the priors. */
+typedef struct {
+    const double *head, *tail, *previous;
+    double across; /* 1 if the window lies in two blocks, else 0 */
+    double speaker, global;
+    double share; /* 1 over the count of all that */
+} Window;
+
+/* Moves the window to that of row t. */
+static Window slide(SpfSpan *span, int64_t t)
 {
     const SpfSlidingPlan *plan = (const SpfSlidingPlan *)span->plan;
-    const int count = count_sums(plan);
+    const int count = spf_sliding_sums(plan);
     SpfSlidingState *state = span->state;
     double *head = (double *)(state + 1), *tail = head + count, *previous = tail + count;
     int64_t first, end;
@@ -58,56 +59,63 @@ static void slide(SpfSpan *span, int64_t t, double *restrict total)
             memset(tail, 0, count * sizeof(double));
     }
 
-    const double across = first / plan->block != (end - 1) / plan->block;
-    for (int i = 0; i < count; i++)
-        total[i] = across * previous[i] - tail[i] + head[i];
+    Window window = {.head = head,
+                     .tail = tail,
+                     .previous = previous,
+                     .across = first / plan->block != (end - 1) / plan->block};
+    window.share =
+        1 / spf_sliding_priors(plan, state->end - state->first, &window.speaker, &window.global);
+    return window;
 }
 
-static void add_prior(const SpfSlidingPlan *plan, double *restrict total,
-                      const double *restrict stats, double weight)
+/* The mean of column c, or of its squares. */
+SPF_ALWAYS_INLINE double mean_of(const SpfSlidingPlan *plan, Window window, bool priors, int c,
+                                 bool squares)
 {
     const int dim = plan->base.input_dim;
-    for (int c = 0; c < dim && weight > 0; c++) {
-        total[c] += weight * stats[c];
-        if (plan->norm_vars)
-            total[dim + c] += weight * stats[dim + 1 + c];
+    const int in_state = squares ? dim + c : c, in_stats = squares ? dim + 1 + c : c;
+    double sum =
+        window.across * window.previous[in_state] - window.tail[in_state] + window.head[in_state];
+    if (priors) {
+        sum += window.speaker * SPF_TABLE(double, plan, speaker)[in_stats];
+        sum += window.global * SPF_TABLE(double, plan, global)[in_stats];
+    }
+    return sum * window.share;
+}
+
+SPF_ALWAYS_INLINE void normalise(const SpfSlidingPlan *plan, Window window, bool priors,
+                                 const float *restrict x, float *restrict out)
+{
+    const double *keep = SPF_TABLE(double, plan, keep), floor = plan->variance_floor;
+    const int dim = plan->base.input_dim;
+    if (!plan->norm_vars) {
+        for (int c = 0; c < dim; c++)
+            out[c] = (float)(x[c] - mean_of(plan, window, priors, c, false) * keep[c]);
+        return;
+    }
+    for (int c = 0; c < dim; c++) {
+        const double mean = mean_of(plan, window, priors, c, false);
+        const double variance = mean_of(plan, window, priors, c, true) - mean * mean;
+        const double deviation = sqrt(variance < floor ? floor : variance);
+        out[c] = (float)((x[c] - mean * keep[c]) / (keep[c] > 0 ? deviation : 1));
     }
 }
 
 static bool sliding(const SpfCpu *cpu, SpfSpan *span)
 {
     const SpfSlidingPlan *plan = (const SpfSlidingPlan *)span->plan;
-    const SpfSlidingState *state = span->state;
-    const double *restrict keep = SPF_TABLE(double, plan, keep), floor = plan->variance_floor;
-    const int dim = plan->base.input_dim;
-    double *restrict total = calloc(count_sums(plan), sizeof(double));
-    if (!total)
-        return false;
     if (span->output_first == 0)
         memset(span->state, 0, plan->base.state_size);
-
     for (int64_t i = 0; i < span->output_count; i++) {
-        const float *restrict x = row_of(span, span->output_first + i);
-        float *restrict out = span->output + i * dim;
-        double speaker, global;
-        slide(span, span->output_first + i, total);
-        const double count = spf_sliding_priors(plan, state->end - state->first, &speaker, &global);
-        const double share = 1 / count;
-        add_prior(plan, total, SPF_TABLE(double, plan, speaker), speaker);
-        add_prior(plan, total, SPF_TABLE(double, plan, global), global);
-
-        if (!plan->norm_vars) {
-            for (int c = 0; c < dim; c++)
-                out[c] = (float)(x[c] - total[c] * share * keep[c]);
-            continue;
-        }
-        for (int c = 0; c < dim; c++) {
-            const double mean = total[c] * share, variance = total[dim + c] * share - mean * mean;
-            const double deviation = sqrt(variance < floor ? floor : variance);
-            out[c] = (float)((x[c] - mean * keep[c]) / (keep[c] > 0 ? deviation : 1));
-        }
+        const float *x = row_of(span, span->output_first + i);
+        float *out = span->output + i * plan->base.output_dim;
+        const Window window = slide(span, span->output_first + i);
+        /* A constant, so that each loop is vectorised. */
+        if (window.speaker > 0 || window.global > 0)
+            normalise(plan, window, true, x, out);
+        else
+            normalise(plan, window, false, x, out);
     }
-    free(total);
     return true;
 }
 

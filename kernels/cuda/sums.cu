@@ -128,9 +128,8 @@ __global__ void __launch_bounds__(THREADS, 2) sliding_kernel(Tiling tiling)
     const int dim = plan->base.input_dim;
     auto *state = (SpfSlidingState *)span.state;
     const SpfSlidingState before = *state;
-    /* As on the CPU, the state holds sums of squares only for norm_vars. */
     const bool squares = plan->norm_vars;
-    const int part = squares ? 2 * dim : dim;
+    const int part = spf_sliding_sums(plan);
     const auto load = [&](const double *sums) { return Sums{sums[0], squares ? sums[dim] : 0}; };
     const auto store = [&](double *to, Sums sums) {
         to[0] = sums.values;
