@@ -7,6 +7,9 @@
 #define RING_SLACK 8
 /* A window of up to this many bytes gets its whole ring at once. */
 #define FIRST_RING_BYTES (1 << 20)
+/* Moving this much, while it is in the cache, costs less than fetching spent units with it later.
+ */
+#define SHORT_ROW_BYTES 4096
 
 void spf_history_clear(SpfHistory *self)
 {
@@ -72,24 +75,32 @@ gboolean spf_history_append(SpfHistory *self, const void *units, gint64 count, G
     return TRUE;
 }
 
+static const guint8 *place_in_ring(const SpfHistory *self, gint64 unit)
+{
+    return self->data + unit % self->capacity * self->unit_size;
+}
+
 void spf_history_prefetch(const SpfHistory *self, gint64 count)
 {
-    if (!self->window)
+    if (!self->window) {
         spf_prefetch(self->data, MIN(self->count + count, self->capacity) * self->unit_size);
-    else if (self->capacity)
-        spf_prefetch(self->data + (self->first + self->count) % self->capacity * self->unit_size,
-                     self->unit_size);
+    } else if (self->capacity) {
+        /* A ring is read only where a unit enters its window and where one leaves. */
+        spf_prefetch(place_in_ring(self, self->first + self->count), self->unit_size);
+        spf_prefetch(place_in_ring(self, self->first + 1), self->unit_size);
+    }
 }
 
 void spf_history_release(SpfHistory *self, gint64 unit)
 {
     const gint64 spent = CLAMP(unit - self->first, 0, self->count);
-    /* Without a ring, the rest is moved once half is spent, which costs a constant for each unit.
-     */
-    if (!spent || (!self->window && 2 * spent < self->count))
+    const gint64 rest = self->count - spent;
+    /* A long row is moved only once half is spent, which costs a constant for each unit. */
+    const gboolean is_long_row = !self->window && rest * self->unit_size > SHORT_ROW_BYTES;
+    if (!spent || (is_long_row && spent < rest))
         return;
     self->first += spent;
-    self->count -= spent;
+    self->count = rest;
     if (!self->window)
-        memmove(self->data, self->data + spent * self->unit_size, self->count * self->unit_size);
+        memmove(self->data, self->data + spent * self->unit_size, rest * self->unit_size);
 }

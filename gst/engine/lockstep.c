@@ -38,8 +38,8 @@ static gboolean gather(Round *round, SpfLockstepPiece *pieces, guint count, guin
     for (SpfLockstepPiece *piece = pieces; piece < pieces + count; piece++) {
         const SpfLockstepPiece *ahead = piece + AHEAD;
         if (ahead < pieces + count && ahead->stages >= remaining)
-            spf_history_prefetch(&spf_pass_stage(ahead->pass, ahead->stages - remaining)->history,
-                                 ahead->count);
+            spf_stage_prefetch(spf_pass_stage(ahead->pass, ahead->stages - remaining),
+                               ahead->count);
         if (piece->stages < remaining || !piece->count)
             continue;
         SpfStage *stage = spf_pass_stage(piece->pass, piece->stages - remaining);

@@ -1,6 +1,10 @@
 #include "gst/engine/stage.h"
 
 #include "gst/engine/memory.h"
+#include "gst/system/bytes.h"
+
+/* A larger state, as that of pitch, is not read whole for each output. */
+#define MAX_PREFETCHED_STATE (16 << 10)
 
 void spf_stage_clear(SpfStage *self)
 {
@@ -63,6 +67,14 @@ void spf_stage_trim(SpfStage *stage)
     const SpfPlan *plan = spf_plan_of(stage->plan);
     if (stage->history.count)
         spf_history_release(&stage->history, plan->geometry->needs(plan, stage->produced));
+}
+
+void spf_stage_prefetch(const SpfStage *stage, gint64 count)
+{
+    const gsize state_size = spf_plan_of(stage->plan)->state_size;
+    spf_history_prefetch(&stage->history, count);
+    if (state_size)
+        spf_prefetch(stage->state, MIN(state_size, MAX_PREFETCHED_STATE));
 }
 
 gint64 spf_stage_take_whole(SpfStage *stage, gint64 count, SpfSpan *span)

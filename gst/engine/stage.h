@@ -28,6 +28,8 @@ void spf_stage_clear(SpfStage *stage);
 gboolean spf_stage_take(SpfStage *stage, const void *units, gint64 count, SpfSpan *span,
                         GError **error);
 void spf_stage_trim(SpfStage *stage);
+/* Asks the cache for what that will need for `count` units. */
+void spf_stage_prefetch(const SpfStage *stage, gint64 count);
 
 /* For a whole input that is elsewhere. Fills in the span, but for the places of its input and
  * output, and returns the units that the next stage gets. */

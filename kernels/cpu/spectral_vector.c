@@ -18,7 +18,7 @@ SPF_ALWAYS_INLINE Vec emphasise(Vec current, Vec previous, float p)
  * each frame are read too. */
 typedef struct {
     const int16_t *integers;
-    const int16_t *ahead; /* only to prefetch, so it may lie past the end */
+    const void *ahead; /* memory to prefetch beside integers. It need not be valid */
     const float *floats;
     size_t stride;
     float scale; /* brings the floats to the scale of 16 bits */
@@ -36,10 +36,9 @@ SPF_ALWAYS_INLINE void load_group(Frames frames, bool integers, int n, Vec v[GRO
             v[j] *= frames.scale;
         return;
     }
-    /* The next frames may lie in another core's cache, and the hardware prefetcher cannot follow
-     * one sequence of addresses for each lane. */
+    /* A little at a time, so that the waiting overlaps with the arithmetic. */
     for (int line = 0; line < LANES / 8 + (LANES < 8); line++)
-        __builtin_prefetch(frames.ahead + n * LANES / 2 + line * 32, 0, 2);
+        __builtin_prefetch((const char *)frames.ahead + n * LANES + line * 64, 0, 2);
     Vec pairs[4];
     load_columns(pairs, frames.integers + n, frames.stride * sizeof(int16_t));
     for (int j = 0; j < 4; j++) {
@@ -338,6 +337,8 @@ static Frames find_frames(const SpfCpu *cpu, SpfSpan *span, int64_t t, int count
     const int64_t shift = plan->frame_shift, length = plan->frame_length;
     const int64_t reach = (LANES - 1) * shift + length + GROUP;
     const int16_t *integers = find_in_place(span, SPF_S16, t, reach);
+    /* The next frames may lie in another core's cache, and the hardware prefetcher cannot follow
+     * one sequence of addresses for each lane. */
     if (integers)
         return (Frames){.integers = integers, .ahead = integers + LANES * shift, .stride = shift};
     /* Between frames that do not overlap lie samples that need not be looked at. */
@@ -420,7 +421,7 @@ static Frames collect_frames(const SpfCpu *cpu, const Lane *lanes, int count, vo
     }
     if (copied == count) {
         memset(integers + count * length, 0, spare * sizeof(*integers));
-        return (Frames){.integers = integers, .ahead = integers, .stride = length};
+        return (Frames){.integers = integers, .stride = length};
     }
 
     for (int i = 0; i < count; i++)
@@ -440,7 +441,9 @@ static void compute_lanes(const SpfCpu *cpu, Work work, const Lane *lanes, int c
         rows[i] = span->output + (lanes[i].t - span->output_first) * plan->base.output_dim;
         keys[i] = spf_dither_key(span->seed, lanes[i].t);
     }
-    const Frames frames = collect_frames(cpu, lanes, count, work.other);
+    Frames frames = collect_frames(cpu, lanes, count, work.other);
+    /* The rows of many streams follow each other, in memory that has left the cache. */
+    frames.ahead = rows[0];
     compute_rows(plan, work, &frames, keys, count, rows);
 }
 
