@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from . import _hosts, _setup
+from . import _hosts, _keywords
 from ._batch import Batch, LoaderStats
 from ._batcher import Job
 from ._corpus import Corpus
@@ -113,18 +113,18 @@ class Loader:
         max_device_memory: int = 512 << 20,
         **source_options: "Unpack[SourceOptions]",
     ) -> None:
-        _setup.check_choice("order", order, "list", "shortest", "longest", "shuffle")
-        _setup.check_choice("backend", backend, "cpu", "cuda")
-        _setup.check_choice("durations", durations, "stated", "exact")
-        _setup.check_source_options(source_options)
+        _keywords.check_choice("order", order, "list", "shortest", "longest", "shuffle")
+        _keywords.check_choice("backend", backend, "cpu", "cuda")
+        _keywords.check_choice("durations", durations, "stated", "exact")
+        _keywords.check_source_options(source_options)
         if backend == "cpu" and str(device) not in ("0", "cpu"):
             warn_of_usage(
                 f'device={device!r} is ignored; a GPU needs backend="cuda", and its number'
             )
-        max_frames = _setup.limit("max_frames", max_frames)
-        max_utterances = _setup.limit("max_utterances", max_utterances)
+        max_frames = _keywords.limit("max_frames", max_frames)
+        max_utterances = _keywords.limit("max_utterances", max_utterances)
         bucket, seed = whole_number("bucket", bucket, 0), whole_number("seed", seed, 0)
-        self._given_rank = _setup.check_rank(rank, world_size)
+        self._given_rank = _keywords.check_rank(rank, world_size)
 
         defaults: dict[str, Value] = {"backend": backend, "threads": threads}
         if backend == "cuda":
@@ -134,18 +134,18 @@ class Loader:
         else:
             elements = Line.of(line, properties or {}, defaults | {"seed": seed})
         built = elements.build()
-        _setup.check_order(built, order, batch_sampler is not None)
+        _keywords.check_order(built, order, batch_sampler is not None)
 
         options: dict[str, Any] = {
             "on_error": on_error,
             "threads": threads or None,
             **source_options,
         }
-        catalogue = _setup.open_catalogue(location, built, text, options)
+        catalogue = _keywords.open_catalogue(location, built, text, options)
         mixture = location._mixture if isinstance(location, Corpus) else None
         if batch_sampler is not None:
             others = {"order": order != "list", "max_utterances": max_utterances, "a mix": mixture}
-            _setup.check_sampler(batch_sampler, built, others)
+            _keywords.check_sampler(batch_sampler, built, others)
         output = api.line_get_output(built) or catalogue.media
         job = Job(
             catalogue=catalogue,
@@ -160,7 +160,7 @@ class Loader:
             skips_faults=catalogue.skips_faults,
             has_texts=text is not False and "text" in catalogue.field_names(),
             fields=catalogue.check_fields(fields),
-            max_length=_setup.limit("max_length", max_length) or NO_LIMIT,
+            max_length=_keywords.limit("max_length", max_length) or NO_LIMIT,
             max_device_memory=whole_number("max_device_memory", max_device_memory, 0),
             device=whole_number("device", device, 0, 2**31 - 1) if backend == "cuda" else -1,
             prefetch=whole_number("prefetch", prefetch, 1, 2**31 - 1),
@@ -170,7 +170,9 @@ class Loader:
         survey = Survey(job, durations == "exact")
 
         counts_alone = batch_sampler is not None or (max_utterances and self._is_for_trainers)
-        max_frames = _setup.find_max_frames(job, survey, max_frames, max_seconds, not counts_alone)
+        max_frames = _keywords.find_max_frames(
+            job, survey, max_frames, max_seconds, not counts_alone
+        )
         self._planner = Planner(replace(job, max_frames=max_frames), survey, mixture, order, seed)
         self._layout = Layout(
             max_frames=max_frames,
