@@ -75,13 +75,11 @@ void spf_launcher_confirm_playing(gpointer element)
     g_autoptr(GstElement) top = spf_top_of(element);
     gboolean has_bin = FALSE;
     GST_OBJECT_LOCK(top);
-    const gboolean playing =
-        GST_STATE(top) == GST_STATE_PLAYING && GST_STATE_PENDING(top) == GST_STATE_VOID_PENDING;
     for (const GList *child = GST_IS_BIN(top) ? GST_BIN_CHILDREN(top) : NULL; child;
          child = child->next)
         has_bin |= GST_IS_BIN(child->data);
     GST_OBJECT_UNLOCK(top);
-    if (playing && has_bin)
+    if (has_bin && spf_top_rests_in(top, GST_STATE_PLAYING))
         gst_element_post_message(
             top, gst_message_new_state_changed(GST_OBJECT(top), GST_STATE_PLAYING,
                                                GST_STATE_PLAYING, GST_STATE_VOID_PENDING));
