@@ -173,7 +173,8 @@ void spf_pitch_add_stages(gconstpointer data, SpfRequest *request, SpfPass *pass
     if (self->processor)
         spf_pass_add(pass, self->processor);
     if (!self->pitch.simulate_first_pass_online)
-        request->needs_whole = "pitch, without simulate-first-pass-online and frames-per-chunk,";
+        request->needs_whole = "pitch, without simulate-first-pass-online and frames-per-chunk "
+                               "(which add-pitch reads from pitch-config),";
     if (spf_pass_declines(request->pass, self->tracker))
         spf_pass_warn(request->pass, g_strdup("pitch is tracked on the CPU, and not on the GPU"));
 }
