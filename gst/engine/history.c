@@ -7,9 +7,8 @@
 #define RING_SLACK 8
 /* A window of up to this many bytes gets its whole ring at once. */
 #define FIRST_RING_BYTES (1 << 20)
-/* Moving this much, while it is in the cache, costs less than fetching spent units with it later.
- */
-#define SHORT_ROW_BYTES 4096
+/* Up to this size, moving the kept units forward costs less than having spent ones to fetch. */
+#define SHORT_BYTES 4096
 
 void spf_history_clear(SpfHistory *self)
 {
@@ -85,7 +84,7 @@ void spf_history_prefetch(const SpfHistory *self, gint64 count)
     if (!self->window) {
         spf_prefetch(self->data, MIN(self->count + count, self->capacity) * self->unit_size);
     } else if (self->capacity) {
-        /* A ring is read only where a unit enters its window and where one leaves. */
+        /* Where the next unit goes, and the one that leaves CMVN's default window for it. */
         spf_prefetch(place_in_ring(self, self->first + self->count), self->unit_size);
         spf_prefetch(place_in_ring(self, self->first + 1), self->unit_size);
     }
@@ -95,9 +94,9 @@ void spf_history_release(SpfHistory *self, gint64 unit)
 {
     const gint64 spent = CLAMP(unit - self->first, 0, self->count);
     const gint64 rest = self->count - spent;
-    /* A long row is moved only once half is spent, which costs a constant for each unit. */
-    const gboolean is_long_row = !self->window && rest * self->unit_size > SHORT_ROW_BYTES;
-    if (!spent || (is_long_row && spent < rest))
+    /* A long rest is moved only once half is spent, which costs a constant for each unit. */
+    const gboolean is_long = !self->window && rest * self->unit_size > SHORT_BYTES;
+    if (!spent || (is_long && spent < rest))
         return;
     self->first += spent;
     self->count = rest;

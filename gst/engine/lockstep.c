@@ -37,7 +37,7 @@ static gboolean gather(Round *round, SpfLockstepPiece *pieces, guint count, guin
     round->output_size = 0;
     for (SpfLockstepPiece *piece = pieces; piece < pieces + count; piece++) {
         const SpfLockstepPiece *ahead = piece + AHEAD;
-        if (ahead < pieces + count && ahead->stages >= remaining)
+        if (ahead < pieces + count && ahead->stages >= remaining && ahead->count)
             spf_stage_prefetch(spf_pass_stage(ahead->pass, ahead->stages - remaining),
                                ahead->count);
         if (piece->stages < remaining || !piece->count)

@@ -3,7 +3,7 @@
 #include "gst/engine/memory.h"
 #include "gst/system/bytes.h"
 
-/* A larger state, as that of pitch, is not read whole for each output. */
+/* Pitch has a far larger state, of which one output reads little. */
 #define MAX_PREFETCHED_STATE (16 << 10)
 
 void spf_stage_clear(SpfStage *self)

@@ -28,7 +28,7 @@ void spf_stage_clear(SpfStage *stage);
 gboolean spf_stage_take(SpfStage *stage, const void *units, gint64 count, SpfSpan *span,
                         GError **error);
 void spf_stage_trim(SpfStage *stage);
-/* Asks the cache for what that will need for `count` units. */
+/* Asks the cache for what `count` more units will be kept in and computed with. */
 void spf_stage_prefetch(const SpfStage *stage, gint64 count);
 
 /* For a whole input that is elsewhere. Fills in the span, but for the places of its input and

@@ -442,7 +442,8 @@ static void compute_lanes(const SpfCpu *cpu, Work work, const Lane *lanes, int c
         keys[i] = spf_dither_key(span->seed, lanes[i].t);
     }
     Frames frames = collect_frames(cpu, lanes, count, work.other);
-    /* The rows of many streams follow each other, in memory that has left the cache. */
+    /* The rows of many streams follow each other, in memory that has left the cache. A byte is
+     * prefetched for each integer sample, which about covers the rows of the usual settings. */
     frames.ahead = rows[0];
     compute_rows(plan, work, &frames, keys, count, rows);
 }
