@@ -33,10 +33,10 @@ def archives(bench: Bench) -> None:
     bench.launch(f"{extract} ! arkwriter location={stored}")()
     for name, ours, theirs in [
         ("compressed", "compress=true", f"--compress=true ark:{stored} ark:feats.ark"),
-        ("text", "text=true", f"ark:{stored} ark,t:feats.ark"),
+        ("as text", "text=true", f"ark:{stored} ark,t:feats.ark"),
     ]:
         bench.compare(
-            f"{name} output",
+            f"an archive copied, {name}",
             bench.launch(f"arkreader location={stored} ! arkwriter location=feats.ark {ours}"),
             bench.shell(f"exec copy-feats {theirs}"),
             "5 times",

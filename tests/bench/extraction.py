@@ -94,7 +94,8 @@ def recipe(bench: Bench) -> None:
 def other_shapes(bench: Bench) -> None:
     """Without dither, which is where Kaldi is fastest."""
     line = "fbank num-mel-bins=80 dither=0"
-    against_kaldi(bench, "400-point FFT", f"{line} round-to-power-of-two=false", "10 times")
+    job = "fbank, dither 0"
+    against_kaldi(bench, f"{job}, 400-point FFT", f"{line} round-to-power-of-two=false", "10 times")
     for name, seconds, rate, options in [
         ("utterances of 0.5 to 2 s", (0.5, 2), RATE, ""),
         ("8 kHz", (2, 20), 8000, "sample-frequency=8000"),
@@ -106,7 +107,7 @@ def other_shapes(bench: Bench) -> None:
         )
         corpus = bench.work / "shape"
         audio = make_corpus(corpus, bench.hours, seconds, speech, rate)
-        against_kaldi(bench, name, f"{line} {options}", "10 times", corpus, audio)
+        against_kaldi(bench, f"{job}, {name}", f"{line} {options}", "10 times", corpus, audio)
         shutil.rmtree(corpus)
 
 

@@ -61,7 +61,7 @@ def convolution(bench: Bench, banks: Path, clips: list[Any]) -> None:
     front = speechfeat.Pipeline(f"reverb-augment location={banks}/rirs probability=1")
     response, rate = speechfeat.load(banks / "rirs/0.wav")
     bench.compare(
-        "10 s with a response of 1 s",
+        "reverberation of 10 s, with a response of 1 s",
         on_each(lambda clip: front(clip, rate), clips),
         on_each(lambda clip: fftconvolve(clip, response), clips),
         "4 times",

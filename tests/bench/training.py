@@ -50,7 +50,8 @@ def batches(bench: Bench) -> None:
         theirs = lhotse_loader(paths, MAX_FRAMES / 100)
         peers["lhotse"] = epochs_of(theirs, theirs.sampler.set_epoch)
     ours = epochs_of(loader, loader.set_epoch)
-    against_fastest(bench, "augmented batches", ours, peers, "15 times", bench.seconds)
+    name = "tempo, fbank, CMVN and masks from WAV on two cores"
+    against_fastest(bench, name, ours, peers, "15 times", bench.seconds)
 
 
 def make_flac(bench: Bench) -> dict[str, str]:
